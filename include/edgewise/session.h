@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "edgewise/custom_operator.h"
+#include "edgewise/model.h"
+#include "edgewise/tensor.h"
+
+namespace edgewise {
+
+class Runner;
+
+struct SessionOptions {
+  /// In priority order and any letter case, with CpuRef implied last. Default: EDGEWISE_BACKENDS, else CpuAcc.
+  std::vector<std::string> backends;
+  /// Counts the calling thread. 0 takes every core that the process may use.
+  int threads = 1;
+  /// Integer nodes give CpuRef's bits on every backend. Default: EDGEWISE_EXACT.
+  std::optional<bool> exact;
+  /// Fail rather than fall back to a backend that is not listed. Default: EDGEWISE_STRICT.
+  std::optional<bool> strict;
+  /// The signature to run. Default: the main graph.
+  std::string signature;
+  /// Tensors to compute in place of the graph's own outputs. Nodes that they do not need are left out.
+  std::vector<std::string> outputs;
+  std::vector<CustomOperator> custom_operators;
+};
+
+/// Runs a model: owns the inputs, the outputs, the working memory and any state. For one thread at a time.
+///
+///     Session session(Model::load("model.tflite"));
+///     std::ranges::copy(pixels, session.input(0).data<float>());
+///     session.run();
+///     std::span<const float> scores = session.output(0).values<float>();
+class Session {
+ public:
+  explicit Session(const Model& model, const SessionOptions& options = {});
+  Session(Session&&) noexcept;
+  Session& operator=(Session&&) noexcept;
+  ~Session();
+
+  const std::vector<TensorInfo>& inputs() const;
+  const std::vector<TensorInfo>& outputs() const;
+  size_t input_index(std::string_view name) const;
+  size_t output_index(std::string_view name) const;
+
+  /// An input's values, to fill in place. They last from run to run. A free dimension starts as 1.
+  Tensor& input(size_t index);
+  /// Copies the values in, and takes their shape if the model allows it.
+  void set_input(size_t index, const Tensor& values);
+  /// Changes an input's shape and zeroes it. Unlike set_input, this may override dimensions that the file fixes.
+  void resize_input(size_t index, const Shape& shape);
+
+  /// Plans for the inputs' shapes now, so that the first run does not have to.
+  void prepare();
+  void run();
+  /// Valid until the next run or prepare.
+  const Tensor& output(size_t index) const;
+
+  /// Returns variables and recurrent state to their initial values.
+  void reset_state();
+  /// A session for another signature that shares this one's state and threads. The two must not run at once.
+  Session for_signature(std::string_view name) const;
+
+ private:
+  explicit Session(std::unique_ptr<Runner> runner);
+
+  std::unique_ptr<Runner> runner_;
+};
+
+}  // namespace edgewise

@@ -1,0 +1,20 @@
+find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+
+# The engine: everything behind include/edgewise.
+add_library(edgewise STATIC)
+add_library(edgewise::edgewise ALIAS edgewise)
+edgewise_add_folders(edgewise base graph ops formats passes backends plan runtime)
+target_include_directories(edgewise PUBLIC "${PROJECT_SOURCE_DIR}/include")
+target_compile_features(edgewise PUBLIC cxx_std_20)
+target_compile_definitions(edgewise PRIVATE EDGEWISE_VERSION="${PROJECT_VERSION}")
+
+# What the project's own targets link to see the engine's inner headers.
+add_library(edgewise_internal INTERFACE)
+target_include_directories(edgewise_internal INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}")
+target_link_libraries(edgewise_internal INTERFACE fmt::fmt Threads::Threads)
+target_link_libraries(edgewise PRIVATE edgewise_internal)
+
+foreach(part formats/tflite formats/onnx backends/cpu_acc cli)
+  include(${part}/build.cmake OPTIONAL)
+endforeach()

@@ -1,0 +1,102 @@
+#include "base/file.h"
+
+#include <array>
+#include <cerrno>
+#include <cstdint>
+#include <cstdio>
+#include <cstring>
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+namespace edgewise {
+namespace {
+
+class Descriptor {
+ public:
+  explicit Descriptor(int fd) : fd_(fd) {}
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() {
+    if (fd_ >= 0) close(fd_);
+  }
+  int get() const { return fd_; }
+
+ private:
+  int fd_;
+};
+
+struct Unmap {
+  size_t size;
+  void operator()(const std::byte* start) const { munmap(const_cast<std::byte*>(start), size); }
+};
+
+[[noreturn]] void fail_on(const std::string& path, std::string_view action, int cause = errno) {
+  fail(ErrorKind::File, "{}: cannot {} it: {}", path, action, std::strerror(cause));
+}
+
+Bytes read_stream(const Descriptor& file, const std::string& path) {
+  constexpr size_t kLongestStream = size_t{1} << 30;  // Ends /dev/zero and its like.
+  std::string content;
+  std::array<char, 1 << 16> chunk;
+  while (const ssize_t count = read(file.get(), chunk.data(), chunk.size())) {
+    if (count < 0 && errno != EINTR) fail_on(path, "read");
+    if (count > 0) content.append(chunk.data(), count);
+    if (content.size() > kLongestStream) fail_on(path, "read", EFBIG);
+  }
+  return Bytes::copy_of(content.data(), content.size());
+}
+
+bool write_all(const Descriptor& file, std::span<const std::byte> content) {
+  while (!content.empty()) {
+    const ssize_t count = write(file.get(), content.data(), content.size());
+    if (count < 0 && errno != EINTR) return false;
+    if (count > 0) content = content.subspan(count);
+  }
+  return true;
+}
+
+}  // namespace
+
+Bytes map_file(const std::string& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat status {};
+  if (file.get() < 0 || fstat(file.get(), &status) != 0) fail_on(path, "open");
+  if (!S_ISREG(status.st_mode) || status.st_size == 0) return read_stream(file, path);
+  const auto size = static_cast<size_t>(status.st_size);
+  void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+  if (start == MAP_FAILED) fail_on(path, "map");
+  return {std::shared_ptr<const std::byte>(static_cast<const std::byte*>(start), Unmap{size}), size};
+}
+
+void release_pages(const Bytes& bytes) {
+  if (std::get_deleter<Unmap>(bytes.shared()) == nullptr) return;
+  static const auto page = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
+  if (bytes.size() < page) return;
+  // Widening to whole pages is harmless: a neighbour's bytes fault back in from the file.
+  const uintptr_t lead = reinterpret_cast<uintptr_t>(bytes.data()) % page;
+  madvise(const_cast<std::byte*>(bytes.data()) - lead, lead + bytes.size(), MADV_DONTNEED);
+}
+
+void write_file(const std::string& path, std::span<const std::byte> content) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {  // Renaming would replace a device or a pipe.
+    const Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+    if (file.get() < 0 || !write_all(file, content)) fail_on(path, "write");
+    return;
+  }
+  const std::string draft = fmt::format("{}.{}.part", path, getpid());
+  const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (file.get() < 0) fail_on(path, "write");
+  if (!write_all(file, content) || fsync(file.get()) != 0 || std::rename(draft.c_str(), path.c_str()) != 0) {
+    const int cause = errno;
+    unlink(draft.c_str());
+    fail_on(path, "write", cause);
+  }
+}
+
+}  // namespace edgewise

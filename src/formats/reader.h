@@ -1,0 +1,34 @@
+// What each format provides.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/bytes.h"
+#include "graph/source.h"
+
+namespace edgewise {
+
+/// A row of a reader's table, for the generated list of operators.
+struct SupportedOperator {
+  std::string_view name;
+  std::string_view lowers_to;  ///< The main operators of ours, such as "Conv" or "Dense, Recurrent".
+};
+
+namespace tflite {
+/// Whether the file carries TFLite's identifier.
+bool recognises(const Bytes& file);
+SourceModel read(const Bytes& file);
+std::vector<SupportedOperator> supported_operators();
+}  // namespace tflite
+
+namespace onnx {
+/// Whether the file begins like a ModelProto.
+bool recognises(const Bytes& file);
+/// External data is looked for only inside `folder`, and refused if that is empty.
+SourceModel read(const Bytes& file, const std::string& folder);
+std::vector<SupportedOperator> supported_operators();
+}  // namespace onnx
+
+}  // namespace edgewise

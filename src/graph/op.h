@@ -1,0 +1,119 @@
+// What an operator is. The operators themselves are in ops/.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <typeinfo>
+#include <vector>
+
+#include "graph/types.h"
+
+namespace edgewise {
+
+class Environment;
+
+/// What a shape rule reads and writes. A rule checks all that its kernel relies on: types, ranks, sizes, attributes.
+class Inference {
+ public:
+  Inference(std::span<const TensorType* const> inputs, std::span<const ElementType> requested)
+      : inputs_(inputs), requested_(requested) {}
+
+  size_t input_count() const { return inputs_.size(); }
+  bool has_input(size_t index) const { return index < inputs_.size() && inputs_[index] != nullptr; }
+  /// Throws if the input is absent.
+  const TensorType& input(size_t index) const;
+
+  /// The element type that the node's builder asked for, which is how an output gets its own quantisation.
+  ElementType requested_or(const ElementType& fallback, size_t output = 0) const {
+    return output < requested_.size() ? requested_[output] : fallback;
+  }
+  std::span<const ElementType> requested() const { return requested_; }
+
+  /// Declares the next output.
+  void add_output(Shape shape, const ElementType& element) { outputs.push_back(element.with_shape(std::move(shape))); }
+  /// Declares outputs whose types depend on values. The kernel sets them with Tensor::reset.
+  void add_dynamic_outputs(size_t count);
+
+  std::vector<TensorType> outputs;
+  bool dynamic = false;
+  size_t scratch_bytes = 0;   ///< Working memory for the reference kernel, which must not allocate.
+  int64_t multiply_adds = 0;  ///< For reports.
+
+ private:
+  std::span<const TensorType* const> inputs_;
+  std::span<const ElementType> requested_;
+};
+
+/// What a kernel reads and writes. Outputs start as junk, and never overlap inputs.
+struct Operands {
+  std::span<const Tensor* const> inputs;  ///< Null where an optional input is omitted.
+  std::span<Tensor* const> outputs;
+  std::byte* scratch = nullptr;
+  Environment* environment = nullptr;  ///< Null while constants are folded.
+
+  const Tensor& input(size_t index) const { return *inputs[index]; }
+  const Tensor* optional_input(size_t index) const { return index < inputs.size() ? inputs[index] : nullptr; }
+  Tensor& output(size_t index = 0) const { return *outputs[index]; }
+};
+
+/// Any operator, by value. An operator is a plain struct of attributes with these members:
+///
+///     static constexpr std::string_view kName = "Softmax";
+///     void infer(Inference&) const;       // the shape rule
+///     void run(const Operands&) const;    // the reference kernel; not called if every output is empty
+///     bool operator==(const Softmax&) const = default;
+///
+/// and optionally `static constexpr bool kUsesEnvironment = true`, if it touches state or runs a nested graph (it is
+/// then never folded or removed), and `std::string_view name() const`, to be reported under a more exact name.
+class Op {
+ public:
+  template <typename T, typename = decltype(T::kName)>
+  Op(T attributes) : impl_(std::make_shared<const Holder<T>>(std::move(attributes))) {}
+
+  /// The attributes, or null for another kind of operator.
+  template <typename T>
+  const T* as() const {
+    return impl_->kind == &T::kName ? &static_cast<const Holder<T>&>(*impl_).attributes : nullptr;
+  }
+
+  std::string_view name() const { return impl_->name(); }
+  bool uses_environment() const { return impl_->uses_environment(); }
+  void infer(Inference& inference) const { impl_->infer(inference); }
+  void run(const Operands& operands) const;
+  bool operator==(const Op& other) const { return impl_->equals(other); }
+
+ private:
+  struct Interface {
+    explicit Interface(const void* kind) : kind(kind) {}
+    virtual ~Interface() = default;
+    virtual std::string_view name() const = 0;
+    virtual bool uses_environment() const = 0;
+    virtual void infer(Inference& inference) const = 0;
+    virtual void run(const Operands& operands) const = 0;
+    virtual bool equals(const Op& other) const = 0;
+    const void* kind;
+  };
+
+  template <typename T>
+  struct Holder final : Interface {
+    explicit Holder(T value) : Interface(&T::kName), attributes(std::move(value)) {}
+    std::string_view name() const override {
+      if constexpr (requires { attributes.name(); }) return attributes.name();
+      return T::kName;
+    }
+    bool uses_environment() const override {
+      return requires { T::kUsesEnvironment; };
+    }
+    void infer(Inference& inference) const override { attributes.infer(inference); }
+    void run(const Operands& operands) const override { attributes.run(operands); }
+    bool equals(const Op& other) const override { return other.as<T>() != nullptr && *other.as<T>() == attributes; }
+    T attributes;
+  };
+
+  std::shared_ptr<const Interface> impl_;
+};
+
+}  // namespace edgewise

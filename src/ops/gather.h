@@ -1,0 +1,40 @@
+// Reading by index. Indices are int32 or int64, and a negative one counts from the end.
+// One that is out of range fails the run.
+#pragma once
+
+#include "graph/op.h"
+
+namespace edgewise {
+
+/// (data, indices): replaces `axis` by the indices' shape. The first `batch_axes` axes are shared by both.
+struct Gather {
+  int axis = 0;
+  int batch_axes = 0;
+
+  static constexpr std::string_view kName = "Gather";
+  void infer(Inference& inference) const;
+  void run(const Operands& operands) const;
+  bool operator==(const Gather&) const = default;
+};
+
+/// (data, indices) of one rank: each index replaces its own position's coordinate along `axis`.
+struct GatherElements {
+  int axis = 0;
+
+  static constexpr std::string_view kName = "GatherElements";
+  void infer(Inference& inference) const;
+  void run(const Operands& operands) const;
+  bool operator==(const GatherElements&) const = default;
+};
+
+/// (data, indices): the last axis of the indices holds coordinates into the leading axes after the batch axes.
+struct GatherNd {
+  int batch_axes = 0;
+
+  static constexpr std::string_view kName = "GatherNd";
+  void infer(Inference& inference) const;
+  void run(const Operands& operands) const;
+  bool operator==(const GatherNd&) const = default;
+};
+
+}  // namespace edgewise

@@ -1,0 +1,88 @@
+// Operators that move elements without looking at them. They take any element type.
+// A per-axis quantisation follows its axis.
+#pragma once
+
+#include "graph/op.h"
+
+namespace edgewise {
+
+/// The same bytes under another shape. Costs nothing at run time. May be asked for another element type or
+/// quantisation, which reinterprets the bytes.
+struct Reshape {
+  Shape shape;
+
+  static constexpr std::string_view kName = "Reshape";
+  void infer(Inference& inference) const;
+  void run(const Operands& operands) const;
+  bool operator==(const Reshape&) const = default;
+};
+
+/// Output axis i is input axis `permutation[i]`.
+struct Transpose {
+  std::vector<int> permutation;
+
+  static constexpr std::string_view kName = "Transpose";
+  void infer(Inference& inference) const;
+  void run(const Operands& operands) const;
+  bool operator==(const Transpose&) const = default;
+};
+
+struct SliceAxis {
+  int64_t start = 0;
+  int64_t length = 0;
+  int64_t step = 1;  ///< May be negative.
+
+  bool operator==(const SliceAxis&) const = default;
+};
+
+/// One entry per input axis, each within bounds.
+struct Slice {
+  std::vector<SliceAxis> axes;
+
+  static constexpr std::string_view kName = "Slice";
+  void infer(Inference& inference) const;
+  void run(const Operands& operands) const;
+  bool operator==(const Slice&) const = default;
+};
+
+/// The inputs share one element type and quantisation.
+struct Concat {
+  int axis = 0;
+
+  static constexpr std::string_view kName = "Concat";
+  void infer(Inference& inference) const;
+  void run(const Operands& operands) const;
+  bool operator==(const Concat&) const = default;
+};
+
+/// Repeats along the axes of length 1, by NumPy's rules.
+struct Broadcast {
+  Shape shape;
+
+  static constexpr std::string_view kName = "Broadcast";
+  void infer(Inference& inference) const;
+  void run(const Operands& operands) const;
+  bool operator==(const Broadcast&) const = default;
+};
+
+enum class PadMode : uint8_t {
+  Constant,
+  Reflect,    ///< c b | a b c | b a
+  Symmetric,  ///< b a | a b c | c b
+  Edge,       ///< a a | a b c | c c
+  Wrap,       ///< b c | a b c | a b
+};
+
+/// Inputs: x, and optionally one stored value to pad with. The default is a real zero, that is, the zero point.
+struct Pad {
+  std::vector<int64_t> before;  ///< One per axis, none negative.
+  std::vector<int64_t> after;
+  PadMode mode = PadMode::Constant;
+
+  static constexpr std::string_view kName = "Pad";
+  void infer(Inference& inference) const;
+  void run(const Operands& operands) const;
+  bool operator==(const Pad&) const = default;
+};
+
+}  // namespace edgewise

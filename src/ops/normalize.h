@@ -1,0 +1,21 @@
+#pragma once
+
+#include "graph/op.h"
+
+namespace edgewise {
+
+/// (x - mean) / sqrt(variance + epsilon) * scale + bias, with the statistics taken over the given axes.
+/// Inputs: float x, and optionally a scale and a bias that broadcast to x.
+/// Layer, instance, group and RMS normalisation are all this.
+struct Normalize {
+  std::vector<int> axes;  ///< Ascending, from 0.
+  float epsilon = 0;
+  bool subtract_mean = true;
+
+  static constexpr std::string_view kName = "Normalize";
+  void infer(Inference& inference) const;
+  void run(const Operands& operands) const;
+  bool operator==(const Normalize&) const = default;
+};
+
+}  // namespace edgewise

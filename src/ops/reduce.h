@@ -1,0 +1,36 @@
+#pragma once
+
+#include "graph/op.h"
+#include "ops/requantization.h"
+
+namespace edgewise {
+
+/// Min and Max on bool are "all" and "any".
+enum class ReduceKind : uint8_t { Sum, Mean, Product, Min, Max };
+
+/// Reduces the given axes to length 1. Dropping them is a Reshape.
+struct Reduce {
+  ReduceKind kind = ReduceKind::Sum;
+  std::vector<int> axes;  ///< Ascending, from 0.
+  Rounding rounding = Rounding::FixedPoint;
+
+  std::string_view name() const;
+  static constexpr std::string_view kName = "Reduce";
+  void infer(Inference& inference) const;
+  void run(const Operands& operands) const;
+  bool operator==(const Reduce&) const = default;
+};
+
+/// The index of the largest or smallest value along an axis, which keeps length 1. Int64, unless int32 is requested.
+struct ArgExtreme {
+  int axis = 0;
+  bool largest = true;
+  bool last_of_equals = false;
+
+  static constexpr std::string_view kName = "ArgExtreme";
+  void infer(Inference& inference) const;
+  void run(const Operands& operands) const;
+  bool operator==(const ArgExtreme&) const = default;
+};
+
+}  // namespace edgewise

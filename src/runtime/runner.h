@@ -1,0 +1,75 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "edgewise/session.h"
+#include "runtime/loaded_model.h"
+#include "runtime/report.h"
+
+namespace edgewise {
+
+class Program;
+class Workspace;
+
+/// What stands behind a Session. The project's own front doors use it directly, for its reports.
+/// Members that Session has too are described there.
+class Runner {
+ public:
+  Runner(std::shared_ptr<const LoadedModel> model, const SessionOptions& options);
+  ~Runner();
+
+  /// A runner that shares this one's state and threads.
+  std::unique_ptr<Runner> for_signature(std::string_view name) const;
+  /// The same for any graph of the model, with its inputs in the file's order and these tensors as outputs.
+  std::unique_ptr<Runner> for_graph(size_t graph, const std::vector<TensorId>& outputs) const;
+
+  const LoadedModel& model() const;
+  const std::vector<TensorInfo>& inputs() const { return input_infos_; }
+  const std::vector<TensorInfo>& outputs() const { return output_infos_; }
+  size_t input_index(std::string_view name) const;
+  size_t output_index(std::string_view name) const;
+
+  Tensor& input(size_t index);
+  void set_input(size_t index, const Tensor& values);
+  void resize_input(size_t index, const Shape& shape);
+
+  void prepare();
+  void run();
+  /// After `prepare`, an output has its type and memory, unless its shape depends on values: then it is empty.
+  /// Its address stays the same from run to run for as long as the shapes do.
+  const Tensor& output(size_t index) const;
+
+  void reset_state();
+  /// A variable by the number that its reader gave it. Empty until it is first assigned.
+  Tensor& variable(int64_t id);
+
+  /// Times each step of the runs that follow. Turning it on clears earlier times.
+  void set_profiling(bool enabled);
+  /// The plan of the last `run` or `prepare`.
+  PlanReport report() const;
+
+  /// The settings in force, after the environment's defaults.
+  std::vector<std::string> backend_names() const;
+  int threads() const;
+  bool exact() const;
+
+ private:
+  struct Interface;
+  Runner(std::shared_ptr<Workspace> workspace, const Interface& interface);
+  Runner(const std::shared_ptr<Workspace>& workspace, const SessionOptions& options);
+
+  template <typename Action>
+  void naming_the_model(Action action) const;
+  void check_inputs();
+
+  std::shared_ptr<Workspace> workspace_;
+  std::unique_ptr<Program> program_;
+  std::vector<TensorInfo> input_infos_;
+  std::vector<TensorInfo> output_infos_;
+  std::vector<Tensor> inputs_;
+  std::vector<const Tensor*> arguments_;
+};
+
+}  // namespace edgewise
