@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -24,7 +25,8 @@ class Model {
  public:
   /// Maps a .tflite or .onnx file, which must not change while the model lives. The content decides the format.
   static Model load(const std::string& path);
-  static Model from_bytes(std::vector<std::byte> bytes);
+  /// Copies the bytes.
+  static Model from_bytes(std::span<const std::byte> bytes);
 
   /// Of the main graph.
   std::vector<TensorInfo> inputs() const;

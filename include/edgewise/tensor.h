@@ -94,6 +94,9 @@ class Tensor {
   int64_t size() const { return size_; }
   size_t byte_size() const { return static_cast<size_t>(size_) * size_of(type_.element); }
 
+  /// False if the values are borrowed.
+  bool owns_data() const { return data_ == storage_.get(); }
+
   /// `T` is not checked against the element type.
   template <typename T = std::byte>
   T* data() {

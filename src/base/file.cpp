@@ -68,9 +68,12 @@ Bytes map_file(const std::string& path) {
   if (file.get() < 0 || fstat(file.get(), &status) != 0) fail_on(path, "open");
   if (!S_ISREG(status.st_mode) || status.st_size == 0) return read_stream(file, path);
   const auto size = static_cast<size_t>(status.st_size);
-  void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+  // The file goes over a slightly longer blank range, which provides the slack.
+  void* start = mmap(nullptr, size + kReadSlack, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) fail_on(path, "map");
-  return {std::shared_ptr<const std::byte>(static_cast<const std::byte*>(start), Unmap{size}), size};
+  std::shared_ptr<const std::byte> mapping(static_cast<const std::byte*>(start), Unmap{size + kReadSlack});
+  if (mmap(start, size, PROT_READ, MAP_PRIVATE | MAP_FIXED, file.get(), 0) == MAP_FAILED) fail_on(path, "map");
+  return {std::move(mapping), size};
 }
 
 void release_pages(const Bytes& bytes) {

@@ -9,7 +9,8 @@
 
 namespace edgewise {
 
-/// Maps a file read-only; a pipe is read instead. Throws ErrorKind::File, naming the path and the cause.
+/// Maps a file read-only, with kReadSlack after it; a pipe is read instead.
+/// Throws ErrorKind::File, naming the path and the cause.
 Bytes map_file(const std::string& path);
 
 /// Lets the system take back the pages of a range from `map_file`, which stays readable. Other memory is left alone.

@@ -10,6 +10,7 @@
 
 namespace edgewise {
 
+struct EntryPoint;
 class Program;
 class Workspace;
 
@@ -18,6 +19,7 @@ class Workspace;
 class Runner {
  public:
   Runner(std::shared_ptr<const LoadedModel> model, const SessionOptions& options);
+  Runner(std::shared_ptr<Workspace> workspace, const EntryPoint& entry);
   ~Runner();
 
   /// A runner that shares this one's state and threads.
@@ -56,10 +58,6 @@ class Runner {
   bool exact() const;
 
  private:
-  struct Interface;
-  Runner(std::shared_ptr<Workspace> workspace, const Interface& interface);
-  Runner(const std::shared_ptr<Workspace>& workspace, const SessionOptions& options);
-
   template <typename Action>
   void naming_the_model(Action action) const;
   void check_inputs();

@@ -1,0 +1,60 @@
+// What a backend answers: can you run this node, and compile these nodes.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace edgewise {
+
+class ThreadPool;
+class WeightCache;
+
+/// One kernel call, standing for one node or for several fused ones. Only tensors that steps name are given memory.
+struct Step {
+  std::vector<NodeId> nodes;
+  std::vector<TensorId> inputs;  ///< What `run` reads. Packed weights are not among them.
+  std::vector<TensorId> outputs;
+  std::string kernel;  ///< For reports.
+  size_t scratch_bytes = 0;
+  /// May read kReadSlack bytes past the end of any operand. Must not allocate.
+  std::function<void(const Operands&)> run;
+  /// In place of `run`: the output is the first input's own bytes, from this offset on.
+  std::optional<size_t> view_offset;
+};
+
+struct CompileContext {
+  const Graph& graph;
+  WeightCache& weights;
+  ThreadPool& threads;
+  bool exact;  ///< Integer nodes must give CpuRef's bits.
+};
+
+/// A row of a backend's part in the generated list of operators.
+struct Capability {
+  std::string_view op;     ///< An operator's kName.
+  std::string_view types;  ///< Such as "float32, 8-bit".
+};
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual std::string_view name() const = 0;
+  /// Why the backend cannot run a node, in the user's terms; nothing if it can.
+  virtual std::optional<std::string> refusal(const CompileContext& context, const Node& node) const = 0;
+  /// Steps that compute the nodes, which are consecutive and were not refused. Throwing Unsupported is a late refusal.
+  virtual std::vector<Step> compile(const CompileContext& context, std::span<const NodeId> nodes) const = 0;
+  /// Empty for a backend that runs everything.
+  virtual std::vector<Capability> capabilities() const = 0;
+};
+
+/// The step that runs a node on its operator's own kernel; a Reshape is a view.
+Step reference_step(const Graph& graph, NodeId id);
+
+}  // namespace edgewise

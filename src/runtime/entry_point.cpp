@@ -1,0 +1,57 @@
+#include "runtime/entry_point.h"
+
+#include <algorithm>
+
+namespace edgewise {
+
+EntryPoint EntryPoint::of_graph(const LoadedModel& model, size_t graph, const std::vector<TensorId>& outputs) {
+  if (graph >= model.source().graphs.size())
+    fail(ErrorKind::InvalidArgument, "{}: there is no graph {}", model.name(), graph);
+  const SourceGraph& source = model.source().graphs[graph];
+  const auto ports = [&](const std::vector<TensorId>& ids) {
+    std::vector<Port> result;
+    for (const TensorId id : ids) {
+      if (id < 0 || id >= std::ssize(source.tensors)) {
+        fail(ErrorKind::InvalidArgument, "{}: there is no tensor {}", model.name(), id);
+      }
+      result.push_back({source.tensors[id].info.name, id});
+    }
+    return result;
+  };
+  return {{"", graph, ports(source.inputs), ports(outputs)}};
+}
+
+EntryPoint EntryPoint::of_signature(const LoadedModel& model, std::string_view name) {
+  if (name.empty()) return of_graph(model, 0, model.source().graphs.front().outputs);
+  return {model.signature(name)};
+}
+
+void EntryPoint::cut_at(const LoadedModel& model, const std::vector<std::string>& names) {
+  const std::vector<SourceTensor>& tensors = model.source().graphs[graph].tensors;
+  std::vector<Port> wanted;
+  for (const std::string& name : names) {
+    const auto port = std::ranges::find(outputs, name, &Port::name);
+    const auto tensor = std::ranges::find_if(tensors, [&](const SourceTensor& t) { return t.info.name == name; });
+    if (port == outputs.end() && tensor == tensors.end()) {
+      fail(ErrorKind::InvalidArgument, "{}: there is no tensor '{}'", model.name(), name);
+    }
+    wanted.push_back({name, port != outputs.end() ? port->tensor : static_cast<TensorId>(tensor - tensors.begin())});
+  }
+  outputs = std::move(wanted);
+}
+
+std::vector<TensorInfo> EntryPoint::describe(const LoadedModel& model, const std::vector<Port>& ports) const {
+  std::vector<TensorInfo> infos;
+  for (const Port& port : ports) {
+    infos.emplace_back(model.source().graphs[graph].tensors[port.tensor].info).name = port.name;
+  }
+  return infos;
+}
+
+std::vector<TensorId> tensors_of(const std::vector<SourceSignature::Port>& ports) {
+  std::vector<TensorId> ids;
+  for (const SourceSignature::Port& port : ports) ids.push_back(port.tensor);
+  return ids;
+}
+
+}  // namespace edgewise

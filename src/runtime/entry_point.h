@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/loaded_model.h"
+
+namespace edgewise {
+
+/// A way into a model: a graph, and the names under which a caller knows its inputs and the tensors wanted from it.
+struct EntryPoint : SourceSignature {
+  /// The graph's own inputs, under the tensors' names.
+  static EntryPoint of_graph(const LoadedModel& model, size_t graph, const std::vector<TensorId>& outputs);
+  /// An empty name gives the main graph.
+  static EntryPoint of_signature(const LoadedModel& model, std::string_view name);
+
+  /// Replaces the outputs by those with these names, which may be any tensors of the graph.
+  void cut_at(const LoadedModel& model, const std::vector<std::string>& names);
+
+  std::vector<TensorInfo> describe(const LoadedModel& model, const std::vector<Port>& ports) const;
+};
+
+std::vector<TensorId> tensors_of(const std::vector<SourceSignature::Port>& ports);
+
+}  // namespace edgewise

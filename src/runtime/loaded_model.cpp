@@ -1,0 +1,75 @@
+#include "runtime/loaded_model.h"
+
+#include <algorithm>
+#include <new>
+
+#include "base/file.h"
+#include "formats/reader.h"
+
+namespace edgewise {
+namespace {
+
+/// What a file that is no model seems to be, if it is one of the usual mistakes.
+std::string_view impostor(std::string_view content) {
+  struct Mark {
+    std::string_view prefix;
+    std::string_view meaning;
+  };
+  constexpr Mark kMarks[] = {
+      {"version https://git-lfs", "it is a Git LFS pointer; run 'git lfs pull' to get the model"},
+      {"<", "it looks like an HTML or XML page; the download probably failed"},
+      {"PK\x03\x04", "it is a zip archive, as PyTorch and Keras checkpoints are; unpack or export it first"},
+      {"\x1f\x8b", "it is compressed with gzip; unpack it first"},
+      {"\x89HDF", "it is an HDF5 file, as older Keras models are; convert it first"},
+      {"\x89PNG", "it is a PNG image"},
+      {"\xff\xd8\xff", "it is a JPEG image"},
+  };
+  if (content.empty()) return "it is empty";
+  const std::string_view text =
+      content.substr(std::min(content.find_first_not_of(" \t\r\n\xef\xbb\xbf"), content.size()));
+  const auto* mark = std::ranges::find_if(kMarks, [&](const Mark& m) { return text.starts_with(m.prefix); });
+  return mark != std::end(kMarks) ? mark->meaning : "";
+}
+
+SourceModel read_source(const Bytes& file, const std::string& folder) {
+  if (tflite::recognises(file)) return tflite::read(file);
+  if (onnx::recognises(file)) return onnx::read(file, folder);
+  const std::string_view guess = impostor(file.text());
+  fail(ErrorKind::InvalidModel, "not a TFLite or ONNX model{}{}", guess.empty() ? "" : ": ", guess);
+}
+
+std::shared_ptr<const LoadedModel> parse(const std::string& name, const Bytes& file, const std::string& folder) {
+  try {
+    return std::make_shared<const LoadedModel>(name, file, read_source(file, folder));
+  } catch (const Error& error) {
+    throw with_context(error, name);
+  } catch (const std::bad_alloc&) {
+    fail(ErrorKind::Runtime, "{}: out of memory", name);
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<const LoadedModel> LoadedModel::load(const std::string& path) {
+  const size_t slash = path.rfind('/');
+  return parse(path, map_file(path), slash == std::string::npos ? "." : path.substr(0, std::max<size_t>(slash, 1)));
+}
+
+std::shared_ptr<const LoadedModel> LoadedModel::from_bytes(Bytes file) { return parse("model in memory", file, ""); }
+
+LoadedModel::LoadedModel(std::string name, Bytes file, SourceModel source)
+    : name_(std::move(name)), file_(std::move(file)), source_(std::move(source)) {
+  validate(source_);
+}
+
+const SourceSignature& LoadedModel::signature(std::string_view name) const {
+  std::string known;
+  for (const SourceSignature& signature : source_.signatures) {
+    if (signature.name == name) return signature;
+    known += fmt::format("{}'{}'", known.empty() ? "" : ", ", signature.name);
+  }
+  fail(ErrorKind::InvalidArgument, "{}: there is no signature '{}'; the model has {}", name_, name,
+       known.empty() ? "none" : known);
+}
+
+}  // namespace edgewise

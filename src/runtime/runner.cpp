@@ -1,0 +1,178 @@
+#include "runtime/runner.h"
+
+#include <algorithm>
+#include <cstring>
+#include <new>
+#include <utility>
+
+#include "runtime/entry_point.h"
+#include "runtime/program.h"
+#include "runtime/workspace.h"
+
+namespace edgewise {
+namespace {
+
+EntryPoint entry_point(const LoadedModel& model, const SessionOptions& options) {
+  EntryPoint entry = EntryPoint::of_signature(model, options.signature);
+  if (!options.outputs.empty()) entry.cut_at(model, options.outputs);
+  return entry;
+}
+
+TensorType initial_type(const SourceTensor& tensor) {
+  TensorType type = tensor.info.type;
+  if (tensor.initial_shape) type.shape = *tensor.initial_shape;
+  std::ranges::replace_if(
+      type.shape, [](int64_t dimension) { return dimension < 0; }, 1);
+  return type;
+}
+
+bool allows(const TensorInfo& info, const Shape& shape) {
+  const auto fits = [](int64_t declared, int64_t given) { return declared < 0 || declared == given; };
+  return !info.has_shape || std::ranges::equal(info.type.shape, shape, fits);
+}
+
+size_t index_of(const std::vector<TensorInfo>& infos, std::string_view name, std::string_view side) {
+  std::string known;
+  for (size_t i = 0; i < infos.size(); ++i) {
+    if (infos[i].name == name) return i;
+    known += fmt::format("{}'{}'", known.empty() ? "" : ", ", infos[i].name);
+  }
+  fail(ErrorKind::InvalidArgument, "there is no {} '{}'; the model has {}", side, name, known.empty() ? "none" : known);
+}
+
+void check_index(size_t index, size_t count, std::string_view side) {
+  if (index >= count) fail(ErrorKind::InvalidArgument, "there is no {} {}; the model has {}", side, index, count);
+}
+
+}  // namespace
+
+template <typename Action>
+void Runner::naming_the_model(Action action) const {
+  try {
+    action();
+  } catch (const Error& error) {
+    throw with_context(error, model().name());
+  } catch (const std::bad_alloc&) {
+    fail(ErrorKind::Runtime, "{}: out of memory", model().name());
+  }
+}
+
+Runner::Runner(std::shared_ptr<const LoadedModel> model, const SessionOptions& options)
+    : Runner(std::make_shared<Workspace>(model, Settings(options)), entry_point(*model, options)) {}
+
+Runner::Runner(std::shared_ptr<Workspace> workspace, const EntryPoint& entry)
+    : workspace_(std::move(workspace)),
+      program_(
+          std::make_unique<Program>(*workspace_, entry.graph, tensors_of(entry.inputs), tensors_of(entry.outputs))),
+      input_infos_(entry.describe(model(), entry.inputs)),
+      output_infos_(entry.describe(model(), entry.outputs)) {
+  naming_the_model([&] {
+    program_->require_known_operators();
+    for (const SourceSignature::Port& port : entry.inputs) {
+      inputs_.emplace_back(initial_type(model().source().graphs[entry.graph].tensors[port.tensor]));
+    }
+  });
+  for (const Tensor& input : inputs_) arguments_.push_back(&input);
+}
+
+Runner::~Runner() = default;
+
+std::unique_ptr<Runner> Runner::for_signature(std::string_view name) const {
+  return std::make_unique<Runner>(workspace_, EntryPoint::of_signature(model(), name));
+}
+
+std::unique_ptr<Runner> Runner::for_graph(size_t graph, const std::vector<TensorId>& outputs) const {
+  return std::make_unique<Runner>(workspace_, EntryPoint::of_graph(model(), graph, outputs));
+}
+
+const LoadedModel& Runner::model() const { return workspace_->model(); }
+size_t Runner::input_index(std::string_view name) const { return index_of(input_infos_, name, "input"); }
+size_t Runner::output_index(std::string_view name) const { return index_of(output_infos_, name, "output"); }
+
+Tensor& Runner::input(size_t index) {
+  check_index(index, inputs_.size(), "input");
+  return inputs_[index];
+}
+
+void Runner::set_input(size_t index, const Tensor& values) {
+  Tensor& target = input(index);
+  const TensorInfo& info = input_infos_[index];
+  if (values.element() != info.type.element || (values.shape() != target.shape() && !allows(info, values.shape()))) {
+    fail(ErrorKind::InvalidArgument, "{}: input '{}' takes {}, not {}", model().name(), info.name, info.type,
+         values.type());
+  }
+  if (values.shape() != target.shape()) target.reset(ElementType(info.type).with_shape(values.shape()));
+  if (values.size() > 0) std::memmove(target.data(), values.data(), values.byte_size());
+}
+
+void Runner::resize_input(size_t index, const Shape& shape) {
+  Tensor& target = input(index);
+  try {
+    target = Tensor(ElementType(input_infos_[index].type).with_shape(shape));
+  } catch (const Error& error) {
+    fail(ErrorKind::InvalidArgument, "{}: input '{}': {}", model().name(), input_infos_[index].name, error.what());
+  }
+}
+
+/// A caller holds the inputs by reference, and may have assigned other tensors to them.
+void Runner::check_inputs() {
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    const TensorType& declared = input_infos_[i].type;
+    if (inputs_[i].element() != declared.element) {
+      fail(ErrorKind::InvalidArgument, "input '{}' takes {}, not {}", input_infos_[i].name, declared,
+           inputs_[i].type());
+    }
+    if (inputs_[i].quantization() != declared.quantization || !inputs_[i].owns_data()) {
+      // Kernels need the model's quantisation, and slack after the values.
+      const Tensor given = std::exchange(inputs_[i], Tensor(ElementType(declared).with_shape(inputs_[i].shape())));
+      set_input(i, given);
+    }
+  }
+}
+
+void Runner::prepare() {
+  naming_the_model([&] {
+    check_inputs();
+    workspace_->begin_run();
+    program_->prepare(arguments_);
+  });
+}
+
+void Runner::run() {
+  naming_the_model([&] {
+    check_inputs();
+    workspace_->begin_run();
+    program_->run(arguments_);
+  });
+}
+
+const Tensor& Runner::output(size_t index) const {
+  check_index(index, output_infos_.size(), "output");
+  return program_->result(index);
+}
+
+void Runner::reset_state() { workspace_->reset_state(); }
+Tensor& Runner::variable(int64_t id) { return workspace_->variable(id); }
+
+void Runner::set_profiling(bool enabled) {
+  workspace_->set_profiling(enabled);
+  if (enabled) program_->clear_times();
+}
+
+PlanReport Runner::report() const {
+  PlanReport report;
+  program_->add_to(report);
+  workspace_->add_nested_graphs_to(report);
+  return report;
+}
+
+std::vector<std::string> Runner::backend_names() const {
+  std::vector<std::string> names;
+  for (const auto& backend : workspace_->settings().backends) names.emplace_back(backend->name());
+  return names;
+}
+
+int Runner::threads() const { return workspace_->settings().threads; }
+bool Runner::exact() const { return workspace_->settings().exact; }
+
+}  // namespace edgewise

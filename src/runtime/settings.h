@@ -1,0 +1,19 @@
+#pragma once
+
+#include "edgewise/session.h"
+#include "plan/placement.h"
+#include "plan/specializer.h"
+
+namespace edgewise {
+
+/// A session's options, checked, with the environment's defaults filled in.
+struct Settings {
+  explicit Settings(const SessionOptions& options);
+
+  Backends backends;  ///< In priority order. Ends with CpuRef unless the session is strict.
+  int threads;
+  bool exact;
+  CustomOperators custom_operators;
+};
+
+}  // namespace edgewise

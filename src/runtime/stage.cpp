@@ -1,0 +1,130 @@
+#include "runtime/stage.h"
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+#include "runtime/workspace.h"
+
+namespace edgewise {
+
+Stage::Stage(Graph graph, Workspace& workspace)
+    : workspace_(workspace),
+      graph_(std::move(graph)),
+      steps_(place_and_compile({graph_, workspace.model().weights(), workspace.threads(), workspace.settings().exact},
+                               workspace.settings().backends)),
+      memory_(plan_memory(graph_, steps_)) {
+  make_tensors();
+  make_calls();
+  for (const TensorId id : graph_.outputs) outputs_.push_back(&tensors_[id]);
+}
+
+void Stage::make_tensors() {
+  tensors_.resize(graph_.tensors.size());
+  for (TensorId id = 0; id < std::ssize(tensors_); ++id) {
+    const Location& location = memory_.tensors[id];
+    if (location.kind == Location::Unused || location.kind == Location::Dynamic) continue;
+    tensors_[id] = Tensor::borrow(graph_.type(id), nullptr);
+    if (location.kind == Location::Argument) argument_views_.push_back(id);
+    if (location.kind == Location::Constant) {
+      const Bytes& bytes = constants_.emplace_back(graph_.tensors[location.base].constant->bytes());
+      tensors_[id].point_to(const_cast<std::byte*>(bytes.data()) + location.offset);
+    }
+  }
+}
+
+void Stage::make_calls() {
+  size_t count = 0;
+  for (const Step& step : steps_) count += step.inputs.size() + step.outputs.size();
+  operands_.reserve(count);
+  const auto gather = [&](const std::vector<TensorId>& ids) {
+    for (const TensorId id : ids) operands_.push_back(id == kNoTensor ? nullptr : &tensors_[id]);
+    return std::span(operands_).last(ids.size());
+  };
+  for (size_t i = 0; i < steps_.size(); ++i) {
+    if (steps_[i].view_offset) continue;
+    const std::span<Tensor*> inputs = gather(steps_[i].inputs);
+    calls_.push_back({i, {{inputs.data(), inputs.size()}, gather(steps_[i].outputs), nullptr, &workspace_}});
+  }
+}
+
+void Stage::bind(std::span<const Tensor* const> arguments, std::byte* arena) {
+  for (const TensorId id : argument_views_) {
+    const Location& location = memory_.tensors[id];
+    tensors_[id].point_to(const_cast<std::byte*>(arguments[location.base]->data()) + location.offset);
+  }
+  if (std::exchange(arena_, arena) == arena) return;
+  for (size_t id = 0; id < tensors_.size(); ++id) {
+    if (memory_.tensors[id].kind == Location::Arena) tensors_[id].point_to(arena + memory_.tensors[id].offset);
+  }
+  for (Call& call : calls_) call.operands.scratch = arena + memory_.scratch_offsets[call.step];
+}
+
+void Stage::run() {
+  const Workspace::Running running(workspace_, *this);
+  const bool timed = workspace_.profiling();
+  for (Call& call : calls_) {
+    try {
+      timed ? run_timed(call) : steps_[call.step].run(call.operands);
+    } catch (const Error& error) {
+      throw with_context(error, describe(graph_.nodes[steps_[call.step].nodes.front()]));
+    }
+  }
+}
+
+void Stage::run_timed(Call& call) {
+  double& accounted = workspace_.accounted_seconds();
+  const double before = accounted;
+  const auto start = std::chrono::steady_clock::now();
+  steps_[call.step].run(call.operands);
+  const double elapsed = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  call.seconds += elapsed - (accounted - before);  // Less what the steps of nested graphs took.
+  ++call.count;
+  accounted = before + elapsed;
+}
+
+bool Stage::owns_output(size_t index) const {
+  const Location::Kind kind = memory_.tensors[graph_.outputs[index]].kind;
+  return kind == Location::Arena || kind == Location::Dynamic;
+}
+
+ConstantPtr Stage::constant_behind(const Tensor* tensor) const {
+  const Tensor* first = tensors_.data();
+  if (std::less()(tensor, first) || !std::less()(tensor, first + tensors_.size())) return nullptr;
+  return graph_.tensors[tensor - first].constant;
+}
+
+void Stage::clear_times() {
+  for (Call& call : calls_) call = {call.step, call.operands};
+}
+
+std::vector<StepReport> Stage::report() const {
+  std::vector<StepReport> reports;
+  for (const Call& call : calls_) reports.push_back(report(call));
+  return reports;
+}
+
+StepReport Stage::report(const Call& call) const {
+  const PlacedStep& step = steps_[call.step];
+  StepReport report{.backend = std::string(step.backend->name()),
+                    .kernel = step.kernel,
+                    .refusals = step.refusals,
+                    .calls = call.count,
+                    .seconds = call.seconds};
+  std::vector<const SourceNode*> origins;
+  for (const NodeId id : step.nodes) {
+    const Node& node = graph_.nodes[id];
+    report.op += fmt::format("{}{}", report.op.empty() ? "" : "+", node.op.name());
+    report.multiply_adds += node.multiply_adds;
+    for (const SourceNode* origin : node.origins) {
+      if (std::ranges::count(origins, origin) > 0) continue;
+      origins.push_back(origin);
+      report.names.push_back(origin->name);
+      report.model_ops.push_back(origin->op);
+    }
+  }
+  for (const Tensor* output : call.operands.outputs) report.outputs.push_back(output->type());
+  return report;
+}
+
+}  // namespace edgewise

@@ -1,0 +1,80 @@
+#include "runtime/workspace.h"
+
+#include <algorithm>
+
+#include "runtime/program.h"
+
+namespace edgewise {
+namespace {
+
+constexpr size_t kMaxCallDepth = 32;
+
+}  // namespace
+
+struct Workspace::NestedGraph {
+  NestedGraph(Workspace& workspace, size_t index, const SourceGraph& graph)
+      : program(workspace, index, graph.inputs, graph.outputs), constants(graph.inputs.size()) {
+    results.fill(std::vector<Tensor>(graph.outputs.size()));
+  }
+
+  Program program;
+  std::vector<ConstantPtr> constants;
+  std::array<std::vector<Tensor>, 2> results;  ///< Written in turn.
+  size_t calls = 0;
+};
+
+Workspace::Workspace(std::shared_ptr<const LoadedModel> model, Settings settings)
+    : model_(std::move(model)), settings_(std::move(settings)), threads_(settings_.threads) {}
+
+Workspace::~Workspace() = default;
+
+std::span<const Tensor> Workspace::call(size_t graph, std::span<const Tensor* const> arguments,
+                                        std::span<const uint8_t> invariant) {
+  require(graph < model_->source().graphs.size(), "graph {} does not exist", graph);
+  const SourceGraph& source = model_->source().graphs[graph];
+  require(arguments.size() == source.inputs.size(), "graph '{}' takes {} inputs, not {}", source.name,
+          source.inputs.size(), arguments.size());
+  require(std::ranges::count(arguments, nullptr) == 0, "an input of graph '{}' is missing", source.name);
+  require_supported(std::ranges::count(call_stack_, graph) == 0, "graph '{}' calls itself", source.name);
+  require_supported(call_stack_.size() < kMaxCallDepth, "graphs nest more than {} deep", kMaxCallDepth);
+
+  std::unique_ptr<NestedGraph>& nested = nested_[graph];
+  if (!nested) nested = std::make_unique<NestedGraph>(*this, graph, source);
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const bool is_invariant = i < invariant.size() && invariant[i] != 0 && running_ != nullptr;
+    nested->constants[i] = is_invariant ? running_->constant_behind(arguments[i]) : nullptr;
+  }
+  call_stack_.push_back(graph);
+  nested->program.run(arguments, nested->constants);
+  call_stack_.pop_back();
+
+  std::vector<Tensor>& results = nested->results[nested->calls++ % 2];
+  for (size_t i = 0; i < results.size(); ++i) results[i] = nested->program.result(i);
+  return results;
+}
+
+void Workspace::begin_run() {
+  call_stack_.clear();  // A failed run may have left calls on it.
+  if (!initialized_) {
+    for (const size_t graph : model_->source().initializers) call(graph, {}, {});
+    initialized_ = true;
+  }
+  ++run_number_;
+}
+
+void Workspace::reset_state() {
+  for (auto& [id, value] : variables_) value.reset({.shape = {0}});
+  initialized_ = false;
+}
+
+void Workspace::set_profiling(bool enabled) {
+  profiling_ = enabled;
+  if (!enabled) return;
+  for (const auto& [graph, nested] : nested_) nested->program.clear_times();
+}
+
+void Workspace::add_nested_graphs_to(PlanReport& report) const {
+  for (const auto& [graph, nested] : nested_) nested->program.add_to(report);
+}
+
+}  // namespace edgewise

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "base/thread_pool.h"
+#include "ops/environment.h"
+#include "runtime/loaded_model.h"
+#include "runtime/report.h"
+#include "runtime/settings.h"
+
+namespace edgewise {
+
+class Program;
+class Stage;
+
+/// What the signatures and nested graphs of one session share: settings, threads, variables and the profile's clock.
+class Workspace final : public Environment {
+ public:
+  Workspace(std::shared_ptr<const LoadedModel> model, Settings settings);
+  ~Workspace() override;
+
+  const LoadedModel& model() const { return *model_; }
+  const Settings& settings() const { return settings_; }
+  ThreadPool& threads() { return threads_; }
+
+  Tensor& variable(int64_t id) override { return variables_[id]; }
+  std::span<const Tensor> call(size_t graph, std::span<const Tensor* const> arguments,
+                               std::span<const uint8_t> invariant) override;
+
+  /// Starts a run or a preparation, after running the model's initialisers if the state is fresh.
+  void begin_run();
+  uint64_t run_number() const { return run_number_; }
+  void reset_state();
+
+  void set_profiling(bool enabled);
+  bool profiling() const { return profiling_; }
+  /// The time already given to some step, so that a step that runs a nested graph can leave that graph's out.
+  double& accounted_seconds() { return accounted_seconds_; }
+  void add_nested_graphs_to(PlanReport& report) const;
+
+  /// Marks the stage whose kernels are running.
+  class Running {
+   public:
+    Running(Workspace& workspace, const Stage& stage)
+        : slot_(workspace.running_), outer_(std::exchange(slot_, &stage)) {}
+    Running(const Running&) = delete;
+    Running& operator=(const Running&) = delete;
+    ~Running() { slot_ = outer_; }
+
+   private:
+    const Stage*& slot_;
+    const Stage* outer_;
+  };
+
+ private:
+  struct NestedGraph;
+
+  std::shared_ptr<const LoadedModel> model_;
+  Settings settings_;
+  ThreadPool threads_;
+  std::map<int64_t, Tensor> variables_;
+  std::map<size_t, std::unique_ptr<NestedGraph>> nested_;
+  std::vector<size_t> call_stack_;
+  const Stage* running_ = nullptr;
+  uint64_t run_number_ = 0;
+  double accounted_seconds_ = 0;
+  bool initialized_ = false;
+  bool profiling_ = false;
+};
+
+}  // namespace edgewise
