@@ -36,9 +36,12 @@ bool flag(const std::optional<bool>& given, const char* variable) {
 }
 
 std::unique_ptr<const Backend> make_backend(std::string_view name) {
-  if (normalized(name) == "cpuacc") return std::make_unique<CpuAcc>();
-  if (normalized(name) == "cpuref") return std::make_unique<CpuRef>();
-  fail(ErrorKind::InvalidArgument, "there is no backend '{}'; choose from CpuAcc and CpuRef", name);
+  std::string known;
+  for (auto& backend : all_backends()) {
+    if (normalized(backend->name()) == normalized(name)) return std::move(backend);
+    known += fmt::format("{}{}", known.empty() ? "" : ", ", backend->name());
+  }
+  fail(ErrorKind::InvalidArgument, "there is no backend '{}'; choose from {}", name, known);
 }
 
 void add_backends(Backends& backends, std::string_view list) {
@@ -54,6 +57,13 @@ void add_backends(Backends& backends, std::string_view list) {
 }
 
 }  // namespace
+
+Backends all_backends() {
+  Backends backends;
+  backends.push_back(std::make_unique<CpuAcc>());
+  backends.push_back(std::make_unique<CpuRef>());
+  return backends;
+}
 
 Settings::Settings(const SessionOptions& options)
     : threads(options.threads == 0 ? std::min(available_cores(), kMaxThreads) : options.threads),

@@ -6,6 +6,9 @@
 
 namespace edgewise {
 
+/// Every backend in this build, fastest first.
+Backends all_backends();
+
 /// A session's options, checked, with the environment's defaults filled in.
 struct Settings {
   explicit Settings(const SessionOptions& options);
