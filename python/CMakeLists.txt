@@ -1,0 +1,23 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
+                OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(_native NB_SUPPRESS_WARNINGS)
+edgewise_add_folders(_native src)
+target_link_libraries(_native PRIVATE edgewise edgewise_internal Python::NumPy)
+install(TARGETS _native LIBRARY DESTINATION edgewise COMPONENT python)
+
+# The build folder gets a package too, for PYTHONPATH: the extension, beside links to the Python sources.
+set(package "${CMAKE_CURRENT_BINARY_DIR}/edgewise")
+set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${package}")
+file(MAKE_DIRECTORY "${package}")
+file(GLOB entries CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/edgewise" edgewise/*)
+list(REMOVE_ITEM entries __pycache__)
+foreach(entry IN LISTS entries)
+  file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/edgewise/${entry}" "${package}/${entry}" SYMBOLIC)
+endforeach()
+
+if(SKBUILD)
+  install(TARGETS edgewise_cli RUNTIME DESTINATION "${SKBUILD_SCRIPTS_DIR}" COMPONENT python)
+endif()

@@ -1,0 +1,10 @@
+"""Edgewise runs .tflite and .onnx models on the device.
+
+`Session` is its own interface. `edgewise.tflite` stands in for `tflite_runtime.interpreter`, and `edgewise.ort` for
+`onnxruntime`.
+"""
+
+from ._native import Error, TensorInfo, __version__
+from ._session import Model, Session, Signature
+
+__all__ = ["Error", "Model", "Session", "Signature", "TensorInfo", "__version__"]

@@ -1,0 +1,105 @@
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+__version__: str
+
+def backend_names() -> list[str]: ...
+
+class Error(RuntimeError):
+    """Names the file, the node and the cause."""
+
+    kind: Literal["file", "invalid_model", "unsupported", "invalid_argument", "runtime"]
+
+class TensorInfo:
+    """A tensor as the model file declares it."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def dtype(self) -> np.dtype[Any]: ...
+    @property
+    def shape(self) -> tuple[int, ...] | None:
+        """A dimension of -1 is the caller's to choose. None if the file does not even give the rank."""
+
+    @property
+    def dimension_names(self) -> tuple[str, ...]:
+        """Empty, or one (possibly blank) name per dimension."""
+
+    @property
+    def scales(self) -> tuple[float, ...]:
+        """real = scale * (stored - zero point). Empty, one for the tensor, or one per index of `quantized_axis`."""
+
+    @property
+    def zero_points(self) -> tuple[int, ...]: ...
+    @property
+    def quantized_axis(self) -> int: ...
+
+class Model:
+    """Tensors go by their index in a graph. Where no graph is given, it is the main one."""
+
+    @staticmethod
+    def load(path: bytes, /) -> Model: ...
+    @staticmethod
+    def from_bytes(content: bytes, /) -> Model: ...
+    @property
+    def format(self) -> Literal["TFLite", "ONNX"]: ...
+    @property
+    def inputs(self) -> list[int]: ...
+    @property
+    def outputs(self) -> list[int]: ...
+    @property
+    def nodes(self) -> list[tuple[str, list[int], list[int]]]:
+        """Each node's operator, inputs and outputs."""
+
+    @property
+    def tensor_counts(self) -> list[int]:
+        """One per graph."""
+
+    @property
+    def signatures(self) -> dict[str, tuple[int, dict[str, int], dict[str, int]]]:
+        """Each signature's graph, inputs and outputs."""
+
+    @property
+    def metadata(self) -> dict[str, bytes]: ...
+    @property
+    def properties(self) -> dict[str, str]: ...
+    def tensor(self, graph: int, index: int, name: str | None = None) -> TensorInfo:
+        """`name` replaces the tensor's own."""
+
+class Options:
+    backends: Sequence[str]
+    threads: int
+    exact: bool | None
+    strict: bool | None
+    signature: str
+    outputs: Sequence[str]
+
+class Session:
+    def __init__(self, model: Model, options: Options, concurrent: bool) -> None: ...
+    @property
+    def inputs(self) -> list[TensorInfo]: ...
+    @property
+    def outputs(self) -> list[TensorInfo]: ...
+    @property
+    def backends(self) -> list[str]: ...
+    def prepare(self) -> None: ...
+    def run(self, feed: dict[str, Any], output_names: Sequence[str] | None, /) -> list[NDArray[Any]]: ...
+    def reset_state(self) -> None: ...
+    def for_signature(self, name: str, /) -> Session: ...
+
+class Interpreter:
+    def __init__(self, model: Model, options: Options, preserve_all_tensors: bool, /) -> None: ...
+    def allocate_tensors(self) -> None: ...
+    def set_tensor(self, tensor_index: int, value: ArrayLike) -> None: ...
+    def invoke(self) -> None: ...
+    def get_tensor(self, tensor_index: int, subgraph_index: int = 0) -> NDArray[Any]: ...
+    def reset_all_variables(self) -> None: ...
+    def _resize(self, index: int, shape: Sequence[int], strict: bool, /) -> None: ...
+    def _shape(self, index: int, graph: int, /) -> list[int]: ...
+    def _view(self, index: int, /) -> NDArray[Any]: ...
+    def _call(
+        self, graph: int, inputs: Sequence[int], values: tuple[ArrayLike, ...], outputs: Sequence[int], /
+    ) -> list[NDArray[Any]]: ...

@@ -1,0 +1,126 @@
+"""Edgewise's own interface."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from . import _native
+from ._loading import ModelSource, load
+from ._native import TensorInfo
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, NDArray
+
+
+class Signature(NamedTuple):
+    """A named entry point. Its inputs and outputs carry the signature's own names."""
+
+    inputs: list[TensorInfo]
+    outputs: list[TensorInfo]
+
+
+class Model:
+    """A checked .tflite or .onnx file, from its path or its content. Its sessions share the packed weights."""
+
+    def __init__(self, source: ModelSource) -> None:
+        self._native = load(source)
+
+    @property
+    def inputs(self) -> list[TensorInfo]:
+        return [self._native.tensor(0, index) for index in self._native.inputs]
+
+    @property
+    def outputs(self) -> list[TensorInfo]:
+        return [self._native.tensor(0, index) for index in self._native.outputs]
+
+    @property
+    def signatures(self) -> dict[str, Signature]:
+        def describe(graph: int, ports: dict[str, int]) -> list[TensorInfo]:
+            return [self._native.tensor(graph, index, name) for name, index in ports.items()]
+
+        return {
+            name: Signature(describe(graph, inputs), describe(graph, outputs))
+            for name, (graph, inputs, outputs) in self._native.signatures.items()
+        }
+
+    @property
+    def metadata(self) -> dict[str, bytes]:
+        """The file's metadata entries, which may be binary."""
+        return self._native.metadata
+
+
+class Session:
+    """Runs a model. Threads may share a session, and then take turns.
+
+    Args:
+        model: A `Model`, a path, or a file's content.
+        backends: In priority order, with CpuRef implied last. Default: EDGEWISE_BACKENDS, else CpuAcc.
+        threads: Counts the calling thread. 0 takes every core that the process may use.
+        exact: Integer nodes give CpuRef's bits on every backend. Default: EDGEWISE_EXACT.
+        strict: Fail rather than fall back to a backend that is not listed. Default: EDGEWISE_STRICT.
+        signature: The signature to run. Default: the main graph.
+        outputs: Tensors to compute in place of the graph's own outputs.
+    """
+
+    def __init__(
+        self,
+        model: Model | ModelSource,
+        *,
+        backends: str | Sequence[str] = (),
+        threads: int = 1,
+        exact: bool | None = None,
+        strict: bool | None = None,
+        signature: str | None = None,
+        outputs: str | Sequence[str] = (),
+    ) -> None:
+        model = model if isinstance(model, Model) else Model(model)
+        options = _native.Options()
+        options.backends = [backends] if isinstance(backends, str) else backends
+        options.threads, options.exact, options.strict = threads, exact, strict
+        options.signature = signature or ""
+        options.outputs = [outputs] if isinstance(outputs, str) else outputs
+        self._adopt(model, _native.Session(model._native, options, concurrent=False))
+
+    def _adopt(self, model: Model, native: _native.Session) -> None:
+        self._model = model
+        self._native = native
+        self._input_names = [info.name for info in native.inputs]
+
+    @property
+    def model(self) -> Model:
+        return self._model
+
+    @property
+    def inputs(self) -> list[TensorInfo]:
+        return self._native.inputs
+
+    @property
+    def outputs(self) -> list[TensorInfo]:
+        return self._native.outputs
+
+    @property
+    def backends(self) -> list[str]:
+        """The backends in force, in priority order."""
+        return self._native.backends
+
+    def run(self, *inputs: ArrayLike | Mapping[str, ArrayLike]) -> list[NDArray[Any]]:
+        """Takes a value per input, or one mapping from their names. Returns a new array per output.
+
+        An array must have its input's type. Python's own lists and numbers are converted to it.
+        """
+        if len(inputs) == 1 and isinstance(inputs[0], Mapping):
+            return self._native.run(dict(inputs[0]), None)
+        if len(inputs) != len(self._input_names):
+            raise TypeError(f"the model's inputs are {self._input_names}, but run() was given {len(inputs)}")
+        return self._native.run(dict(zip(self._input_names, inputs, strict=True)), None)
+
+    def reset_state(self) -> None:
+        """Returns variables and recurrent state to their initial values."""
+        self._native.reset_state()
+
+    def for_signature(self, name: str) -> Session:
+        """A session for another signature that shares this one's state and threads."""
+        session = Session.__new__(Session)
+        session._adopt(self._model, self._native.for_signature(name))
+        return session

@@ -1,0 +1,159 @@
+"""The inference session."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from .. import _native
+from .._loading import ModelSource, load
+from . import _providers
+from ._binding import IOBinding, OrtValue
+from ._description import ModelMetadata, NodeArg
+from ._errors import diagnose, status, translate
+from ._options import RunOptions, SessionOptions
+from .capi import onnxruntime_pybind11_state as state
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+
+def _load(source: ModelSource) -> _native.Model:
+    if not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
+        raise TypeError(f"Unable to load from type '{type(source)}'")
+    try:
+        model = load(source)
+    except _native.Error as error:
+        if isinstance(source, str | os.PathLike) and not os.path.exists(source):
+            raise status(state.NoSuchFile, f"Load model from {os.fspath(source)} failed: File doesn't exist") from None
+        raise translate(error, invalid_model=state.InvalidProtobuf) from None
+    if model.format != "ONNX":
+        raise status(state.InvalidProtobuf, f"The model is {model.format}, not ONNX: edgewise.Session runs both")
+    return model
+
+
+class InferenceSession:
+    """Runs an .onnx model. Threads may call `run` at once, and run side by side while there are cores to spare."""
+
+    def __init__(
+        self,
+        path_or_bytes: ModelSource,
+        sess_options: SessionOptions | None = None,
+        providers: Sequence[_providers.Provider] | None = None,
+        provider_options: Sequence[Mapping[Any, Any]] | None = None,
+        **kwargs: object,
+    ) -> None:
+        self._model = _load(path_or_bytes)
+        self._options = sess_options or SessionOptions()
+        if self._options.enable_profiling:
+            warnings.warn("enable_profiling is ignored: use `edgewise bench --profile`", stacklevel=2)
+        if self._options.optimized_model_filepath:
+            warnings.warn("optimized_model_filepath is ignored: Edgewise writes no ONNX files", stacklevel=2)
+        self._start(providers, provider_options)
+
+    def _start(
+        self, providers: Sequence[_providers.Provider] | None, provider_options: Sequence[Mapping[Any, Any]] | None
+    ) -> None:
+        chosen = _providers.choose(providers, provider_options)
+        options = _native.Options()
+        options.backends = chosen[:-1]
+        options.threads = max(self._options.intra_op_num_threads, 0)
+        if self._options._entries.get("session.disable_cpu_ep_fallback") == "1":
+            options.strict = True
+        try:
+            session = _native.Session(self._model, options, concurrent=True)
+            if all(info.shape is not None and -1 not in info.shape for info in session.inputs):
+                session.prepare()
+        except _native.Error as error:
+            raise translate(error, invalid_model=state.InvalidGraph) from None
+        self._session, self._providers = session, chosen
+        self._inputs = [NodeArg(info, self._options._fixed_dimensions) for info in session.inputs]
+        self._outputs = [NodeArg(info, self._options._fixed_dimensions) for info in session.outputs]
+
+    def run(
+        self, output_names: Sequence[str] | None, input_feed: Mapping[str, Any], run_options: RunOptions | None = None
+    ) -> list[NDArray[Any]]:
+        """Returns a new array for each name, or for every output if none is named."""
+        if run_options is not None and run_options.terminate:
+            raise status(state.Fail, "Exiting due to terminate flag being set to true.")
+        try:
+            return self._session.run(input_feed if type(input_feed) is dict else dict(input_feed), output_names)
+        except _native.Error as error:
+            raise diagnose(self._inputs, self._outputs, input_feed, output_names) or translate(error) from None
+
+    def run_async(
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, Any],
+        callback: Callable[[list[NDArray[Any]], Any, str], object],
+        user_data: Any,
+        run_options: RunOptions | None = None,
+    ) -> None:
+        """Runs on another thread, which then calls `callback(results, user_data, error)`. No error is ""."""
+        import threading  # Few programs get here, and the rest start sooner without it.
+
+        def work(feed: dict[str, Any]) -> None:
+            try:
+                results, message = self.run(output_names, feed, run_options), ""
+            except Exception as error:
+                results, message = [], str(error)
+            callback(results, user_data, message)
+
+        threading.Thread(target=work, args=[dict(input_feed)]).start()
+
+    def run_with_ort_values(
+        self,
+        output_names: Sequence[str] | None,
+        input_dict_ort_values: Mapping[str, OrtValue],
+        run_options: RunOptions | None = None,
+    ) -> list[OrtValue]:
+        return [OrtValue(array) for array in self.run(output_names, input_dict_ort_values, run_options)]
+
+    def io_binding(self) -> IOBinding:
+        return IOBinding(self)
+
+    def run_with_iobinding(self, iobinding: IOBinding, run_options: RunOptions | None = None) -> None:
+        if not iobinding._destinations:
+            raise RuntimeError("At least one output should be requested.")
+        iobinding._deliver(self.run(list(iobinding._destinations), iobinding._inputs, run_options))
+
+    def get_inputs(self) -> list[NodeArg]:
+        return list(self._inputs)
+
+    def get_outputs(self) -> list[NodeArg]:
+        return list(self._outputs)
+
+    def get_overridable_initializers(self) -> list[NodeArg]:
+        """None: an initializer is a constant here, even if the file lists it among the inputs."""
+        return []
+
+    def get_modelmeta(self) -> ModelMetadata:
+        return ModelMetadata(self._model)
+
+    def get_session_options(self) -> SessionOptions:
+        return self._options
+
+    def get_providers(self) -> list[str]:
+        return list(self._providers)
+
+    def get_provider_options(self) -> dict[str, dict[str, str]]:
+        return {name: {} for name in self._providers}
+
+    def set_providers(
+        self,
+        providers: Sequence[_providers.Provider] | None = None,
+        provider_options: Sequence[Mapping[Any, Any]] | None = None,
+    ) -> None:
+        self._start(providers, provider_options)
+
+    def end_profiling(self) -> str:
+        """The name of the profile's file, which is empty since none is written."""
+        return ""
+
+    def disable_fallback(self) -> None:
+        """Edgewise never retries a failed run on another provider, so there is nothing to turn off."""
+
+    def enable_fallback(self) -> None:
+        """Edgewise falls back node by node when it plans, so there is nothing to turn on."""
