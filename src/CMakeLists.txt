@@ -15,6 +15,6 @@ target_include_directories(edgewise_internal INTERFACE "${CMAKE_CURRENT_SOURCE_D
 target_link_libraries(edgewise_internal INTERFACE fmt::fmt Threads::Threads)
 target_link_libraries(edgewise PRIVATE edgewise_internal)
 
-foreach(part formats/tflite formats/onnx backends/cpu_acc cli)
+foreach(part ops formats/tflite formats/onnx backends/cpu_acc cli)
   include(${part}/build.cmake OPTIONAL)
 endforeach()

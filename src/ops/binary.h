@@ -20,6 +20,8 @@ enum class BinaryKind : uint8_t {
 };
 // clang-format on
 
+constexpr bool is_comparison(BinaryKind kind) { return kind >= BinaryKind::Equal; }
+
 /// A function of two tensors of one element type, with NumPy's broadcasting.
 struct Binary {
   BinaryKind kind = BinaryKind::Add;

@@ -5,6 +5,7 @@
 //   float          float32 or float64 throughout
 //   quantised      8-bit input, weights and output, int32 bias; or int16 input and output, int8 weights, int64 bias
 //                  (or int32). Weights may have a scale and a zero point per output channel.
+//                  With an int32 bias the sums are rescaled as 32-bit ones, otherwise by Rescale::apply_wide.
 //   raw sums       8-bit or int16 input, 8-bit weights, and an int32 output without quantisation; zero points apply
 //   dynamic range  float32 input, bias and output with quantised 8-bit weights: see InputQuantization
 #pragma once
@@ -30,6 +31,8 @@ struct DynamicRange {
   int32_t zero_point;
 
   static DynamicRange of(float min, float max, InputQuantization mode);
+  /// Quantises values by their own range, into their stored values less the zero point. Returns the scale.
+  static float quantize(std::span<const float> values, InputQuantization mode, int32_t* steps);
 };
 
 /// Input [N, spatial..., C], weights [O, window..., C / groups], bias [O]. Depthwise is groups == C.
@@ -75,7 +78,7 @@ struct Dense {
 };
 
 /// [..., M, K] times [..., K, N], both of rank 2 or more, with the leading dimensions broadcast.
-/// Floats, plain integers, quantised per tensor, or raw int32 sums.
+/// Floats, plain integers, quantised, or raw int32 sums. The second operand may be quantised per column.
 struct MatMul {
   bool transpose_b = false;  ///< The second operand is [..., N, K].
   Rounding rounding = Rounding::FixedPoint;

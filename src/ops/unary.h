@@ -29,6 +29,10 @@ struct Unary {
   /// NearestEven dequantises, applies the float function and quantises. FixedPoint is TFLite's integer recipe.
   Rounding rounding = Rounding::FixedPoint;
 
+  /// Applies the function in place, to float or double values.
+  template <typename Real>
+  void apply(std::span<Real> values) const;
+
   std::string_view name() const;
   static constexpr std::string_view kName = "Unary";
   void infer(Inference& inference) const;

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+
+#include "ops/sampled_function.h"
+#include "ops/unary.h"
+
+namespace edgewise {
+
+/// A Unary node on quantised tensors, from one stored value to another, by the node's rounding rule.
+class QuantizedUnary {
+ public:
+  QuantizedUnary(const Unary& op, const TensorType& input, const TensorType& output);
+
+  int32_t apply(int32_t stored) const;
+
+ private:
+  float function(float x) const;
+  // These take and give steps from the zero point.
+  int32_t hard_swish(int32_t x) const;
+  int32_t inverse_sqrt(int32_t x) const;
+  int32_t logistic_16(int32_t x) const;
+
+  Unary op_;
+  DataType element_;
+  Quantizer input_;
+  Quantizer output_;
+  bool by_real_values_;
+  bool by_logistic_table_ = false;
+  Rescale rescale_{};        ///< To the output.
+  Rescale inner_rescale_{};  ///< Of LeakyRelu's negative side, of HardSwish's gate, or to the logistic table.
+  std::optional<SampledFunction> sampled_;
+};
+
+}  // namespace edgewise

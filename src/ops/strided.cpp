@@ -1,0 +1,180 @@
+#include "ops/strided.h"
+
+#include <cstdlib>
+#include <cstring>
+#include <utility>
+
+namespace edgewise {
+namespace {
+
+/// The side of the squares that a transposition works in, so that both sides stay in the first-level cache.
+constexpr int64_t kTile = 32;
+
+/// One axis of a copy, in bytes.
+struct CopyAxis {
+  int64_t length;
+  int64_t from;
+  int64_t to;
+};
+
+using PlaneCopy = void (*)(const std::byte* from, std::byte* to, CopyAxis rows, CopyAxis columns, size_t size);
+
+/// `kSize` is the size of an item, or 0 if only `size` says it.
+template <size_t kSize>
+void copy_plane(const std::byte* __restrict from, std::byte* __restrict to, CopyAxis rows, CopyAxis columns,
+                size_t size) {
+  for (int64_t r = 0; r < rows.length; ++r) {
+    const std::byte* source = from + r * rows.from;
+    std::byte* target = to + r * rows.to;
+    if (kSize != 0 && columns.from == 0 && columns.to == kSize) {
+      for (int64_t c = 0; c < columns.length; ++c) std::memcpy(target + c * kSize, source, kSize);
+      continue;
+    }
+    for (int64_t c = 0; c < columns.length; ++c) {
+      std::memcpy(target + c * columns.to, source + c * columns.from, kSize != 0 ? kSize : size);
+    }
+  }
+}
+
+void transpose_4x4(const std::byte* from, int64_t from_stride, std::byte* to, int64_t to_stride) {
+  using Quad = uint32_t __attribute__((vector_size(16)));
+  Quad v[4];
+  for (int i = 0; i < 4; ++i) std::memcpy(&v[i], from + i * from_stride, sizeof(Quad));
+  const Quad a = __builtin_shufflevector(v[0], v[1], 0, 4, 1, 5);
+  const Quad b = __builtin_shufflevector(v[2], v[3], 0, 4, 1, 5);
+  const Quad c = __builtin_shufflevector(v[0], v[1], 2, 6, 3, 7);
+  const Quad d = __builtin_shufflevector(v[2], v[3], 2, 6, 3, 7);
+  const Quad t[4] = {__builtin_shufflevector(a, b, 0, 1, 4, 5), __builtin_shufflevector(a, b, 2, 3, 6, 7),
+                     __builtin_shufflevector(c, d, 0, 1, 4, 5), __builtin_shufflevector(c, d, 2, 3, 6, 7)};
+  for (int i = 0; i < 4; ++i) std::memcpy(to + i * to_stride, &t[i], sizeof(Quad));
+}
+
+/// For four-byte items that are adjacent along the source's rows and the target's columns.
+void transpose_words(const std::byte* from, std::byte* to, CopyAxis rows, CopyAxis columns, size_t size) {
+  const int64_t height = rows.length / 4 * 4;
+  const int64_t width = columns.length / 4 * 4;
+  for (int64_t r = 0; r < height; r += 4) {
+    for (int64_t c = 0; c < width; c += 4) {
+      transpose_4x4(from + r * 4 + c * columns.from, columns.from, to + r * rows.to + c * 4, rows.to);
+    }
+  }
+  if (width < columns.length) {
+    copy_plane<4>(from + width * columns.from, to + width * 4, {columns.length - width, columns.from, 4},
+                  {height, 4, rows.to}, size);
+  }
+  if (height < rows.length) {
+    copy_plane<4>(from + height * 4, to + height * rows.to, {rows.length - height, 4, rows.to}, columns, size);
+  }
+}
+
+PlaneCopy choose_copy(size_t size, CopyAxis rows, CopyAxis columns) {
+  // clang-format off
+  switch (size) {
+    case 1: return copy_plane<1>;
+    case 2: return copy_plane<2>;
+    case 4: return rows.from == 4 && columns.to == 4 ? transpose_words : copy_plane<4>;
+    case 8: return copy_plane<8>;
+    case 16: return copy_plane<16>;
+    default: return copy_plane<0>;
+  }
+  // clang-format on
+}
+
+void copy_tiles(PlaneCopy copy, const std::byte* from, std::byte* to, CopyAxis rows, CopyAxis columns, size_t size) {
+  const int64_t height = kTile * kTile / std::min(columns.length, kTile);
+  const int64_t width = kTile * kTile / std::min(rows.length, kTile);
+  for (int64_t r = 0; r < rows.length; r += height) {
+    for (int64_t c = 0; c < columns.length; c += width) {
+      copy(from + r * rows.from + c * columns.from, to + r * rows.to + c * columns.to,
+           {std::min(height, rows.length - r), rows.from, rows.to},
+           {std::min(width, columns.length - c), columns.from, columns.to}, size);
+    }
+  }
+}
+
+/// The outer axis along which the source is densest, if that beats the row; otherwise the innermost.
+int partner_of(const StridedWalk& walk, const StridedWalk::Axis& row) {
+  int best = walk.rank - 1;
+  int64_t best_step = std::abs(row.steps[0]);
+  for (int axis = 0; axis < walk.rank; ++axis) {
+    const int64_t step = std::abs(walk.outer[axis].steps[0]);
+    if (step == 0 || step >= best_step) continue;
+    best = axis;
+    best_step = step;
+  }
+  return best;
+}
+
+}  // namespace
+
+Index coordinates_of(int64_t number, std::span<const int64_t> shape) {
+  Index coordinates{};
+  for (size_t axis = shape.size(); axis-- > 0; number /= shape[axis]) coordinates[axis] = number % shape[axis];
+  return coordinates;
+}
+
+Index broadcast_strides(const Shape& operand, int rank) {
+  const Index own = strides_of(operand);
+  Index strides{};
+  for (size_t i = 0; i < operand.size(); ++i) strides[rank - operand.size() + i] = operand[i] == 1 ? 0 : own[i];
+  return strides;
+}
+
+bool broadcasts_to(const Shape& from, const Shape& to) {
+  return from.size() <= to.size() &&
+         std::equal(from.rbegin(), from.rend(), to.rbegin(), [](int64_t a, int64_t b) { return a == 1 || a == b; });
+}
+
+AxisSplit::AxisSplit(const Shape& shape, int axis)
+    : outer(product(shape, 0, axis)),
+      length(shape[axis]),
+      inner(product(shape, axis + 1, static_cast<int>(shape.size()))) {}
+
+StridedWalk::StridedWalk(std::span<const int64_t> shape, std::initializer_list<Index> strides) {
+  for (size_t index = 0; index < shape.size(); ++index) {
+    if (shape[index] == 1) continue;
+    Axis next{shape[index]};
+    bool continues = true;
+    for (size_t i = 0; i < strides.size(); ++i) {
+      next.steps[i] = strides.begin()[i][index];
+      continues = continues && row.steps[i] == next.steps[i] * next.length;
+    }
+    if (continues || row.length <= 1 || next.length == 0) {
+      next.length *= row.length;
+    } else {
+      outer[rank++] = row;
+    }
+    row = next;
+  }
+}
+
+StridedWalk::Axis StridedWalk::take(int axis) {
+  if (rank == 0) return {};
+  std::rotate(outer.begin() + axis, outer.begin() + axis + 1, outer.begin() + rank);
+  return outer[--rank];
+}
+
+void copy_strided(std::span<const int64_t> shape, size_t element_size, const std::byte* from, const Index& from_strides,
+                  std::byte* to, const Index& to_strides) {
+  StridedWalk walk(shape, {from_strides, to_strides});
+  if (walk.row.length == 0) return;
+  const auto bytes = static_cast<int64_t>(element_size);
+  const auto in_bytes = [&](const StridedWalk::Axis& axis) {
+    return CopyAxis{axis.length, axis.steps[0] * bytes, axis.steps[1] * bytes};
+  };
+  // A row that is contiguous on both sides is copied as one item.
+  const bool contiguous = walk.row.steps[0] == 1 && walk.row.steps[1] == 1;
+  const size_t size = contiguous ? walk.row.length * element_size : element_size;
+  const StridedWalk::Axis inner = contiguous ? walk.take(walk.rank - 1) : walk.row;
+  CopyAxis columns = in_bytes(inner);
+  CopyAxis rows = in_bytes(walk.take(partner_of(walk, inner)));
+  const bool transposes = rows.from != 0 && std::abs(rows.from) < std::abs(columns.from);
+  if (transposes && columns.length < 4) std::swap(rows, columns);  // Keeps the inner loop long.
+  const PlaneCopy copy = choose_copy(size, rows, columns);
+  walk.for_each_row([&](const StridedWalk::Offsets& at) {
+    if (transposes) return copy_tiles(copy, from + at[0] * bytes, to + at[1] * bytes, rows, columns, size);
+    copy(from + at[0] * bytes, to + at[1] * bytes, rows, columns, size);
+  });
+}
+
+}  // namespace edgewise
