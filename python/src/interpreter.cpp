@@ -285,15 +285,21 @@ nb::object Interpreter::get(Subgraph& graph, int64_t index) {
 Tensor* Interpreter::writable(Subgraph& graph, int64_t index) {
   if (!graph.allocated) return nullptr;
   if (const auto input = position_in(graph.source->inputs, index)) return &graph.runner->input(*input);
-  return variable(graph, index).data() != nullptr ? &variable(graph, index) : nullptr;
-}
-
-Tensor& Interpreter::variable(Subgraph& graph, int64_t index) {
-  return graph.runner->variable(static_cast<int64_t>(graph.number) << 32 | index);
+  const SourceTensor& declared = graph.source->tensors[index];
+  if (!declared.variable) return nullptr;
+  Tensor& state = graph.runner->variable(*declared.variable);
+  if (state.size() == 0) {
+    state = Tensor(ElementType(declared.info.type).with_shape(initial_shape(declared)));
+    const int32_t zero = state.quantization().zero_point();
+    for (int64_t i = 0; zero != 0 && i < state.size(); ++i) store_number(state, i, zero);
+  }
+  return &state;
 }
 
 void Interpreter::reset_variables(Subgraph& graph) {
-  for (int64_t index = 0; index < std::ssize(graph.source->tensors); ++index) variable(graph, index) = Tensor();
+  for (const SourceTensor& tensor : graph.source->tensors) {
+    if (tensor.variable) graph.runner->variable(*tensor.variable) = Tensor();
+  }
 }
 
 const Tensor* Interpreter::computed(const Subgraph& graph, int64_t index) {

@@ -55,7 +55,6 @@ class Interpreter {
   static Tensor* writable(Subgraph& graph, int64_t index);
   /// Null unless the tensor is kept, and has a shape and memory.
   static const Tensor* computed(const Subgraph& graph, int64_t index);
-  static Tensor& variable(Subgraph& graph, int64_t index);
   /// Like TFLite, leaves resource variables as they are.
   static void reset_variables(Subgraph& graph);
 

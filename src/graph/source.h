@@ -20,6 +20,8 @@ struct SourceTensor {
   std::optional<Shape> initial_shape;
   /// Holds exactly `info.type.byte_size()` bytes.
   ConstantPtr constant;
+  /// For state that lasts from run to run: the number of the session's variable that holds it.
+  std::optional<int64_t> variable;
 };
 
 /// One of the model's own nodes. Tensors are indices into its graph's list, or kNoTensor.

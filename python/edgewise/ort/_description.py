@@ -43,7 +43,7 @@ class ModelMetadata:
         self.graph_description = properties.get("graph_description", "")
         self.domain = properties.get("domain", "")
         self.description = properties.get("description", "")
-        self.version = int(properties.get("version", _NO_VERSION))
+        self.version = int(properties.get("model_version", _NO_VERSION))
         self.custom_metadata_map = {
             key: value.decode(errors="surrogateescape") for key, value in model.metadata.items()
         }
