@@ -1,0 +1,188 @@
+// Pools, resizing, and the operators that trade space for depth or batch.
+#include <cmath>
+
+#include "base/checked.h"
+#include "formats/tflite/lower.h"
+#include "formats/tflite/windows.h"
+#include "ops/compose.h"
+#include "ops/movement.h"
+
+namespace edgewise::tflite {
+namespace {
+
+TensorId pool(Lowering& graph, const OperatorView& op, PoolKind kind, TensorId x, Clamp clamp) {
+  const Window window = window_over(graph.shape(x), Shape{op.options.filter_h, op.options.filter_w}, op.options);
+  return graph.add(Pool{.kind = kind, .window = window, .clamp = clamp}, {x});
+}
+
+/// How the positions of a resized axis map onto the input's.
+class Sampling {
+ public:
+  Sampling(int64_t input, int64_t output, const Options& options)
+      : last_(input - 1), half_pixel_(options.half_pixel_centers), corners_(options.align_corners) {
+    const int64_t ends = corners_ && output > 1 ? 1 : 0;
+    step_ = static_cast<float>(input - ends) / static_cast<float>(output - ends);
+    fixed_step_ = (kOne * (input - ends) + (output - ends) / 2) / (output - ends);
+  }
+
+  void add_nearest(ResizeAxis& axis, int64_t position) const {
+    const float source = (static_cast<float>(position) + (half_pixel_ ? 0.5F : 0)) * step_;
+    axis.sources.push_back(inside(corners_ ? std::round(source) : std::floor(source)));
+    axis.weights.push_back(1);
+  }
+
+  void add_linear(ResizeAxis& axis, int64_t position) const {
+    const auto value = static_cast<float>(position);
+    add_pair(axis, half_pixel_ ? (value + 0.5F) * step_ - 0.5F : value * step_);
+  }
+
+  /// The int8 and int16 kernels step in multiples of 2^-10.
+  void add_fixed_point(ResizeAxis& axis, int64_t position) const {
+    const int64_t source = position * fixed_step_ + (half_pixel_ ? fixed_step_ / 2 - kOne / 2 : 0);
+    add_pair(axis, static_cast<double>(source) / kOne);
+  }
+
+ private:
+  static constexpr int64_t kOne = 1 << 10;
+
+  int32_t inside(double source) const { return static_cast<int32_t>(std::clamp<double>(source, 0, last_)); }
+
+  void add_pair(ResizeAxis& axis, double source) const {
+    const int32_t low = inside(std::floor(source));
+    const auto fraction = static_cast<float>(std::clamp(source - low, 0.0, 1.0));
+    axis.sources.insert(axis.sources.end(), {low, inside(std::ceil(source))});
+    axis.weights.insert(axis.weights.end(), {1 - fraction, fraction});
+  }
+
+  int64_t last_;
+  bool half_pixel_;
+  bool corners_;
+  float step_;
+  int64_t fixed_step_;
+};
+
+/// The operands of SPACE_TO_BATCH_ND and its inverse.
+struct Blocks {
+  explicit Blocks(const Lowering& graph)
+      : shape(graph.shape(graph.input(0))),
+        sizes(graph.integers(graph.input(1))),
+        margins(graph.integers(graph.input(2))),
+        axes(static_cast<int>(sizes.size())) {
+    require(sizes.size() < shape.size() && margins.size() == 2 * sizes.size(), "blocks of {} do not fit the shape {}",
+            Dims{sizes}, Dims{shape});
+    for (const int64_t size : sizes) require(size > 0 && size <= kMaxElements, "a block has the size {}", size);
+    for (const int64_t margin : margins) require(margin >= 0 && margin <= kMaxElements, "a margin is {}", margin);
+  }
+
+  int64_t depth() const { return product(shape, axes + 1, static_cast<int>(shape.size())); }
+
+  Shape shape;
+  std::vector<int64_t> sizes;
+  std::vector<int64_t> margins;  ///< Before and after each spatial axis.
+  int axes;
+};
+
+int64_t divide_exactly(int64_t length, int64_t block) {
+  require(block > 0 && length % block == 0, "blocks of {} do not divide {}", block, length);
+  return length / block;
+}
+
+}  // namespace
+
+void lower_pool(Lowering& graph, const OperatorView& op, PoolKind kind) {
+  const TensorId x = graph.input(0);
+  graph.set_output(
+      pool(graph, op, kind, reinterpret(graph, x, {graph.element(x), op.output().quantization}), op.clamp()));
+}
+
+void lower_l2_pool(Lowering& graph, const OperatorView& op) {
+  const TensorId mean = pool(graph, op, PoolKind::Average, unary(graph, UnaryKind::Square, graph.input(0)), {});
+  const TensorId root = unary(graph, UnaryKind::Sqrt, mean);
+  const Clamp clamp = op.clamp();
+  graph.set_output(clamp.is_open() ? root : unary(graph, UnaryKind::Clip, root, clamp.min, clamp.max));
+}
+
+void lower_resize(Lowering& graph, const OperatorView& op, Interpolation interpolation) {
+  const TensorId x = graph.input(0);
+  const Shape shape = shape_of_rank(graph, x, 4);
+  const std::vector<int64_t> size = graph.integers(graph.input(1));
+  require(size.size() == 2 && std::min({size[0], size[1], shape[1], shape[2]}) > 0, "cannot resize {} to {}",
+          Dims{shape}, Dims{size});
+  validate({graph.element(x), {shape[0], size[0], size[1], shape[3]}});
+  const bool nearest = interpolation == Interpolation::Nearest;
+  const bool fixed_point = graph.element(x) == DataType::Int8 || graph.element(x) == DataType::Int16;
+  const auto add = nearest ? &Sampling::add_nearest : fixed_point ? &Sampling::add_fixed_point : &Sampling::add_linear;
+  Resize resize{interpolation};
+  for (const int axis : {1, 2}) {
+    const Sampling sampling(shape[axis], size[axis - 1], op.options);
+    ResizeAxis& taps = resize.axes.emplace_back(ResizeAxis{axis, nearest ? 1 : 2});
+    for (int64_t position = 0; position < size[axis - 1]; ++position) (sampling.*add)(taps, position);
+  }
+  graph.set_output(graph.add(std::move(resize), {x}));
+}
+
+void lower_space_to_depth(Lowering& graph, const OperatorView& op) {
+  const Shape in = shape_of_rank(graph, graph.input(0), 4);
+  const int64_t block = op.options.block_size;
+  const int64_t height = divide_exactly(in[1], block);
+  const int64_t width = divide_exactly(in[2], block);
+  const TensorId cut = reshape(graph, graph.input(0), {in[0], height, block, width, block, in[3]});
+  graph.set_output(reshape(graph, move_axis(graph, cut, 2, 3), {in[0], height, width, block * block * in[3]}));
+}
+
+void lower_depth_to_space(Lowering& graph, const OperatorView& op) {
+  const Shape in = shape_of_rank(graph, graph.input(0), 4);
+  const int64_t block = op.options.block_size;
+  const int64_t depth = divide_exactly(divide_exactly(in[3], block), block);
+  const TensorId cut = reshape(graph, graph.input(0), {in[0], in[1], in[2], block, block, depth});
+  graph.set_output(reshape(graph, move_axis(graph, cut, 2, 3), {in[0], in[1] * block, in[2] * block, depth}));
+}
+
+void lower_space_to_batch(Lowering& graph, const OperatorView&) {
+  const Blocks blocks(graph);
+  Pad pad{Shape(blocks.shape.size()), Shape(blocks.shape.size())};
+  for (int i = 0; i < blocks.axes; ++i) {
+    pad.before[i + 1] = blocks.margins[2 * i];
+    pad.after[i + 1] = blocks.margins[2 * i + 1];
+  }
+  const TensorId padded = graph.add(pad, {graph.input(0)});
+  // From [batch, (outer, inner)..., depth] to [inner..., batch, outer..., depth].
+  Shape result = graph.shape(padded);
+  Shape cut = {result[0]};
+  std::vector<int> order(2 * blocks.axes + 2);
+  for (int i = 0; i < blocks.axes; ++i) {
+    result[i + 1] = divide_exactly(result[i + 1], blocks.sizes[i]);
+    cut.insert(cut.end(), {result[i + 1], blocks.sizes[i]});
+    order[i] = 2 * i + 2;
+    order[blocks.axes + 1 + i] = 2 * i + 1;
+  }
+  cut.push_back(blocks.depth());
+  order.back() = 2 * blocks.axes + 1;
+  result[0] = checked_multiply(result[0], product(blocks.sizes));
+  graph.set_output(reshape(graph, transpose(graph, reshape(graph, padded, cut), order), result));
+}
+
+void lower_batch_to_space(Lowering& graph, const OperatorView&) {
+  const Blocks blocks(graph);
+  // From [inner..., batch, outer..., depth] to [batch, (outer, inner)..., depth].
+  Shape whole = blocks.shape;
+  whole[0] = divide_exactly(whole[0], product(blocks.sizes));
+  Shape cut = blocks.sizes;
+  cut.insert(cut.end(), whole.begin(), whole.begin() + blocks.axes + 1);
+  cut.push_back(blocks.depth());
+  std::vector<int> order = {blocks.axes};
+  for (int i = 0; i < blocks.axes; ++i) {
+    order.insert(order.end(), {blocks.axes + 1 + i, i});
+    whole[i + 1] *= blocks.sizes[i];
+  }
+  order.push_back(2 * blocks.axes + 1);
+  const TensorId merged = reshape(graph, transpose(graph, reshape(graph, graph.input(0), cut), order), whole);
+  Slice crop;
+  for (const int64_t length : whole) crop.axes.push_back({0, length});
+  for (int i = 0; i < blocks.axes; ++i) {
+    crop.axes[i + 1] = {blocks.margins[2 * i], whole[i + 1] - blocks.margins[2 * i] - blocks.margins[2 * i + 1]};
+  }
+  graph.set_output(graph.add(crop, {merged}));
+}
+
+}  // namespace edgewise::tflite

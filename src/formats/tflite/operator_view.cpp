@@ -1,0 +1,109 @@
+#include "formats/tflite/operator_view.h"
+
+#include "formats/tflite/tensors.h"
+#include "ops/compose.h"
+#include "ops/convert.h"
+#include "ops/movement.h"
+#include "ops/variable.h"
+
+namespace edgewise::tflite {
+namespace {
+
+ElementType supported_element(const TfliteTensor& tensor) {
+  const std::optional<ElementType> element = element_of(tensor);
+  if (!element) fail(ErrorKind::Unsupported, "{}", refusal_of(tensor));
+  return *element;
+}
+
+}  // namespace
+
+const TfliteTensor& OperatorView::tensor(const std::vector<TensorId>& ids, size_t index, std::string_view role) const {
+  require(index < ids.size() && ids[index] != kNoTensor, "{} {} is missing", role, index);
+  return model_.graphs[graph_].tensors[ids[index]];
+}
+
+ElementType OperatorView::output(size_t index) const { return supported_element(tensor(op_.outputs, index, "output")); }
+
+std::optional<Shape> OperatorView::fixed_output_shape(size_t index) const {
+  const TfliteTensor& declared = tensor(op_.outputs, index, "output");
+  if (std::ranges::count(declared.shape_signature, -1) > 0 || (declared.shape.empty() && !declared.has_rank)) {
+    return std::nullopt;
+  }
+  return declared.shape;
+}
+
+Quantization OperatorView::intermediate(size_t index) const {
+  Quantization result = supported_element(tensor(op_.intermediates, index, "intermediate")).quantization;
+  require(result.scales.size() == 1, "intermediate {} needs one scale", index);
+  validate({DataType::Int16, {}, result});
+  return result;
+}
+
+Clamp OperatorView::clamp() const {
+  switch (options.activation) {
+    case Activation::None:
+      return {};
+    case Activation::Relu:
+      return {.min = 0};
+    case Activation::ReluN1To1:
+      return {-1, 1};
+    case Activation::Relu6:
+      return {0, 6};
+    default:
+      fail(ErrorKind::Unsupported, "fused activation {} is not supported here", static_cast<int>(options.activation));
+  }
+}
+
+TensorId OperatorView::read_state(Lowering& graph, size_t input, Shape shape) const {
+  if (graph.has_input(input)) return reshape(graph, graph.input(input), std::move(shape));
+  const TensorType type = supported_element(tensor(op_.inputs, input, "input")).with_shape(std::move(shape));
+  return graph.add(ReadVariable{variable_number(graph_, op_.inputs[input]), type, ReadVariable::Mismatch::Restart}, {});
+}
+
+void OperatorView::write_state(Lowering& graph, size_t input, TensorId value) const {
+  if (!graph.has_input(input)) graph.add_many(WriteVariable{variable_number(graph_, op_.inputs[input])}, {value});
+}
+
+int64_t OperatorView::own_variable() const {
+  tensor(op_.outputs, 0, "output");
+  return variable_number(graph_, op_.outputs[0]);
+}
+
+const TfliteGraph& OperatorView::nested(int32_t index) const {
+  require(index > 0 && index < std::ssize(model_.graphs), "graph {} cannot be nested", index);
+  return model_.graphs[index];
+}
+
+TensorId reinterpret(GraphBuilder& graph, TensorId x, const ElementType& element) {
+  return ElementType(graph.type(x)) == element ? x : graph.add(Reshape{graph.shape(x)}, {x}, element);
+}
+
+TensorId unquantized(GraphBuilder& graph, TensorId x) { return reinterpret(graph, x, graph.element(x)); }
+
+TensorId as_float(GraphBuilder& graph, TensorId x) {
+  if (x == kNoTensor) return x;
+  return is_quantized(graph.type(x)) ? graph.add(Dequantize{}, {x}) : cast(graph, x, DataType::Float32);
+}
+
+TensorId complex_part(GraphBuilder& graph, TensorId x, int part) {
+  require(graph.element(x) == DataType::Complex64, "expected complex values, got {}", graph.type(x));
+  const TensorId pairs = graph.add(Reshape{{graph.size(x), 2}}, {x}, DataType::Float32);
+  return reshape(graph, slice(graph, pairs, 1, part, 1), graph.shape(x));
+}
+
+TensorId filled_with(GraphBuilder& graph, double value, const TensorType& type) {
+  return broadcast(graph, graph.add_scalar(value, type), type.shape);
+}
+
+TensorId iota_along(GraphBuilder& graph, int axis, int rank, int64_t count, DataType element) {
+  Shape shape(rank, 1);
+  shape[axis] = count;
+  return reshape(graph, iota(graph, count, element), shape);
+}
+
+Shape shape_of_rank(const GraphBuilder& graph, TensorId x, int rank) {
+  require(graph.rank(x) == rank, "expected {} dimensions, got {}", rank, graph.type(x));
+  return graph.shape(x);
+}
+
+}  // namespace edgewise::tflite
