@@ -32,7 +32,10 @@ class OpResolverType(enum.Enum):
 
 
 def load_delegate(library: str | os.PathLike[str], options: Mapping[Any, Any] | None = None) -> NoReturn:
-    """Raises what TFLite does for a delegate that cannot be created, so that a script's own fallback works."""
+    """Fails as TFLite does, so that a script's own fallback works: OSError without the library, else ValueError."""
+    import ctypes  # Few programs get here, and the rest start sooner without it.
+
+    ctypes.CDLL(os.fspath(library))
     raise ValueError(f"Failed to load delegate from {os.fspath(library)}\n{_NO_DELEGATES}")
 
 

@@ -17,7 +17,7 @@
 namespace edgewise::python {
 namespace {
 
-using nb::literals::operator""_a;
+using namespace nb::literals;
 
 struct ModelHandle {
   const SourceModel& source() const { return loaded->source(); }

@@ -15,9 +15,12 @@ _STATUSES: dict[type[Exception], str] = {
     state.NoSuchFile: "3 : NO_SUCHFILE",
     state.InvalidProtobuf: "7 : INVALID_PROTOBUF",
     state.NotImplemented: "9 : NOT_IMPLEMENTED",
-    state.InvalidGraph: "10 : INVALID_GRAPH",
 }
-_BY_KIND: dict[str, type[Exception]] = {"invalid_argument": state.InvalidArgument, "unsupported": state.NotImplemented}
+_BY_KIND: dict[str, type[Exception]] = {
+    "invalid_argument": state.InvalidArgument,
+    "runtime": state.InvalidArgument,
+    "unsupported": state.NotImplemented,
+}
 _ADVICE = "Please fix either the inputs/outputs or the model."
 
 

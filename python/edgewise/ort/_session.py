@@ -67,7 +67,7 @@ class InferenceSession:
             if all(info.shape is not None and -1 not in info.shape for info in session.inputs):
                 session.prepare()
         except _native.Error as error:
-            raise translate(error, invalid_model=state.InvalidGraph) from None
+            raise translate(error) from None
         self._session, self._providers = session, chosen
         self._inputs = [NodeArg(info, self._options._fixed_dimensions) for info in session.inputs]
         self._outputs = [NodeArg(info, self._options._fixed_dimensions) for info in session.outputs]

@@ -2,11 +2,11 @@
 
 
 class Fail(Exception):
-    """A run failed on the values that it met, or a file could not be read."""
+    """The model's tensors do not fit together, or a file could not be read."""
 
 
 class InvalidArgument(Exception):
-    """The caller gave a wrong name, type, shape or option."""
+    """The caller gave a wrong name, type, shape or option, or a run failed on the values that it met."""
 
 
 class NoSuchFile(Exception):
@@ -26,4 +26,4 @@ class NotImplemented(Exception):
 
 
 class InvalidGraph(Exception):
-    """The model's tensors do not fit together."""
+    """Never raised here, where Fail covers its cases. It exists for the scripts that catch it."""
