@@ -1,0 +1,74 @@
+# Sourced by the other scripts: goes to the repository's root, and installs what they need.
+# shellcheck disable=SC2034  # The variables are for those scripts.
+
+set -euo pipefail
+caller_folder=$PWD
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+root=$PWD
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/edgewise
+
+# With paths taken relative to the root, checkouts in other folders share compiled objects.
+export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
+CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+export CMAKE_BUILD_PARALLEL_LEVEL
+export PIP_DISABLE_PIP_VERSION_CHECK=1
+
+die() {
+  echo "$(basename "$0"): $*" >&2
+  exit 1
+}
+
+# need_packages PACKAGE...: installs those of Debian's packages that are missing.
+need_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian, so install the equivalents of these yourself: $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package; do
+    dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || die "as root, run: apt-get install ${missing[*]}"
+    as_root=(sudo)
+  fi
+  echo "Installing ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# need_build_tools [PACKAGE...]: what the library and the executable are built with, and any others.
+need_build_tools() {
+  need_packages g++ cmake ninja-build ccache libfmt-dev libflatbuffers-dev libprotozero-dev libcli11-dev \
+    nlohmann-json3-dev libstb-dev "$@"
+}
+
+need_test_tools() {
+  need_build_tools libgtest-dev libgmock-dev python3-dev python3-venv "$@"
+}
+
+# need_venv FOLDER REQUIREMENTS_FILE...: a virtual environment with those packages. It is remade when they change.
+need_venv() (
+  folder=$1
+  shift
+  wanted=$(echo "# $(python3 -VV) in $folder" && cat "$@")
+  mkdir -p "$(dirname "$folder")"
+  exec 9>"$folder.lock"
+  flock 9
+  [[ -x $folder/bin/python && $(cat "$folder/contents" 2>/dev/null) == "$wanted" ]] && return
+  echo "Installing Python packages in $folder"
+  python3 -m venv --clear "$folder"
+  echo "$wanted" >"$folder/wanted"
+  "$folder/bin/pip" install --quiet --requirement "$folder/wanted"
+  mv "$folder/wanted" "$folder/contents"
+)
+
+# The environment that the tests and the linters run in. CI keeps it outside its fresh clone.
+venv=${EDGEWISE_VENV:-$root/build/venv}
+
+# configure_release [CMAKE_OPTION...]: sets up build/release with the tests and the Python package.
+configure_release() {
+  need_venv "$venv" scripts/requirements.txt
+  cmake --preset release --log-level=WARNING -DEDGEWISE_PYTHON=ON -DPython_EXECUTABLE="$venv/bin/python" "$@" >/dev/null
+}

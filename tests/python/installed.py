@@ -1,0 +1,28 @@
+"""Tries an installed package, from a folder that holds the digits example and nothing else of the checkout."""
+
+import importlib.metadata
+import subprocess
+import sys
+from pathlib import Path
+
+import edgewise
+import numpy as np
+from edgewise import ort, tflite
+
+package = Path(edgewise.__file__).parent
+assert package.is_relative_to(sys.prefix), package
+assert (package / "py.typed").exists() and (package / "_native.pyi").exists()
+assert edgewise.__version__ == ort.__version__ == importlib.metadata.version("edgewise")
+
+one = np.full((1, 28, 28, 1), -128, np.int8)
+one[0, 5:23, 13:15] = 127
+(scores,) = edgewise.Session("digits_int8.tflite").run(one)
+assert scores.argmax() == 1, scores
+(same,) = tflite.Interpreter("digits_int8.tflite").get_signature_runner()(image=one).values()
+assert np.array_equal(same, scores)
+
+executable = Path(sys.prefix, "bin", "edgewise")
+subprocess.run([executable, "run", "digits_int8.tflite", "seven.png", "--output-dir", "results"], check=True)
+(result,) = Path("results").glob("*.npy")
+assert np.load(result).argmax() == 7
+print(f"edgewise {edgewise.__version__} works from {package}")
