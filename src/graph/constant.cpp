@@ -4,8 +4,8 @@
 
 namespace edgewise {
 
-Constant::Constant(Bytes stored, Recipe recipe, int depth)
-    : stored_(std::move(stored)), recipe_(std::move(recipe)), depth_(depth) {}
+Constant::Constant(Bytes stored, Recipe recipe, int depth, std::shared_ptr<const Provenance> provenance)
+    : stored_(std::move(stored)), recipe_(std::move(recipe)), depth_(depth), provenance_(std::move(provenance)) {}
 
 ConstantPtr Constant::stored(Bytes bytes, size_t alignment) {
   if (reinterpret_cast<uintptr_t>(bytes.data()) % alignment == 0) {

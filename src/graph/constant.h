@@ -10,6 +10,7 @@
 namespace edgewise {
 
 class Constant;
+struct Provenance;
 using ConstantPtr = std::shared_ptr<const Constant>;
 
 /// The bytes of a constant tensor: part of a model file, or computed from other constants.
@@ -32,13 +33,16 @@ class Constant {
   void release_pages() const;
   /// 0 if the bytes are at hand.
   int depth() const { return depth_; }
+  /// Null unless this was folded from a quantised constant.
+  const std::shared_ptr<const Provenance>& provenance() const { return provenance_; }
 
-  Constant(Bytes stored, Recipe recipe, int depth);
+  Constant(Bytes stored, Recipe recipe, int depth, std::shared_ptr<const Provenance> provenance = nullptr);
 
  private:
   Bytes stored_;
   Recipe recipe_;
   int depth_;
+  std::shared_ptr<const Provenance> provenance_;
   mutable std::mutex mutex_;
   mutable std::weak_ptr<const std::byte> result_;
   mutable size_t result_size_ = 0;

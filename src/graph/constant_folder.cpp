@@ -22,6 +22,20 @@ bool same_values(const GraphTensor& a, const GraphTensor& b) {
   return std::ranges::equal(a.constant->bytes().span(), b.constant->bytes().span());
 }
 
+std::shared_ptr<const Provenance> provenance_of(const Graph& graph, const Node& node) {
+  if (node.inputs.size() != 1 || node.outputs.size() != 1 || node.input(0) == kNoTensor ||
+      graph.type(node.output()).element != DataType::Float32) {
+    return nullptr;
+  }
+  const GraphTensor& input = graph.tensors[node.input(0)];
+  if (is_quantized(input.type)) return std::make_shared<Provenance>(Provenance{input, {node.op}});
+  const auto& earlier = input.constant->provenance();
+  if (!earlier || std::ssize(earlier->steps) >= kMaxDepth) return nullptr;
+  auto provenance = std::make_shared<Provenance>(*earlier);
+  provenance->steps.push_back(node.op);
+  return provenance;
+}
+
 }  // namespace
 
 struct ConstantFolder::Derivation {
@@ -70,9 +84,12 @@ std::vector<ConstantPtr> ConstantFolder::fold(const Graph& graph, const Node& no
   }
   for (const TensorId id : node.outputs) derivation->outputs.push_back(graph.type(id));
 
+  const std::shared_ptr<const Provenance> provenance = provenance_of(graph, node);
   std::vector<ConstantPtr> results;
   if (std::ranges::all_of(derivation->outputs, is_small) || depth > kMaxDepth) {
-    for (Bytes& bytes : derivation->evaluate()) results.push_back(Constant::stored(std::move(bytes)));
+    for (Bytes& bytes : derivation->evaluate()) {
+      results.push_back(std::make_shared<Constant>(std::move(bytes), nullptr, 0, provenance));
+    }
     return results;
   }
 
@@ -89,7 +106,10 @@ std::vector<ConstantPtr> ConstantFolder::fold(const Graph& graph, const Node& no
   }
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     ConstantPtr result = entry->second.outputs[i].lock();
-    if (!result) result = Constant::computed([derivation, i] { return derivation->evaluate()[i]; }, depth);
+    if (!result) {
+      const auto recipe = [derivation, i] { return derivation->evaluate()[i]; };
+      result = std::make_shared<Constant>(Bytes(), recipe, depth, provenance);
+    }
     entry->second.outputs[i] = result;
     results.push_back(std::move(result));
   }

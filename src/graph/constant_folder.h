@@ -9,6 +9,13 @@
 
 namespace edgewise {
 
+/// How a float constant came from a quantised one, through operators of one input each. Folding would otherwise hide
+/// the 8-bit weights under a dequantisation from the pass that wants them.
+struct Provenance {
+  GraphTensor source;
+  std::vector<Op> steps;  ///< The first is what turned the source into floats.
+};
+
 /// Turns nodes whose inputs are all constant into constants. One serves all the plans of a model.
 ///
 /// The same operator on the same weights gives the same Constant object for as long as any plan holds it, however often

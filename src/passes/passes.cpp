@@ -1,9 +1,53 @@
 #include "passes/passes.h"
 
-#include "graph/rewriter.h"
+#include "ops/convert.h"
+#include "passes/rules.h"
 
 namespace edgewise {
+namespace {
 
-void optimize(Graph& graph, ConstantFolder& /*folder*/) { remove_dead_nodes(graph); }
+/// What a rule builds is offered to the rules only in the next sweep. Real models settle within this many.
+constexpr int kMaxSweeps = 4;
+
+using Rule = TensorId(Rewriter&, const Node&);
+
+/// Gives each node to the first rule that wants it.
+void rewrite(Graph& graph, ConstantFolder& folder, std::initializer_list<Rule*> rules) {
+  const auto first_match = [&](Rewriter& rewriter, const Node& node) {
+    for (Rule* rule : rules) {
+      if (const TensorId result = rule(rewriter, node); result != kNoTensor) return result;
+    }
+    return kNoTensor;
+  };
+  for (int sweep = 0; sweep < kMaxSweeps; ++sweep) {
+    if (!Rewriter::apply(graph, folder, first_match)) break;
+  }
+}
+
+void fuse_patterns(Graph& graph, ConstantFolder& folder) {
+  rewrite(graph, folder,
+          {simplify_movement, simplify_arithmetic, hoist_above_reshape, fuse_activation, fuse_normalization});
+}
+
+void fuse_layers(Graph& graph, ConstantFolder& folder) {
+  rewrite(graph, folder, {simplify_movement, hoist_above_reshape, fuse_matmul, fuse_affine, fuse_clamp, fuse_padding});
+}
+
+}  // namespace
+
+void optimize(Graph& graph, ConstantFolder& folder) {
+  share_common_nodes(graph, folder);
+  // Before the layout changes, which could part a pattern's nodes, and after, when transposes no longer do.
+  fuse_patterns(graph, folder);
+  rewrite(graph, folder, {unmerge_groups, simplify_movement});
+  cancel_transposes(graph, folder);
+  fuse_patterns(graph, folder);
+  fuse_layers(graph, folder);
+  if (std::ranges::none_of(graph.nodes, [](const Node& node) { return node.op.as<Dequantize>() != nullptr; })) return;
+  rewrite(graph, folder, {sink_dequantize, fold_quantize});
+  rewrite(graph, folder, {sum_in_integers});
+  share_common_nodes(graph, folder);
+  fuse_layers(graph, folder);
+}
 
 }  // namespace edgewise
