@@ -1,0 +1,136 @@
+#include "cli/bench.h"
+
+#include <algorithm>
+#include <ostream>
+
+#include "cli/json.h"
+#include "cli/model_setup.h"
+#include "cli/text.h"
+#include "graph/types.h"
+#include "measure/process.h"
+#include "measure/random_input.h"
+#include "measure/stopwatch.h"
+
+namespace edgewise::cli {
+namespace {
+
+RunLength run_length(const BenchOptions& options) {
+  if (!options.runs && !options.seconds) return {.runs = 10, .seconds = 1};
+  return {options.runs.value_or(1), options.seconds.value_or(0)};
+}
+
+/// Returns advice for when the model fails on what was made up for it.
+std::string fill_inputs(Runner& runner, const BenchOptions& options, Benchmark& result) {
+  std::string advice;
+  for (size_t i = 0; i < runner.inputs().size(); ++i) {
+    fill_with_random_values(runner.input(i), static_cast<uint32_t>(i));
+    if (advice.empty()) advice = shape_advice(runner, i, options.model);
+    result.inputs.push_back({runner.inputs()[i].name, runner.input(i).type(), "random values"});
+  }
+  return advice;
+}
+
+double milliseconds_of(FunctionRef<void()> action) {
+  const Stopwatch watch;
+  action();
+  return 1e3 * watch.seconds();
+}
+
+Benchmark measure(const BenchOptions& options) {
+  Benchmark result{.model = options.model.path};
+  const int64_t memory_before = resident_memory().bytes;
+  std::shared_ptr<const LoadedModel> model;
+  std::unique_ptr<Runner> runner;
+  result.load_ms = milliseconds_of([&] { model = LoadedModel::load(options.model.path); });
+  result.prepare_ms = milliseconds_of([&] { runner = open_runner(model, options.model); });
+  const std::string advice = fill_inputs(*runner, options, result);
+  const auto run = [&] { runner->run(); };
+  try {
+    result.prepare_ms += milliseconds_of([&] { runner->prepare(); });
+    result.init_memory_bytes = resident_memory().bytes - memory_before;
+    result.first_run_ms = milliseconds_of(run);
+  } catch (const Error& error) {
+    if (advice.empty() || error.kind() == ErrorKind::Unsupported) throw;
+    fail(error.kind(), "{} ({})", error.what(), advice);
+  }
+  for (int64_t i = 0; i < options.warmup; ++i) run();
+  result.latency = measure_latency(run, run_length(options));
+  result.peak_memory_bytes = resident_memory().peak_bytes;
+
+  const PlanReport plan = runner->report();
+  result.arena_bytes = static_cast<int64_t>(plan.arena_bytes);
+  result.multiply_adds = total_multiply_adds(plan);
+  result.backends = runner->backend_names();
+  result.threads = runner->threads();
+  result.exact = runner->exact();
+  if (options.profile) result.profile = measure_profile(*runner, run_length(options));
+  return result;
+}
+
+std::string summary_text(const Benchmark& result) {
+  const Statistics& latency = result.latency.milliseconds;
+  const Cost typical{1, latency.median, static_cast<double>(result.multiply_adds)};
+  Table table;
+  table.add({"start-up", fmt::format("{} (load {}, prepare {})", duration(result.load_ms + result.prepare_ms),
+                                     duration(result.load_ms), duration(result.prepare_ms))});
+  table.add({"start-up memory", byte_count(result.init_memory_bytes)});
+  table.add({"first run", duration(result.first_run_ms)});
+  table.add({"latency", fmt::format("min {}, median {}, p95 {}, deviation {} ({} runs)", duration(latency.min),
+                                    duration(latency.median), duration(latency.p95), duration(latency.deviation),
+                                    with_commas(latency.count))});
+  table.add({"CPU time", duration(result.latency.cpu_milliseconds) + " per run"});
+  table.add({"multiply-adds", fmt::format("{} ({:.1f} GMAC/s)", with_commas(result.multiply_adds), typical.gmacs())});
+  table.add({"peak memory",
+             fmt::format("{} (arena {})", byte_count(result.peak_memory_bytes), byte_count(result.arena_bytes))});
+
+  Table inputs;
+  for (const Benchmark::Input& input : result.inputs) inputs.add({input.name, to_string(input.type), input.source});
+  return fmt::format("{} on {}, {} thread{}{}\n", printable(result.model), join(result.backends, ","), result.threads,
+                     result.threads == 1 ? "" : "s", result.exact ? ", exact" : "") +
+         inputs.section("Inputs") + table.section("Measured");
+}
+
+/// A row that starts with the cost's time, share and speed.
+std::vector<std::string> cost_row(const Cost& cost, const Cost& total, std::initializer_list<std::string> rest) {
+  std::vector<std::string> row = {fmt::format("{:.4f}", cost.milliseconds), percentage(cost.share_of(total)),
+                                  cost.multiply_adds > 0 ? fmt::format("{:.1f}", cost.gmacs()) : ""};
+  row.insert(row.end(), rest);
+  return row;
+}
+
+std::string node_names(const StepReport& step) {
+  constexpr size_t kMostNames = 3;
+  if (step.names.size() <= kMostNames) return join(step.names, " + ");
+  return fmt::format("{} + {} more + {}", step.names.front(), step.names.size() - 2, step.names.back());
+}
+
+std::string profile_text(const Profile& profile) {
+  Table steps("rrr");
+  steps.add({"ms", "share", "GMAC/s", "operator", "backend", "kernel", "output", "node"});
+  for (const auto& [step, cost] : profile.steps) {
+    const std::string op = cost.calls == 1 ? step.op : fmt::format("{} x{:.4g}", step.op, cost.calls);
+    const std::string output = step.outputs.empty() ? "" : to_string(step.outputs[0]);
+    steps.add(cost_row(cost, profile.total, {op, step.backend, step.kernel, output, node_names(step)}));
+  }
+  Table operators("rrrr");
+  operators.add({"ms", "share", "GMAC/s", "steps", "operator", "backend"});
+  for (const Profile::Operator& row : profile.operators) {
+    operators.add(cost_row(row.cost, profile.total, {std::to_string(row.steps), row.op, row.backend}));
+  }
+  operators.add(cost_row(profile.total, profile.total, {std::to_string(profile.steps.size()), "total"}));
+  return steps.section(fmt::format("Time per node (means of {} further runs)", with_commas(profile.runs))) +
+         operators.section("Time per operator");
+}
+
+}  // namespace
+
+void bench(const BenchOptions& options, std::ostream& out) {
+  const Benchmark result = measure(options);
+  if (options.json) {
+    out << to_json(result);
+  } else {
+    out << summary_text(result) << (result.profile ? profile_text(*result.profile) : "");
+  }
+}
+
+}  // namespace edgewise::cli

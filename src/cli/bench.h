@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <iosfwd>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/options.h"
+#include "measure/latency.h"
+#include "measure/profile.h"
+
+namespace edgewise::cli {
+
+struct Benchmark {
+  struct Input {
+    std::string name;
+    TensorType type;
+    std::string source;
+  };
+
+  std::string model;
+  std::vector<std::string> backends;
+  int threads = 1;
+  bool exact = false;
+  std::vector<Input> inputs;
+
+  double load_ms = 0;             ///< Reading and checking the file.
+  double prepare_ms = 0;          ///< Planning, and packing weights.
+  int64_t init_memory_bytes = 0;  ///< What those two added to the process.
+  double first_run_ms = 0;
+  Latency latency;
+  int64_t peak_memory_bytes = 0;  ///< Of the whole process.
+  int64_t arena_bytes = 0;
+  int64_t multiply_adds = 0;
+  std::optional<Profile> profile;
+};
+
+void bench(const BenchOptions& options, std::ostream& out);
+
+}  // namespace edgewise::cli

@@ -1,0 +1,17 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+# Everything in the executable but main(), so that tests can call it.
+add_library(edgewise_tools STATIC)
+edgewise_add_folders(edgewise_tools media measure compat cli)
+get_target_property(tool_sources edgewise_tools SOURCES)
+list(FILTER tool_sources EXCLUDE REGEX "/cli/main\\.cpp$")
+set_target_properties(edgewise_tools PROPERTIES SOURCES "${tool_sources}")
+target_link_libraries(edgewise_tools PUBLIC edgewise edgewise_internal nlohmann_json::nlohmann_json PRIVATE CLI11::CLI11)
+# These two are mostly library templates that run once: optimising them only slows the build.
+set_source_files_properties(cli/command_line.cpp cli/json.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+add_executable(edgewise_cli cli/main.cpp)
+set_target_properties(edgewise_cli PROPERTIES OUTPUT_NAME edgewise)
+target_link_libraries(edgewise_cli PRIVATE edgewise_tools)
+install(TARGETS edgewise_cli RUNTIME DESTINATION bin)

@@ -1,0 +1,14 @@
+// Each command's front: parses the arguments that follow its name, does the work, and returns the exit status.
+// Failures are thrown, as UsageError or Error.
+#pragma once
+
+#include <iosfwd>
+#include <string>
+#include <vector>
+
+namespace edgewise::cli {
+
+int inspect_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err);
+int bench_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err);
+
+}  // namespace edgewise::cli

@@ -1,0 +1,167 @@
+#include "cli/inspect.h"
+
+#include <algorithm>
+#include <map>
+#include <ostream>
+
+#include "cli/json.h"
+#include "cli/model_setup.h"
+#include "cli/text.h"
+#include "graph/types.h"
+#include "measure/profile.h"
+
+namespace edgewise::cli {
+namespace {
+
+/// Text as it is, less the zeros that pad it; anything else by its size.
+std::string metadata_text(const Bytes& value) {
+  const std::string_view text = value.text().substr(0, value.text().find_last_not_of('\0') + 1);
+  const bool binary = std::ranges::any_of(text, [](unsigned char byte) { return byte < '\t'; });
+  return binary ? fmt::format("({} bytes)", value.size()) : std::string(text);
+}
+
+Inspection describe_file(const ModelOptions& options) {
+  Inspection result{.model = LoadedModel::load(options.path)};
+  const SourceModel& source = result.model->source();
+  const EntryPoint entry = entry_point(*result.model, options.session);
+  result.graph = &source.graphs[entry.graph];
+  for (const TensorInfo& info : entry.describe(*result.model, entry.inputs)) result.inputs.push_back({info});
+  for (const TensorInfo& info : entry.describe(*result.model, entry.outputs)) result.outputs.push_back({info});
+  for (const auto& [key, value] : source.properties) {
+    if (!value.empty()) result.metadata.emplace_back(key, value);
+  }
+  for (const auto& [key, value] : source.metadata) result.metadata.emplace_back(key, metadata_text(value));
+  result.census = take_census(source, entry.graph, tensors_of(entry.outputs));
+  return result;
+}
+
+/// Leaves the plan out if it fails on a shape that the user has yet to choose.
+void add_plan(Inspection& result, const ModelOptions& options) {
+  const auto runner = open_runner(result.model, options);
+  try {
+    runner->prepare();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::InvalidModel && error.kind() != ErrorKind::InvalidArgument) throw;
+    for (size_t i = 0; i < runner->inputs().size() && result.why_no_plan.empty(); ++i) {
+      result.why_no_plan = shape_advice(*runner, i, options);
+    }
+    if (result.why_no_plan.empty()) throw;
+    return;
+  }
+  result.plan = runner->report();
+  for (size_t i = 0; i < result.inputs.size(); ++i) result.inputs[i].planned = runner->input(i).type();
+  for (size_t i = 0; i < result.outputs.size(); ++i) {
+    if (runner->output(i).size() > 0) result.outputs[i].planned = runner->output(i).type();
+  }
+}
+
+std::string quantization_text(const Quantization& quantization) {
+  if (quantization.empty()) return "";
+  if (quantization.per_axis())
+    return fmt::format("{} scales along axis {}", quantization.scales.size(), quantization.axis);
+  return fmt::format("scale {}, zero point {}", quantization.scale(), quantization.zero_point());
+}
+
+Table port_table(const std::vector<Inspection::Port>& ports) {
+  Table table;
+  for (const auto& [declared, planned] : ports) {
+    std::string type = planned && !declared.has_shape ? to_string(*planned) : declared_type(declared);
+    if (planned && to_string(*planned) != type) type += fmt::format(", planned as {}", Dims{planned->shape});
+    table.add({declared.name, type, quantization_text(declared.type.quantization)});
+  }
+  return table;
+}
+
+Table signature_table(const SourceModel& source) {
+  const auto names = [](const std::vector<SourceSignature::Port>& ports) {
+    std::vector<std::string> result;
+    for (const SourceSignature::Port& port : ports) result.push_back(port.name);
+    return join(result, ", ");
+  };
+  Table table;
+  for (const SourceSignature& signature : source.signatures) {
+    table.add({signature.name, fmt::format("{} -> {}", names(signature.inputs), names(signature.outputs))});
+  }
+  return table;
+}
+
+Table metadata_table(const Inspection& inspection) {
+  constexpr size_t kLongest = 200;
+  Table table;
+  for (const auto& [key, value] : inspection.metadata) {
+    size_t end = std::min(value.size(), kLongest);
+    while (end > 0 && end < value.size() && (value[end] & 0xc0) == 0x80) --end;  // Not inside a character.
+    std::string line = value.substr(0, end);
+    std::ranges::replace(line, '\n', ' ');
+    table.add({key, end < value.size() ? line + "..." : line});
+  }
+  return table;
+}
+
+Table node_table(const Inspection& inspection) {
+  Table table;
+  for (const SourceNode* node : inspection.census.nodes) {
+    std::string op = node->op;
+    for (const TensorId id : node->outputs) {
+      if (id == kNoTensor) continue;
+      const TensorInfo& info = inspection.graph->tensors[id].info;
+      table.add({std::exchange(op, ""), info.name, info.has_shape ? declared_type(info) : ""});
+    }
+    if (!op.empty()) table.add({op});
+  }
+  return table;
+}
+
+Table operator_table(const Census& census) {
+  Table table("r");
+  for (const Census::Operator& op : census.operators) {
+    table.add({std::to_string(op.count), op.name, op.known ? "" : "not supported"});
+  }
+  return table;
+}
+
+Table cost_table(const Inspection& inspection) {
+  const Census& census = inspection.census;
+  Table table;
+  table.add({"parameters", fmt::format("{} ({})", with_commas(census.parameters), byte_count(census.parameter_bytes))});
+  if (!inspection.plan) {
+    if (!inspection.why_no_plan.empty()) table.add({"no plan", inspection.why_no_plan});
+    return table;
+  }
+  const PlanReport& plan = *inspection.plan;
+  table.add({"multiply-adds", with_commas(total_multiply_adds(plan))});
+  table.add({"arena", byte_count(static_cast<int64_t>(plan.arena_bytes))});
+  std::map<std::string, int> steps;
+  for (const StepReport& step : plan.steps) ++steps[step.backend];
+  for (const auto& [backend, count] : steps) table.add({"steps on " + backend, std::to_string(count)});
+  if (!plan.complete) table.add({"left out", "nodes whose shapes depend on values, which are planned as they run"});
+  return table;
+}
+
+std::string to_text(const Inspection& inspection, bool nodes) {
+  const LoadedModel& model = *inspection.model;
+  return fmt::format("{}: {}, {}\n", printable(model.name()), model.source().format,
+                     byte_count(static_cast<int64_t>(model.file().size()))) +
+         port_table(inspection.inputs).section("Inputs") + port_table(inspection.outputs).section("Outputs") +
+         signature_table(model.source()).section("Signatures") + metadata_table(inspection).section("Metadata") +
+         (nodes ? node_table(inspection).section("Nodes") : "") +
+         operator_table(inspection.census).section("Operators") + cost_table(inspection).section("Cost");
+}
+
+}  // namespace
+
+void inspect(const InspectOptions& options, std::ostream& out) {
+  Inspection inspection = describe_file(options.model);
+  const auto print = [&] {
+    out << (options.json ? to_json(inspection, options.nodes) : to_text(inspection, options.nodes));
+  };
+  try {
+    add_plan(inspection, options.model);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::InvalidArgument) print();
+    throw;
+  }
+  print();
+}
+
+}  // namespace edgewise::cli

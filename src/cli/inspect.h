@@ -1,0 +1,36 @@
+#pragma once
+
+#include <iosfwd>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "cli/options.h"
+#include "measure/census.h"
+#include "runtime/loaded_model.h"
+#include "runtime/report.h"
+
+namespace edgewise::cli {
+
+struct Inspection {
+  struct Port {
+    TensorInfo declared;
+    std::optional<TensorType> planned;
+  };
+
+  std::shared_ptr<const LoadedModel> model;
+  const SourceGraph* graph = nullptr;  ///< The one that was chosen.
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::vector<std::pair<std::string, std::string>> metadata;  ///< As text.
+  Census census;
+  std::optional<PlanReport> plan;
+  std::string why_no_plan;
+};
+
+/// A model that cannot run is still described, before the reason is thrown.
+void inspect(const InspectOptions& options, std::ostream& out);
+
+}  // namespace edgewise::cli

@@ -1,0 +1,44 @@
+#include "measure/statistics.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace edgewise {
+namespace {
+
+/// Interpolates between neighbours, as NumPy does.
+double percentile(const std::vector<double>& sorted, double share) {
+  const double position = share * static_cast<double>(sorted.size() - 1);
+  const auto below = static_cast<size_t>(position);
+  return std::lerp(sorted[below], sorted[std::min(below + 1, sorted.size() - 1)], position - std::floor(position));
+}
+
+}  // namespace
+
+void Series::add(double value) {
+  if (running_.count % stride_ == 0) kept_.push_back(value);
+  if (kept_.size() > capacity_) {
+    for (size_t i = 0; 2 * i < kept_.size(); ++i) kept_[i] = kept_[2 * i];
+    kept_.resize((kept_.size() + 1) / 2);
+    stride_ *= 2;
+  }
+  const bool first = running_.count++ == 0;
+  running_.min = first ? value : std::min(running_.min, value);
+  running_.max = first ? value : std::max(running_.max, value);
+  const double difference = value - running_.mean;  // Welford's method.
+  running_.mean += difference / static_cast<double>(running_.count);
+  squares_ += difference * (value - running_.mean);
+}
+
+Statistics Series::statistics() const {
+  Statistics result = running_;
+  if (result.count == 0) return result;
+  std::vector<double> sorted = kept_;
+  std::ranges::sort(sorted);
+  result.median = percentile(sorted, 0.5);
+  result.p95 = percentile(sorted, 0.95);
+  if (result.count > 1) result.deviation = std::sqrt(squares_ / static_cast<double>(result.count - 1));
+  return result;
+}
+
+}  // namespace edgewise
