@@ -5,6 +5,7 @@
 
 #include "cli/json.h"
 #include "cli/model_setup.h"
+#include "cli/run_text.h"
 #include "cli/text.h"
 #include "graph/types.h"
 #include "measure/process.h"
@@ -19,15 +20,17 @@ RunLength run_length(const BenchOptions& options) {
   return {options.runs.value_or(1), options.seconds.value_or(0)};
 }
 
-/// Returns advice for when the model fails on what was made up for it.
-std::string fill_inputs(Runner& runner, const BenchOptions& options, Benchmark& result) {
-  std::string advice;
-  for (size_t i = 0; i < runner.inputs().size(); ++i) {
+std::vector<FedInput> fill_inputs(Runner& runner, const BenchOptions& options, std::ostream& err) {
+  const size_t graph = entry_point(runner.model(), options.model.session).graph;
+  const bool any_given = !options.inputs.by_position.empty() || !options.inputs.named.empty();
+  const ModelMetadata metadata = any_given ? read_metadata_aloud(runner.model(), graph, err) : ModelMetadata();
+  std::vector<FedInput> inputs = feed_inputs(runner, metadata, options.model, options.inputs).inputs;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs[i].source) continue;
     fill_with_random_values(runner.input(i), static_cast<uint32_t>(i));
-    if (advice.empty()) advice = shape_advice(runner, i, options.model);
-    result.inputs.push_back({runner.inputs()[i].name, runner.input(i).type(), "random values"});
+    inputs[i].notes.emplace_back("random values");
   }
-  return advice;
+  return inputs;
 }
 
 double milliseconds_of(FunctionRef<void()> action) {
@@ -36,22 +39,21 @@ double milliseconds_of(FunctionRef<void()> action) {
   return 1e3 * watch.seconds();
 }
 
-Benchmark measure(const BenchOptions& options) {
+Benchmark measure(const BenchOptions& options, std::ostream& err) {
   Benchmark result{.model = options.model.path};
   const int64_t memory_before = resident_memory().bytes;
   std::shared_ptr<const LoadedModel> model;
   std::unique_ptr<Runner> runner;
   result.load_ms = milliseconds_of([&] { model = LoadedModel::load(options.model.path); });
   result.prepare_ms = milliseconds_of([&] { runner = open_runner(model, options.model); });
-  const std::string advice = fill_inputs(*runner, options, result);
+  result.inputs = fill_inputs(*runner, options, err);
   const auto run = [&] { runner->run(); };
   try {
     result.prepare_ms += milliseconds_of([&] { runner->prepare(); });
     result.init_memory_bytes = resident_memory().bytes - memory_before;
     result.first_run_ms = milliseconds_of(run);
   } catch (const Error& error) {
-    if (advice.empty() || error.kind() == ErrorKind::Unsupported) throw;
-    fail(error.kind(), "{} ({})", error.what(), advice);
+    fail_with_shape_advice(error, *runner, options.model);
   }
   for (int64_t i = 0; i < options.warmup; ++i) run();
   result.latency = measure_latency(run, run_length(options));
@@ -83,11 +85,9 @@ std::string summary_text(const Benchmark& result) {
   table.add({"peak memory",
              fmt::format("{} (arena {})", byte_count(result.peak_memory_bytes), byte_count(result.arena_bytes))});
 
-  Table inputs;
-  for (const Benchmark::Input& input : result.inputs) inputs.add({input.name, to_string(input.type), input.source});
   return fmt::format("{} on {}, {} thread{}{}\n", printable(result.model), join(result.backends, ","), result.threads,
                      result.threads == 1 ? "" : "s", result.exact ? ", exact" : "") +
-         inputs.section("Inputs") + table.section("Measured");
+         to_text(result.inputs) + table.section("Measured");
 }
 
 /// A row that starts with the cost's time, share and speed.
@@ -124,8 +124,8 @@ std::string profile_text(const Profile& profile) {
 
 }  // namespace
 
-void bench(const BenchOptions& options, std::ostream& out) {
-  const Benchmark result = measure(options);
+void bench(const BenchOptions& options, std::ostream& out, std::ostream& err) {
+  const Benchmark result = measure(options, err);
   if (options.json) {
     out << to_json(result);
   } else {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/feed.h"
 #include "cli/options.h"
 #include "measure/latency.h"
 #include "measure/profile.h"
@@ -13,17 +14,11 @@
 namespace edgewise::cli {
 
 struct Benchmark {
-  struct Input {
-    std::string name;
-    TensorType type;
-    std::string source;
-  };
-
   std::string model;
   std::vector<std::string> backends;
   int threads = 1;
   bool exact = false;
-  std::vector<Input> inputs;
+  std::vector<FedInput> inputs;
 
   double load_ms = 0;             ///< Reading and checking the file.
   double prepare_ms = 0;          ///< Planning, and packing weights.
@@ -36,6 +31,6 @@ struct Benchmark {
   std::optional<Profile> profile;
 };
 
-void bench(const BenchOptions& options, std::ostream& out);
+void bench(const BenchOptions& options, std::ostream& out, std::ostream& err);
 
 }  // namespace edgewise::cli

@@ -23,6 +23,7 @@ struct Command {
 };
 
 constexpr Command kCommands[] = {
+    {"run", "Run a model on images, sound, arrays or numbers, and show its answer", run_main},
     {"inspect", "Show a model's inputs, outputs, metadata, operators and cost", inspect_main},
     {"bench", "Measure start-up, latency, memory and the time of each node", bench_main},
 };

@@ -8,6 +8,7 @@
 
 namespace edgewise::cli {
 
+int run_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err);
 int inspect_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err);
 int bench_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err);
 

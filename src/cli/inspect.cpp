@@ -20,13 +20,33 @@ std::string metadata_text(const Bytes& value) {
   return binary ? fmt::format("({} bytes)", value.size()) : std::string(text);
 }
 
-Inspection describe_file(const ModelOptions& options) {
+Notes notes_on(const TensorMetadata& metadata) {
+  Notes notes;
+  if (!metadata.name.empty()) notes.push_back(metadata.name);
+  if (metadata.normalization) notes.push_back(formula(*metadata.normalization));
+  if (metadata.sample_rate > 0) notes.push_back(fmt::format("{} Hz", metadata.sample_rate));
+  if (const std::optional<LabelFile> labels = packed_labels(metadata)) {
+    notes.push_back(fmt::format("{} labels in {}", labels->count(), metadata.labels_name));
+  }
+  return notes;
+}
+
+Inspection describe_file(const ModelOptions& options, std::ostream& err) {
   Inspection result{.model = LoadedModel::load(options.path)};
   const SourceModel& source = result.model->source();
   const EntryPoint entry = entry_point(*result.model, options.session);
   result.graph = &source.graphs[entry.graph];
-  for (const TensorInfo& info : entry.describe(*result.model, entry.inputs)) result.inputs.push_back({info});
-  for (const TensorInfo& info : entry.describe(*result.model, entry.outputs)) result.outputs.push_back({info});
+  const ModelMetadata metadata = read_metadata_aloud(*result.model, entry.graph, err);
+  const auto describe_ports = [&](const std::vector<SourceSignature::Port>& ports) {
+    std::vector<Inspection::Port> described;
+    for (const TensorInfo& info : entry.describe(*result.model, ports)) {
+      described.push_back({.declared = info, .notes = notes_on(metadata.of(ports[described.size()].tensor))});
+    }
+    return described;
+  };
+  result.inputs = describe_ports(entry.inputs);
+  result.outputs = describe_ports(entry.outputs);
+  result.metadata = metadata.facts;
   for (const auto& [key, value] : source.properties) {
     if (!value.empty()) result.metadata.emplace_back(key, value);
   }
@@ -41,10 +61,7 @@ void add_plan(Inspection& result, const ModelOptions& options) {
   try {
     runner->prepare();
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::InvalidModel && error.kind() != ErrorKind::InvalidArgument) throw;
-    for (size_t i = 0; i < runner->inputs().size() && result.why_no_plan.empty(); ++i) {
-      result.why_no_plan = shape_advice(*runner, i, options);
-    }
+    if (error.kind() != ErrorKind::Unsupported) result.why_no_plan = shape_advice(*runner, options);
     if (result.why_no_plan.empty()) throw;
     return;
   }
@@ -64,10 +81,11 @@ std::string quantization_text(const Quantization& quantization) {
 
 Table port_table(const std::vector<Inspection::Port>& ports) {
   Table table;
-  for (const auto& [declared, planned] : ports) {
-    std::string type = planned && !declared.has_shape ? to_string(*planned) : declared_type(declared);
+  for (const auto& [declared, planned, notes] : ports) {
+    std::string type =
+        planned && (!declared.has_shape || declared.type.rank() == 0) ? to_string(*planned) : declared_type(declared);
     if (planned && to_string(*planned) != type) type += fmt::format(", planned as {}", Dims{planned->shape});
-    table.add({declared.name, type, quantization_text(declared.type.quantization)});
+    table.add({declared.name, type, quantization_text(declared.type.quantization), join(notes, "; ")});
   }
   return table;
 }
@@ -150,8 +168,8 @@ std::string to_text(const Inspection& inspection, bool nodes) {
 
 }  // namespace
 
-void inspect(const InspectOptions& options, std::ostream& out) {
-  Inspection inspection = describe_file(options.model);
+void inspect(const InspectOptions& options, std::ostream& out, std::ostream& err) {
+  Inspection inspection = describe_file(options.model, err);
   const auto print = [&] {
     out << (options.json ? to_json(inspection, options.nodes) : to_text(inspection, options.nodes));
   };

@@ -18,6 +18,7 @@ struct Inspection {
   struct Port {
     TensorInfo declared;
     std::optional<TensorType> planned;
+    Notes notes;  ///< What the metadata says about it.
   };
 
   std::shared_ptr<const LoadedModel> model;
@@ -31,6 +32,6 @@ struct Inspection {
 };
 
 /// A model that cannot run is still described, before the reason is thrown.
-void inspect(const InspectOptions& options, std::ostream& out);
+void inspect(const InspectOptions& options, std::ostream& out, std::ostream& err);
 
 }  // namespace edgewise::cli

@@ -1,12 +1,11 @@
 // The only file that includes nlohmann-json, which is slow to compile.
 #include "cli/json.h"
 
-#include <cstdlib>
-
 #include <nlohmann/json.hpp>
 
 #include "cli/bench.h"
 #include "cli/inspect.h"
+#include "cli/run.h"
 #include "edgewise/edgewise.h"
 
 namespace edgewise::cli {
@@ -46,6 +45,66 @@ Json tensor_json(const std::string& name, const TensorType& type) {
   return json;
 }
 
+Json input_json(const FedInput& input) {
+  Json json = tensor_json(input.name, input.type);
+  json["source"] = input.source ? Json(*input.source) : Json();
+  json["notes"] = input.notes;
+  return json;
+}
+
+Json class_json(const ScoredClass& entry, const char* score_name) {
+  return {
+      {"index", entry.index}, {"label", entry.label.empty() ? Json() : Json(entry.label)}, {score_name, entry.score}};
+}
+
+Json content_json(const Classification& classification) {
+  const auto entry_json = [](const ScoredClass& entry) { return class_json(entry, "score"); };
+  return {{"kind", "classes"}, {"classes", array_of(classification.top, entry_json)}};
+}
+
+Json content_json(const Detections& detections) {
+  const auto box_json = [](const Detection& box) {
+    Json json = class_json(box.what, "score");
+    json.update(Json{{"left", box.left}, {"top", box.top}, {"right", box.right}, {"bottom", box.bottom}});
+    return json;
+  };
+  return {
+      {"kind", "boxes"}, {"in_image_pixels", detections.in_picture}, {"boxes", array_of(detections.found, box_json)}};
+}
+
+Json content_json(const Segmentation& segmentation) {
+  const auto share_json = [](const ScoredClass& entry) { return class_json(entry, "share"); };
+  return {{"kind", "segmentation"}, {"classes", array_of(segmentation.shares, share_json)}};
+}
+
+Json content_json(const Summary& summary) {
+  Json json = {{"kind", "summary"}, {"finite", summary.finite}};
+  if (summary.finite > 0) {
+    json.update(Json{{"min", summary.min}, {"mean", summary.mean}, {"max", summary.max}, {"max_at", summary.max_at}});
+  }
+  if (!summary.values.empty()) json["values"] = summary.values;
+  return json;
+}
+
+Json finding_json(const Finding& finding) {
+  Json json = tensor_json(finding.output, finding.type);
+  json["notes"] = finding.notes;
+  json.update(std::visit([](const auto& content) { return content_json(content); }, finding.content));
+  return json;
+}
+
+Json window_json(const RunResult::Window& window) {
+  return {{"start_seconds", window.start_seconds}, {"outputs", array_of(window.findings, finding_json)}};
+}
+
+Json activity_json(const RunResult::Activity& activity) {
+  return {{"name", activity.output},
+          {"highest", activity.highest},
+          {"highest_at_seconds", activity.highest_at_seconds},
+          {"threshold", activity.threshold},
+          {"windows_above", activity.windows_above}};
+}
+
 Json declared_json(const TensorInfo& info) {
   Json json = tensor_json(info.name, info.type);
   if (!info.has_shape) json["shape"] = nullptr;
@@ -56,6 +115,7 @@ Json declared_json(const TensorInfo& info) {
 Json port_json(const Inspection::Port& port) {
   Json json = declared_json(port.declared);
   if (port.planned) json["planned_shape"] = port.planned->shape;
+  if (!port.notes.empty()) json["notes"] = port.notes;
   return json;
 }
 
@@ -105,6 +165,18 @@ Json profile_json(const Profile& profile) {
 
 }  // namespace
 
+std::string to_json(const RunResult& result) {
+  Json json = {{"inputs", array_of(result.inputs, input_json)}};
+  if (result.windows.empty()) {
+    json["outputs"] = array_of(result.findings, finding_json);
+  } else {
+    json["windows"] = array_of(result.windows, window_json);
+    json["activity"] = array_of(result.activities, activity_json);
+  }
+  json["files"] = result.files;
+  return document(result.model, json);
+}
+
 std::string to_json(const Inspection& inspection, bool with_nodes) {
   const LoadedModel& model = *inspection.model;
   const Census& census = inspection.census;
@@ -134,11 +206,6 @@ std::string to_json(const Inspection& inspection, bool with_nodes) {
 
 std::string to_json(const Benchmark& benchmark) {
   const Statistics& latency = benchmark.latency.milliseconds;
-  const auto input_json = [](const Benchmark::Input& input) {
-    Json json = tensor_json(input.name, input.type);
-    json["source"] = input.source;
-    return json;
-  };
   Json json = {{"backends", benchmark.backends},
                {"threads", benchmark.threads},
                {"exact", benchmark.exact},

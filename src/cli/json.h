@@ -7,7 +7,9 @@ namespace edgewise::cli {
 
 struct Benchmark;
 struct Inspection;
+struct RunResult;
 
+std::string to_json(const RunResult& result);
 std::string to_json(const Inspection& inspection, bool with_nodes);
 std::string to_json(const Benchmark& benchmark);
 

@@ -1,6 +1,7 @@
 #include "cli/model_setup.h"
 
 #include <algorithm>
+#include <ostream>
 
 #include "cli/text.h"
 #include "graph/types.h"
@@ -41,14 +42,33 @@ TensorInfo wanted_input(const Runner& runner, size_t index, const ModelOptions& 
   return info;
 }
 
-std::string shape_advice(Runner& runner, size_t index, const ModelOptions& options) {
-  const TensorInfo info = wanted_input(runner, index, options);
-  const Shape& shape = info.type.shape;
-  const bool is_free =
-      !info.has_shape || (shape.size() > 1 && std::count(shape.begin() + 1, shape.end(), -1) > 0) || shape == Shape{-1};
-  if (!is_free) return "";
-  return fmt::format("input '{}' is {} and was taken as {}: set it with --shape", info.name, declared_type(info),
-                     Dims{runner.input(index).shape()});
+std::string shape_advice(Runner& runner, const ModelOptions& options) {
+  for (size_t i = 0; i < runner.inputs().size(); ++i) {
+    const TensorInfo info = wanted_input(runner, i, options);
+    const Shape& shape = info.type.shape;
+    const int batch_axes = shape.size() > 1 ? 1 : 0;
+    if (info.has_shape && std::count(shape.begin() + batch_axes, shape.end(), -1) == 0) continue;
+    return fmt::format("input '{}' is {} and was taken as {}: --shape sets it", info.name, declared_type(info),
+                       Dims{runner.input(i).shape()});
+  }
+  return "";
+}
+
+void fail_with_shape_advice(const Error& error, Runner& runner, const ModelOptions& options) {
+  const std::string advice = shape_advice(runner, options);
+  if (advice.empty() || error.kind() == ErrorKind::Unsupported) throw error;
+  fail(error.kind(), "{} ({})", error.what(), advice);
+}
+
+ModelMetadata read_metadata_aloud(const LoadedModel& model, size_t graph, std::ostream& err) {
+  ModelMetadata metadata = read_metadata(model.source(), graph, model.file());
+  for (const std::string& fault : metadata.faults) err << "edgewise: warning: " << printable(fault) << '\n';
+  return metadata;
+}
+
+std::optional<LabelFile> packed_labels(const TensorMetadata& metadata) {
+  if (metadata.labels_name.empty()) return std::nullopt;
+  return LabelFile("the model's " + metadata.labels_name, metadata.labels);
 }
 
 }  // namespace edgewise::cli

@@ -5,9 +5,11 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "edgewise/session.h"
+#include "media/image_input.h"
 
 namespace edgewise::cli {
 
@@ -28,6 +30,30 @@ struct ModelOptions {
   std::vector<NamedShape> shapes;
 };
 
+/// The two sides of an '='.
+using Assignment = std::pair<std::string, std::string>;
+
+struct InputOptions {
+  std::vector<std::string> by_position;
+  std::vector<Assignment> named;
+  ImageOptions image;
+  std::optional<int> sample_rate;
+  std::optional<int64_t> window;
+  std::optional<int64_t> hop;
+};
+
+struct RunOptions {
+  ModelOptions model;
+  InputOptions inputs;
+  std::vector<Assignment> carry;
+  std::string labels;
+  std::optional<int64_t> top;
+  double threshold = 0.5;
+  std::string draw;
+  std::string output_dir;
+  bool json = false;
+};
+
 struct InspectOptions {
   ModelOptions model;
   bool nodes = false;
@@ -36,6 +62,7 @@ struct InspectOptions {
 
 struct BenchOptions {
   ModelOptions model;
+  InputOptions inputs;
   std::optional<int64_t> runs;
   std::optional<double> seconds;
   int64_t warmup = 3;

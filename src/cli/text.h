@@ -27,6 +27,8 @@ class Table {
 };
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
+/// For ASCII letters.
+std::string lower_case(std::string text);
 /// "3,504,872"
 std::string with_commas(int64_t number);
 /// "3.34 MiB"
