@@ -1,5 +1,7 @@
 #include "ops/cum_sum.h"
 
+#include "ops/checks.h"
+
 namespace edgewise {
 namespace {
 
@@ -32,7 +34,7 @@ Kernel kernel_for(DataType type) {
 
 void CumSum::infer(Inference& inference) const {
   const TensorType& input = inference.input(0);
-  require(axis >= 0 && axis < input.rank(), "axis {} is out of range for {}", axis, input);
+  require_axis(axis, input);
   kernel_for(input.element);
   inference.add_output(input.shape, input.element);
 }

@@ -5,6 +5,8 @@
 #include <cstring>
 #include <map>
 
+#include "ops/checks.h"
+
 namespace edgewise {
 namespace {
 
@@ -39,7 +41,7 @@ void copy_element(const Tensor& source, int64_t from, Tensor& target, int64_t to
 }
 
 void check_input(const TensorType& input, int axis, DataType index_type) {
-  require(axis >= 0 && axis < input.rank(), "axis {} is out of range for {}", axis, input);
+  require_axis(axis, input);
   require(is_integer(index_type), "indices cannot be {}", index_type);
   require_supported(input.element != DataType::Complex64, "complex values have no order");
   require_supported(!input.quantization.per_axis(), "values with a scale per channel cannot be compared");
@@ -48,6 +50,19 @@ void check_input(const TensorType& input, int axis, DataType index_type) {
 void store_indices(Tensor& target, DataType type, const std::vector<int64_t>& values) {
   target.reset({type, {std::ssize(values)}});
   for (int64_t i = 0; i < target.size(); ++i) store_number(target, i, static_cast<double>(values[i]));
+}
+
+void store_slices(const Tensor& input, int axis, const std::vector<int64_t>& indices, Tensor& output) {
+  TensorType type = input.type();
+  type.shape[axis] = std::ssize(indices);
+  output.reset(type);
+  const Around source(input.shape(), axis);
+  const size_t block = source.inner * size_of(type.element);
+  std::byte* target = output.data();
+  for (int64_t outer = 0; outer < source.outer; ++outer) {
+    for (const int64_t index : indices)
+      target = std::copy_n(input.data() + (outer * source.length + index) * block, block, target);
+  }
 }
 
 using Ranked = std::pair<uint64_t, int64_t>;
@@ -108,6 +123,23 @@ void NonZero::run(const Operands& operands) const {
   }
 }
 
+void Compress::infer(Inference& inference) const {
+  const TensorType& mask = inference.input(1);
+  check_input(inference.input(0), axis, DataType::Int64);
+  require(mask.element == DataType::Bool && mask.rank() == 1, "{} is no mask", mask);
+  inference.add_dynamic_outputs(1);
+}
+
+void Compress::run(const Operands& operands) const {
+  const Tensor& input = operands.input(0);
+  const Around source(input.shape(), axis);
+  std::vector<int64_t> kept;
+  for (int64_t i = 0; i < std::min(source.length, operands.input(1).size()); ++i) {
+    if (integer_at(operands.input(1), i) != 0) kept.push_back(i);
+  }
+  store_slices(input, axis, kept, operands.output());
+}
+
 void Unique::infer(Inference& inference) const {
   check_input(inference.input(0), axis, index_type);
   inference.add_dynamic_outputs(4);
@@ -127,19 +159,13 @@ void Unique::run(const Operands& operands) const {
   }
   if (sorted) std::ranges::transform(occurrences, groups.begin(), [](const auto& entry) { return &entry.second; });
 
-  TensorType type = input.type();
-  type.shape[axis] = std::ssize(groups);
-  operands.output().reset(type);
-  const Around target(type.shape, axis);
   std::vector<int64_t> firsts, counts, inverse(source.length);
-  for (int64_t i = 0; i < target.length; ++i) {
-    firsts.push_back(groups[i]->front());
-    counts.push_back(std::ssize(*groups[i]));
-    for (const int64_t member : *groups[i]) inverse[member] = i;
-    for (int64_t line = 0; line < source.lines(); ++line) {
-      copy_element(input, source.at(line, firsts[i]), operands.output(), target.at(line, i));
-    }
+  for (const std::vector<int64_t>* group : groups) {
+    for (const int64_t member : *group) inverse[member] = std::ssize(firsts);
+    firsts.push_back(group->front());
+    counts.push_back(std::ssize(*group));
   }
+  store_slices(input, axis, firsts, operands.output());
   store_indices(operands.output(1), index_type, firsts);
   store_indices(operands.output(2), index_type, inverse);
   store_indices(operands.output(3), index_type, counts);

@@ -29,6 +29,16 @@ struct NonZero {
   bool operator==(const NonZero&) const = default;
 };
 
+/// (data, mask): the slices along an axis where a bool vector holds, as a dynamic output. A short mask drops the rest.
+struct Compress {
+  int axis = 0;
+
+  static constexpr std::string_view kName = "Compress";
+  void infer(Inference& inference) const;
+  void run(const Operands& operands) const;
+  bool operator==(const Compress&) const = default;
+};
+
 /// The distinct slices along an axis. Four dynamic outputs: those slices, where each first occurs, which of them each
 /// of the input's slices is, and how often each occurs.
 struct Unique {

@@ -31,16 +31,16 @@ std::string_view impostor(std::string_view content) {
   return mark != std::end(kMarks) ? mark->meaning : "";
 }
 
-SourceModel read_source(const Bytes& file, const std::string& folder) {
+SourceModel read_source(const Bytes& file, const std::string& path) {
   if (tflite::recognises(file)) return tflite::read(file);
-  if (onnx::recognises(file)) return onnx::read(file, folder);
+  if (onnx::recognises(file)) return onnx::read(file, path);
   const std::string_view guess = impostor(file.text());
   fail(ErrorKind::InvalidModel, "not a TFLite or ONNX model{}{}", guess.empty() ? "" : ": ", guess);
 }
 
-std::shared_ptr<const LoadedModel> parse(const std::string& name, const Bytes& file, const std::string& folder) {
+std::shared_ptr<const LoadedModel> parse(const std::string& name, const Bytes& file, const std::string& path) {
   try {
-    return std::make_shared<const LoadedModel>(name, file, read_source(file, folder));
+    return std::make_shared<const LoadedModel>(name, file, read_source(file, path));
   } catch (const Error& error) {
     throw with_context(error, name);
   } catch (const std::bad_alloc&) {
@@ -51,8 +51,7 @@ std::shared_ptr<const LoadedModel> parse(const std::string& name, const Bytes& f
 }  // namespace
 
 std::shared_ptr<const LoadedModel> LoadedModel::load(const std::string& path) {
-  const size_t slash = path.rfind('/');
-  return parse(path, map_file(path), slash == std::string::npos ? "." : path.substr(0, std::max<size_t>(slash, 1)));
+  return parse(path, map_file(path), path);
 }
 
 std::shared_ptr<const LoadedModel> LoadedModel::from_bytes(Bytes file) { return parse("model in memory", file, ""); }

@@ -1,0 +1,52 @@
+#include "formats/onnx/external_data.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/error.h"
+#include "base/file.h"
+
+namespace edgewise::onnx {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Empty if the file does not exist.
+fs::path resolved(const fs::path& path) {
+  std::error_code ignored;
+  return fs::canonical(path, ignored);
+}
+
+bool contains(const fs::path& folder, const fs::path& file) {
+  return !folder.empty() && std::mismatch(folder.begin(), folder.end(), file.begin(), file.end()).first == folder.end();
+}
+
+fs::path locate(const fs::path& model, const std::string& location) {
+  const auto require_inside = [&](bool inside) {
+    require(inside, "the external data '{}' lies outside the model's folder", location);
+  };
+  const fs::path relative = fs::path(location).lexically_normal();
+  require(!relative.empty() && location.find('\0') == std::string::npos, "the external data has no valid file name");
+  require_inside(relative.is_relative() && *relative.begin() != "..");
+
+  const fs::path folder = resolved(model.has_parent_path() ? model.parent_path() : ".");
+  const fs::path target_folder = resolved(model).parent_path();
+  fs::path file = resolved(folder / relative);
+  if (file.empty()) file = resolved(target_folder / relative);
+  if (file.empty()) fail(ErrorKind::File, "the external data '{}' is missing from the model's folder", location);
+  require_inside(contains(folder, file) || file.parent_path() == target_folder);
+  std::error_code ignored;
+  require(fs::is_regular_file(file, ignored), "the external data '{}' is not a regular file", location);
+  return file;
+}
+
+}  // namespace
+
+const Bytes& ExternalData::file(const std::string& location) {
+  require_supported(!model_path_.empty(), "the external data '{}' needs the model to be loaded from a file", location);
+  auto found = files_.find(location);
+  if (found == files_.end()) found = files_.emplace(location, map_file(locate(model_path_, location))).first;
+  return found->second;
+}
+
+}  // namespace edgewise::onnx

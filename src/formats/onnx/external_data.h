@@ -1,0 +1,26 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "base/bytes.h"
+
+namespace edgewise::onnx {
+
+/// The files beside a model that hold its weights. Each is mapped once.
+///
+/// A model is untrusted, so it may name only regular files that, after following links, lie inside its own folder. If
+/// the model is itself a link, as in a download cache, files right beside its target count as well.
+class ExternalData {
+ public:
+  /// With an empty path, all external data is refused.
+  explicit ExternalData(std::string model_path) : model_path_(std::move(model_path)) {}
+
+  const Bytes& file(const std::string& location);
+
+ private:
+  std::string model_path_;
+  std::map<std::string, Bytes> files_;
+};
+
+}  // namespace edgewise::onnx

@@ -1,0 +1,162 @@
+#include <cmath>
+
+#include "formats/onnx/lower/lowerings.h"
+
+namespace edgewise::onnx {
+namespace {
+
+Value combine_inputs(NodeLowering& node, BinaryKind kind) {
+  Value result = node.input(0);
+  for (const Value& operand : node.inputs_from(1)) result = result.binary(kind, operand);
+  return result;
+}
+
+void set_cast_output(NodeLowering& node, DataType element) {
+  node.set_raw_output(0, node.raw(0).element() == element ? node.raw(0) : node.input(0).cast(element));
+}
+
+Value clip(Value x, Value low, Value high) {
+  const std::optional<double> min = low ? low.scalar() : -INFINITY;
+  const std::optional<double> max = high ? high.scalar() : INFINITY;
+  if (x.element() == DataType::Float32 && min && max && *min <= *max) {
+    return x.unary(UnaryKind::Clip, static_cast<float>(*min), static_cast<float>(*max));
+  }
+  if (low) x = x.binary(BinaryKind::Max, low.reshape({}));
+  return high ? x.binary(BinaryKind::Min, high.reshape({})) : x;
+}
+
+Unary with_default_parameters(UnaryKind kind) {
+  if (kind == UnaryKind::Elu) return {kind, 1};
+  if (kind == UnaryKind::LeakyRelu) return {kind, 0.01F};
+  if (kind == UnaryKind::HardSigmoid) return {kind, 0.2F, 0.5F};
+  return {kind};
+}
+
+}  // namespace
+
+void lower_unary(NodeLowering& node, UnaryKind kind) {
+  const Unary defaults = with_default_parameters(kind);
+  node.set_output(node.input(0).unary(kind, node.number("alpha", defaults.alpha), node.number("beta", defaults.beta)));
+}
+
+void lower_binary(NodeLowering& node, BinaryKind kind) { node.set_output(combine_inputs(node, kind)); }
+
+void lower_mean(NodeLowering& node) {
+  node.set_output(combine_inputs(node, BinaryKind::Add) / static_cast<double>(node.own_inputs));
+}
+
+void lower_mod(NodeLowering& node) {
+  lower_binary(node, node.flag("fmod") ? BinaryKind::TruncMod : BinaryKind::FloorMod);
+}
+
+void lower_bit_shift(NodeLowering& node) {
+  lower_binary(node, node.choice("direction", {"LEFT", "RIGHT"}) == 0 ? BinaryKind::ShiftLeft : BinaryKind::ShiftRight);
+}
+
+void lower_pow(NodeLowering& node) {
+  const Value base = node.input(0);
+  const Value exponent = node.input(1);
+  const DataType common =
+      is_float(exponent.element()) && !is_float(base.element()) ? DataType::Float64 : base.element();
+  node.set_output(base.cast(common).binary(BinaryKind::Pow, exponent.cast(common)).cast(base.element()));
+}
+
+void lower_where(NodeLowering& node) { node.set_output(node.input(0).select(node.input(1), node.input(2))); }
+
+void lower_cast(NodeLowering& node) { set_cast_output(node, data_type(node.integer("to"))); }
+
+void lower_cast_like(NodeLowering& node) {
+  const DataType element = node.raw(1).element();
+  set_cast_output(node, node.stored_codes[1] != 0 ? data_type(node.stored_codes[1]) : element);
+}
+
+void lower_is_inf(NodeLowering& node) {
+  const Value x = node.input(0);
+  const auto side = [&](std::string_view name, double infinity) {
+    return x.equals(node.flag(name, true) ? infinity : NAN);
+  };
+  node.set_output(side("detect_negative", -INFINITY).binary(BinaryKind::Or, side("detect_positive", INFINITY)));
+}
+
+void lower_clip(NodeLowering& node) {
+  const Value x = node.input(0);
+  const auto bound = [&](std::string_view name, size_t input) {
+    return node.has(name) ? x.constant(node.number(name, 0)) : node.optional_input(input);
+  };
+  node.set_output(clip(x, bound("min", 1), bound("max", 2)));
+}
+
+void lower_relu(NodeLowering& node) {
+  const Value x = node.input(0);
+  node.set_output(clip(x, x.constant(0), {}));
+}
+
+void lower_gelu(NodeLowering& node) {
+  lower_unary(node, node.choice("approximate", {"none", "tanh"}) == 0 ? UnaryKind::Gelu : UnaryKind::GeluTanh);
+}
+
+void lower_celu(NodeLowering& node) {
+  const double alpha = node.number("alpha", 1);
+  node.set_output(node.input(0).scaled(1 / alpha).unary(UnaryKind::Elu, 1).scaled(alpha));
+}
+
+void lower_selu(NodeLowering& node) {
+  node.set_output(node.input(0).unary(UnaryKind::Elu, node.number("alpha", 1.67326319F)) *
+                  node.number("gamma", 1.05070102F));
+}
+
+void lower_swish(NodeLowering& node) {
+  const Value x = node.input(0);
+  const float alpha = node.number("alpha", 1);
+  node.set_output(alpha == 1 ? x.unary(UnaryKind::Silu) : x * (x * alpha).unary(UnaryKind::Sigmoid));
+}
+
+void lower_mish(NodeLowering& node) {
+  const Value x = node.input(0);
+  node.set_output(x * x.unary(UnaryKind::Softplus).unary(UnaryKind::Tanh));
+}
+
+void lower_softsign(NodeLowering& node) {
+  const Value x = node.input(0);
+  node.set_output(x / (x.unary(UnaryKind::Abs) + 1));
+}
+
+void lower_thresholded_relu(NodeLowering& node) {
+  const Value x = node.input(0);
+  node.set_output((x > node.number("alpha", 1)).select(x, x.constant(0)));
+}
+
+void lower_shrink(NodeLowering& node) {
+  const Value input = node.input(0);
+  const Value x = is_float(input.element()) ? input : input.cast(DataType::Float64);
+  const float bias = node.number("bias", 0);
+  const float threshold = node.number("lambd", 0.5F);
+  node.set_output(
+      (x < -threshold).select(x + bias, (x > threshold).select(x - bias, x.constant(0))).cast(input.element()));
+}
+
+Unary named_activation(std::string_view name, std::vector<float>& alphas, std::vector<float>& betas) {
+  const auto take = [](std::vector<float>& values, float fallback) {
+    if (values.empty()) return fallback;
+    const float first = values.front();
+    values.erase(values.begin());
+    return first;
+  };
+  const auto is = [&](std::string_view lower_case) {
+    return std::ranges::equal(name, lower_case, [](char a, char b) { return (a | 0x20) == b; });
+  };
+  if (is("sigmoid")) return {UnaryKind::Sigmoid};
+  if (is("tanh")) return {UnaryKind::Tanh};
+  if (is("softplus")) return {UnaryKind::Softplus};
+  if (is("relu")) return {UnaryKind::Clip, 0, INFINITY};
+  if (is("clip")) return {UnaryKind::Clip, take(alphas, -INFINITY), take(betas, INFINITY)};
+  for (const auto& [known, kind] : {std::pair("elu", UnaryKind::Elu),
+                                    {"leakyrelu", UnaryKind::LeakyRelu},
+                                    {"hardsigmoid", UnaryKind::HardSigmoid}}) {
+    const Unary defaults = with_default_parameters(kind);
+    if (is(known)) return {kind, take(alphas, defaults.alpha), defaults.beta != 0 ? take(betas, defaults.beta) : 0};
+  }
+  fail(ErrorKind::Unsupported, "the activation '{}' is not supported here", name);
+}
+
+}  // namespace edgewise::onnx

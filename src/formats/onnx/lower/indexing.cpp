@@ -1,0 +1,122 @@
+#include <cmath>
+
+#include "formats/onnx/lower/lowerings.h"
+#include "ops/gather.h"
+#include "ops/scatter.h"
+#include "ops/selection.h"
+#include "ops/suppression.h"
+
+namespace edgewise::onnx {
+namespace {
+
+/// The enumerators are in this order.
+ScatterKind scatter_kind(const NodeLowering& node) {
+  return static_cast<ScatterKind>(node.choice("reduction", {"none", "add", "mul", "min", "max"}));
+}
+
+/// For an operator with an optional axis, which otherwise works on the flattened input. Its outputs are dynamic, so no
+/// node may follow it, and it keeps the input's type.
+std::pair<Value, int> input_and_axis(const NodeLowering& node) {
+  const Value x = node.raw(0).with_quantization({});
+  return node.has("axis") ? std::pair(x, x.axis(node.integer("axis"))) : std::pair(x.flatten(), 0);
+}
+
+}  // namespace
+
+void lower_gather(NodeLowering& node) {
+  // A float16 table stays as it is stored: only the rows that are read get widened.
+  const Value x = node.raw(0).is_constant() && is_float(node.raw(0).element()) ? node.raw(0) : node.data(0);
+  node.set_output(x.apply(Gather{x.axis(node.integer("axis", 0))}, {node.input(1)}));
+}
+
+void lower_gather_elements(NodeLowering& node) {
+  const Value x = node.data(0);
+  node.set_output(x.apply(GatherElements{x.axis(node.integer("axis", 0))}, {node.input(1)}));
+}
+
+void lower_gather_nd(NodeLowering& node) {
+  const Value x = node.data(0);
+  node.set_output(x.apply(GatherNd{x.axis(node.integer("batch_dims", 0))}, {node.input(1)}));
+}
+
+void lower_scatter_elements(NodeLowering& node) {
+  const Value x = node.input(0);
+  node.set_output(x.apply(ScatterElements{x.axis(node.integer("axis", 0)), scatter_kind(node)}, node.inputs_from(1)));
+}
+
+void lower_scatter_nd(NodeLowering& node) {
+  node.set_output(node.input(0).apply(ScatterNd{scatter_kind(node)}, node.inputs_from(1)));
+}
+
+void lower_tensor_scatter(NodeLowering& node) {
+  const Value cache = node.input(0);
+  const Value update = node.input(1);
+  const int axis = cache.axis(node.integer("axis", -2));
+  Value positions = node.iota(update.dimension(axis)).along(axis, cache.rank());
+  if (node.has_input(2)) positions = positions + node.input(2).along(0, cache.rank());
+  if (node.choice("mode", {"linear", "circular"}) == 1) {
+    positions = positions.binary(BinaryKind::FloorMod, static_cast<double>(cache.dimension(axis)));
+  }
+  node.set_output(cache.apply(ScatterElements{axis}, {positions.broadcast(update.shape()), update}));
+}
+
+void lower_reverse_sequence(NodeLowering& node) {
+  const Value x = node.data(0);
+  const int time_axis = x.axis(node.integer("time_axis", 0));
+  const Value lengths = node.input(1).along(x.axis(node.integer("batch_axis", 1)), x.rank());
+  const Value steps = node.iota(x.dimension(time_axis)).along(time_axis, x.rank());
+  const Value sources = (steps < lengths).select(lengths - 1 - steps, steps);
+  node.set_output(x.apply(GatherElements{time_axis}, {sources.broadcast(x.shape())}));
+}
+
+void lower_one_hot(NodeLowering& node) {
+  const int64_t depth = node.input_integer(1);
+  const Value indices = node.input(0).cast(DataType::Int64);
+  const int axis = resolve_axis(node.integer("axis", -1), indices.rank() + 1);
+  const Value classes = (indices < 0).select(indices + static_cast<double>(depth), indices).unsqueeze(axis);
+  const Value off_and_on = node.raw(2).reshape({2});
+  node.set_raw_output(
+      0, classes.equals(node.iota(depth).along(axis, classes.rank())).select(off_and_on.at(0, 1), off_and_on.at(0, 0)));
+}
+
+void lower_trilu(NodeLowering& node) {
+  const Value x = node.input(0);
+  const Value diagonals = node.iota(x.dimension(-1)) - node.iota(x.dimension(-2)).unsqueeze(1);
+  const Value k = node.has_input(1) ? node.input(1).reshape({}) : diagonals.constant(0);
+  node.set_output((node.flag("upper", true) ? diagonals < k : diagonals > k).select(x.constant(0), x));
+}
+
+void lower_top_k(NodeLowering& node) {
+  const Value x = node.input(0);
+  const int64_t count = node.has("k") ? node.integer("k") : node.input_integer(1);
+  node.set_outputs(x.apply_many(TopK{x.axis(node.integer("axis", -1)), count, node.flag("largest", true)}));
+}
+
+void lower_non_zero(NodeLowering& node) {
+  const Value x = node.input(0);
+  node.set_raw_output(0, (x.rank() == 0 ? x.flatten() : x).apply(NonZero{.transposed = true}));
+}
+
+void lower_compress(NodeLowering& node) {
+  const auto [x, axis] = input_and_axis(node);
+  node.set_raw_output(0, x.apply(Compress{axis}, {node.input(1)}));
+}
+
+void lower_unique(NodeLowering& node) {
+  const auto [x, axis] = input_and_axis(node);
+  node.lowering().set_outputs(ids_of(x.apply_many(Unique{axis, node.flag("sorted", true)})));
+}
+
+void lower_non_max_suppression(NodeLowering& node) {
+  const Suppression rule{node.input_integer(2, 0), static_cast<float>(node.input_number(3, 0)),
+                         static_cast<float>(node.input_number(4, -INFINITY))};
+  Value boxes = node.input(0);
+  if (node.flag("center_point_box")) {
+    const Value centres = boxes.slice(-1, 0, 2);
+    const Value half_sizes = boxes.slice(-1, 2, 2) * 0.5;
+    boxes = concat({centres - half_sizes, centres + half_sizes}, -1);
+  }
+  node.set_raw_output(0, boxes.apply(NonMaxSuppression{rule}, {node.input(1)}));
+}
+
+}  // namespace edgewise::onnx

@@ -1,0 +1,79 @@
+#include "formats/onnx/lower/node_lowering.h"
+
+#include "ops/convert.h"
+
+namespace edgewise::onnx {
+namespace {
+
+/// The float32 value that `set_output` narrowed to give this one, if it did. A Cast in the model is not looked past.
+TensorId before_narrowing(const Graph& graph, TensorId id) {
+  // While a graph is being built, its nodes are in the order of their outputs.
+  const auto writer = std::ranges::lower_bound(graph.nodes, id, {}, &Node::output);
+  if (writer == graph.nodes.end() || writer->output() != id || writer->op.as<Cast>() == nullptr) return kNoTensor;
+  const bool is_explicit = writer->origins.empty() || writer->origins.front()->op.starts_with("Cast");
+  return is_explicit || graph.type(writer->input(0)).element != DataType::Float32 ? kNoTensor : writer->input(0);
+}
+
+}  // namespace
+
+void NodeLowering::run(Lower& lower, const NodeFacts& facts, Lowering& lowering) {
+  NodeLowering node(facts, lowering);
+  lower(node);
+}
+
+std::vector<Value> NodeLowering::inputs_from(size_t first) {
+  std::vector<Value> values;
+  for (size_t i = first; i < own_inputs; ++i) values.push_back(input(i));
+  return values;
+}
+
+Value NodeLowering::data(size_t index) {
+  const Value value(lowering_, lowering_.input(index));
+  if (value.type().quantization.per_axis()) return value.with_quantization({});
+  if (value.element() != DataType::Float16) return value;
+  const Value wide(lowering_, before_narrowing(lowering_.graph(), value.id()));
+  return wide ? wide : value.cast(DataType::Float32);
+}
+
+Integers NodeLowering::input_integers(size_t index) const {
+  return has_input(index) ? lowering_.integers(lowering_.input(index)) : Integers();
+}
+
+std::vector<double> NodeLowering::input_numbers(size_t index) const {
+  return has_input(index) ? lowering_.numbers(lowering_.input(index)) : std::vector<double>();
+}
+
+int64_t NodeLowering::input_integer(size_t index, std::optional<int64_t> fallback) const {
+  return has_input(index) || !fallback ? lowering_.integer(lowering_.input(index)) : *fallback;
+}
+
+double NodeLowering::input_number(size_t index, std::optional<double> fallback) const {
+  return has_input(index) || !fallback ? lowering_.number(lowering_.input(index)) : *fallback;
+}
+
+Value NodeLowering::int64_vector(const Integers& values) const {
+  return {lowering_, lowering_.add_integers({DataType::Int64, {std::ssize(values)}}, values)};
+}
+
+Value NodeLowering::float_vector(const std::vector<double>& values) const {
+  return {lowering_, lowering_.add_numbers({DataType::Float32, {std::ssize(values)}}, values)};
+}
+
+Value NodeLowering::iota(int64_t count, DataType element) const {
+  return {lowering_, edgewise::iota(lowering_, count, element)};
+}
+
+void NodeLowering::set_output(size_t index, Value value) {
+  if (!has_output(index)) return;
+  const std::vector<TensorId>& ids = lowering_.inputs();
+  const auto first_float =
+      std::ranges::find_if(ids, [&](TensorId id) { return id != kNoTensor && is_float(lowering_.element(id)); });
+  const bool narrow = first_float != ids.end() && lowering_.element(*first_float) == DataType::Float16;
+  set_raw_output(index, narrow && value.element() == DataType::Float32 ? value.cast(DataType::Float16) : value);
+}
+
+void NodeLowering::set_outputs(const std::vector<Value>& values) {
+  for (size_t i = 0; i < values.size(); ++i) set_output(i, values[i]);
+}
+
+}  // namespace edgewise::onnx

@@ -1,0 +1,201 @@
+#include "formats/onnx/lower/quantization.h"
+
+#include <cmath>
+
+#include "base/checked.h"
+#include "formats/onnx/lower/lowerings.h"
+#include "formats/onnx/lower/spatial.h"
+#include "ops/convert.h"
+#include "ops/dynamic_quantize.h"
+
+namespace edgewise::onnx {
+namespace {
+
+/// The scaling as a tensor's quantisation, if it is constant and the integer kernels could work with it.
+std::optional<Quantization> as_quantization(const Scaling& scaling, Value x) {
+  const Value& zero_point = scaling.zero_point;
+  if (scaling.block > 0 || !scaling.scale.is_constant() || (zero_point && !zero_point.is_constant()))
+    return std::nullopt;
+  if (scaling.scale.rank() > 1 || (zero_point && zero_point.rank() > 1)) return std::nullopt;
+  const std::vector<double> scales = scaling.scale.numbers();
+  const std::vector<double> zero_points = zero_point ? zero_point.numbers() : std::vector<double>{0};
+  if (scales.empty() || zero_points.empty()) return std::nullopt;
+  const size_t count = std::max(scales.size(), zero_points.size());
+  require((scales.size() == 1 || scales.size() == count) && (zero_points.size() == 1 || zero_points.size() == count),
+          "there are {} scales but {} zero points", scales.size(), zero_points.size());
+
+  Quantization quantization{.axis = count > 1 ? x.axis(scaling.axis) : 0};
+  for (size_t i = 0; i < count; ++i) {
+    const double scale = scales[i % scales.size()];
+    const double zero = zero_points[i % zero_points.size()];
+    if (!(scale > 0 && scale <= std::numeric_limits<float>::max() && std::abs(zero) <= UINT16_MAX)) return std::nullopt;
+    quantization.scales.push_back(static_cast<float>(scale));
+    quantization.zero_points.push_back(static_cast<int32_t>(zero));
+  }
+  return quantization;
+}
+
+/// A scale or a zero point, shaped to broadcast against x and converted to this type.
+Value spread(Value parameter, const Scaling& scaling, Value x, DataType element = DataType::Float32) {
+  if (!parameter) return parameter;
+  parameter = parameter.cast(element);
+  if (parameter.size() == 1) return parameter.reshape({});
+  if (scaling.block == 0) return parameter.rank() == 1 ? parameter.along(x.axis(scaling.axis), x.rank()) : parameter;
+  const int64_t length = x.dimension(scaling.axis);
+  require(parameter.dimension(scaling.axis) == divide_up(length, scaling.block), "{} does not fit {} in blocks of {}",
+          parameter.type(), x.type(), scaling.block);
+  return parameter.repeat(scaling.axis, std::min(scaling.block, length)).slice(scaling.axis, 0, length);
+}
+
+Value minus_zero_point(Value x, const Scaling& scaling, DataType element) {
+  return scaling.zero_point ? x.cast(element) - spread(scaling.zero_point, scaling, x, element) : x.cast(element);
+}
+
+/// An operand of an integer product: with its zero point as its quantisation if that is known, else less its zero
+/// point and in a wider type.
+Value centered(Value x, Value zero_point, int64_t axis, bool may_be_per_axis) {
+  require(is_8_bit(x.element()), "an integer product needs 8-bit operands, not {}", x.type());
+  const Scaling scaling{{x.builder(), x.builder().add_scalar(1)}, zero_point, axis};
+  const std::optional<Quantization> known = as_quantization(scaling, x);
+  if (known && (may_be_per_axis || !known->per_axis())) return x.with_quantization(*known);
+  return minus_zero_point(x, scaling, DataType::Int16);
+}
+
+Value integer_matmul(Value a, Value a_zero_point, Value b, Value b_zero_point) {
+  const Value left = centered(a, a_zero_point, -2, false);
+  return matmul(left, centered(b, b_zero_point, -1, true), DataType::Int32);
+}
+
+/// Weights whose scale goes into their quantisation if it can. Otherwise it stays in `scale`, to be applied later.
+Value with_weight_scale(Value weights, Value& scale, Value zero_point, int axis, bool scale_fits_axis) {
+  std::optional<Quantization> known;
+  if (scale_fits_axis || scale.size() == 1) known = as_quantization({scale.flatten(), zero_point, axis}, weights);
+  if (!known) return centered(weights, zero_point, axis, true);
+  scale = {};
+  return weights.with_quantization(*known);
+}
+
+/// A weight's zero point, which our convolutions need to know.
+Value known_zero_point(NodeLowering& node, size_t index) {
+  return node.has_input(index) ? node.int64_vector(node.input_integers(index)) : Value();
+}
+
+Scaling scaling_of(NodeLowering& node) {
+  return {node.input(1), node.optional_input(2), node.integer("axis", 1),
+          std::max<int64_t>(node.integer("block_size", 0), 0)};
+}
+
+/// Each byte of the last axis becomes its fields, the lowest first.
+Value unpack_bits(NodeLowering& node, Value packed, int64_t bits) {
+  const Value shifts = node.iota(8 / bits, DataType::UInt8) * static_cast<double>(bits);
+  return packed.unsqueeze(-1)
+      .binary(BinaryKind::ShiftRight, shifts)
+      .binary(BinaryKind::And, (1 << bits) - 1)
+      .flatten_at(1);
+}
+
+}  // namespace
+
+Value dequantize(Value x, const Scaling& scaling) {
+  require(is_integer(x.element()), "{} cannot be dequantised", x.type());
+  if (const auto known = as_quantization(scaling, x)) return x.with_quantization(*known).apply(Dequantize{});
+  return minus_zero_point(x.with_quantization({}), scaling, DataType::Float32) * spread(scaling.scale, scaling, x);
+}
+
+Value quantize(Value x, const Scaling& scaling, DataType element, int bits) {
+  require(is_integer(element), "values cannot be quantised to {}", element);
+  x = x.cast(DataType::Float32);
+  const std::optional<Quantization> known = as_quantization(scaling, x);
+  if (known && bits == 0) return x.apply(Quantize{Rounding::NearestEven}, {}, {element, *known});
+  Value steps = (x / spread(scaling.scale, scaling, x))
+                    .unary(UnaryKind::Round)
+                    .plus_optional(spread(scaling.zero_point, scaling, x));
+  if (bits > 0) {
+    const auto lowest = static_cast<float>(element == DataType::Int8 ? -(1 << (bits - 1)) : 0);
+    steps = steps.unary(UnaryKind::Clip, lowest, lowest + static_cast<float>((1 << bits) - 1));
+  }
+  return steps.cast(element);
+}
+
+void lower_quantize_linear(NodeLowering& node) {
+  const int64_t code = node.has_input(2) ? node.stored_codes[2] : node.integer("output_dtype", 0);
+  const DataType element = node.has_input(2) ? node.raw(2).element()
+                           : code != 0       ? widened_data_type(code)
+                                             : DataType::UInt8;
+  node.set_output(quantize(node.input(0), scaling_of(node), element, narrow_bits(code)));
+}
+
+void lower_dequantize_linear(NodeLowering& node) {
+  const Value real = dequantize(node.raw(0), scaling_of(node));
+  const int64_t code = node.integer("output_dtype", 0);
+  node.set_raw_output(0, real.cast(code != 0 ? data_type(code) : node.raw(1).element()));
+}
+
+void lower_dynamic_quantize_linear(NodeLowering& node) {
+  node.set_outputs(node.input(0).apply_many(DynamicQuantize{}));
+}
+
+void lower_matmul_integer(NodeLowering& node) {
+  node.set_output(integer_matmul(node.input(0), node.optional_input(2), node.input(1), node.optional_input(3)));
+}
+
+void lower_conv_integer(NodeLowering& node) {
+  const Value weights = centered(node.input(1), known_zero_point(node, 3), 0, true);
+  node.set_output(convolve(node, centered(node.input(0), node.optional_input(2), 1, false), weights, {}));
+}
+
+void lower_matmul_integer_to_float(NodeLowering& node) {
+  const Value sums = integer_matmul(node.input(0), node.optional_input(4), node.input(1), node.optional_input(5));
+  node.set_output(
+      (sums.cast(DataType::Float32) * (node.input(2) * node.input(3))).plus_optional(node.optional_input(6)));
+}
+
+void lower_dynamic_quantize_matmul(NodeLowering& node) {
+  const Value x = node.input(0);
+  const Value b = node.input(1);
+  const Value zero_point = node.optional_input(3);
+  Value scale = node.input(2);
+  Value result;
+  if (b.is_constant() && b.rank() == 2 && (!zero_point || (zero_point.is_constant() && zero_point.rank() <= 1))) {
+    const Value weights = with_weight_scale(b.transpose({1, 0}), scale, zero_point, 0, scale.rank() == 1);
+    result = x.apply(
+        Dense{.rounding = Rounding::NearestEven, .input_quantization = InputQuantization::AsymmetricTensor}, {weights});
+  } else {
+    const std::vector<Value> quantized = x.apply_many(DynamicQuantize{});
+    result = integer_matmul(quantized[0], quantized[2], b, zero_point).cast(DataType::Float32);
+    scale = quantized[1] * scale;
+  }
+  node.set_output((scale ? result * scale : result).plus_optional(node.optional_input(4)));
+}
+
+void lower_dynamic_quantize_conv(NodeLowering& node) {
+  const Value x = node.input(0);
+  Value scale = node.input(2);
+  const bool per_channel =
+      scale.rank() >= x.rank() - 1 && x.rank() > 2 && scale.dimension(1 - x.rank()) == scale.size();
+  const Value weights = with_weight_scale(node.input(1), scale, known_zero_point(node, 3), 0, per_channel);
+  const Value result =
+      convolve(node, x, weights, {},
+               {.rounding = Rounding::NearestEven, .input_quantization = InputQuantization::AsymmetricTensor});
+  node.set_output(scale ? result * scale : result);
+}
+
+void lower_matmul_n_bits(NodeLowering& node) {
+  const int64_t bits = node.integer("bits", 4);
+  const int64_t outputs = node.count("N");
+  const int64_t depth = node.count("K");
+  const int64_t block = node.count("block_size");
+  require(bits == 2 || bits == 4 || bits == 8, "weights cannot have {} bits", bits);
+  require_supported(!node.has_input(4), "reordered groups (g_idx) are not supported");
+  const auto rows = [&](Value x, int64_t length) {
+    x = x.reshape({outputs, x.size() / outputs});
+    return (x.element() == DataType::UInt8 ? unpack_bits(node, x, bits) : x).slice(1, 0, length);
+  };
+  const int64_t blocks = divide_up(depth, block);
+  const Value zero_points =
+      node.has_input(3) ? rows(node.input(3), blocks) : node.scalar(1 << (bits - 1), DataType::Float32);
+  const Value weights = dequantize(rows(node.input(1), depth), {rows(node.input(2), blocks), zero_points, 1, block});
+  node.set_output(node.input(0).apply(Dense{}, {weights, node.optional_input(5)}));
+}
+
+}  // namespace edgewise::onnx
