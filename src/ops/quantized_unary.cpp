@@ -60,7 +60,8 @@ QuantizedUnary::QuantizedUnary(const Unary& op, const TensorType& input, const T
     inner_rescale_ = Rescale::of(input_.scale / 128 / (3.0F / 32768));
   } else if (symmetric_16 &&
              (op.kind == Exp || op.kind == Log || op.kind == Rsqrt || op.kind == Gelu || op.kind == GeluTanh)) {
-    sampled_.emplace([this](float x) { return function(x); }, input_, output_);
+    sampled_.emplace(FunctionRef<float(float)>([this](float x) { return function(x); }), input_.real(INT16_MIN),
+                     input_.real(INT16_MAX), output_.real(INT16_MAX) - output_.real(INT16_MIN));
   } else if (symmetric_16 && (op.kind == Sigmoid || op.kind == Tanh) && is_power_of_two(output_.scale, -15)) {
     by_logistic_table_ = true;
     inner_rescale_ = to_logistic_steps(op.kind, input_.scale);

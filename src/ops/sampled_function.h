@@ -1,17 +1,19 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 
 #include "base/function_ref.h"
-#include "ops/requantization.h"
 
 namespace edgewise {
 
 /// A function from int16 to int16 by interpolation between 513 samples, placed as TFLite places them.
 class SampledFunction {
  public:
-  /// The output is taken to be symmetric around zero.
-  SampledFunction(FunctionRef<float(float)> function, const Quantizer& input, const Quantizer& output);
+  /// Samples from `first` to `last`, for an output that spans `output_width` around zero. Whether `Real` is float or
+  /// double decides a few samples' last bit.
+  template <typename Real>
+  SampledFunction(FunctionRef<Real(Real)> function, Real first, Real last, Real output_width);
 
   /// Saturates `x` to int16.
   int32_t at(int64_t x) const;

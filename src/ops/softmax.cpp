@@ -89,11 +89,9 @@ class Softmax8 {
 
 /// TFLite's recipe for int16, with sampled functions: exp on [-10, 0], and 1 / (1 + x) on [0, 1].
 void run_16(const Softmax& op, const Operands& operands) {
-  constexpr Quantizer kFraction{2.0F / 65535, 0, {}};
-  static const SampledFunction exponential([](float x) { return std::exp(x); }, {10.0F / 65535, INT16_MAX, {}},
-                                           kFraction);
-  static const SampledFunction reciprocal([](float x) { return 1 / (1 + x); }, {1.0F / 65535, INT16_MIN, {}},
-                                          kFraction);
+  using Function = FunctionRef<double(double)>;
+  static const SampledFunction exponential(Function([](double x) { return std::exp(x); }), -10.0, 0.0, 2.0);
+  static const SampledFunction reciprocal(Function([](double x) { return 1 / (1 + x); }), 0.0, 1.0, 2.0);
   const Rescale rescale = Rescale::of(operands.input(0).quantization().scale() * op.beta / (10.0 / 65535));
   for_each_lane<int64_t>(op, operands, [&](std::span<int64_t> values) {
     int64_t sum = 0;

@@ -39,7 +39,7 @@ class Sampling {
   /// The int8 and int16 kernels step in multiples of 2^-10.
   void add_fixed_point(ResizeAxis& axis, int64_t position) const {
     const int64_t source = position * fixed_step_ + (half_pixel_ ? fixed_step_ / 2 - kOne / 2 : 0);
-    add_pair(axis, static_cast<double>(source) / kOne);
+    add_pair(axis, static_cast<double>(std::max<int64_t>(source, 0)) / kOne);
   }
 
  private:
@@ -49,7 +49,8 @@ class Sampling {
 
   void add_pair(ResizeAxis& axis, double source) const {
     const int32_t low = inside(std::floor(source));
-    const auto fraction = static_cast<float>(std::clamp(source - low, 0.0, 1.0));
+    // Before the first pixel it is negative, with both taps on that pixel. That decides how uint8 ties round.
+    const auto fraction = static_cast<float>(std::min(source - low, 1.0));
     axis.sources.insert(axis.sources.end(), {low, inside(std::ceil(source))});
     axis.weights.insert(axis.weights.end(), {1 - fraction, fraction});
   }
