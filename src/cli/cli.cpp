@@ -8,6 +8,7 @@
 #include "cli/command_line.h"
 #include "cli/options.h"
 #include "cli/text.h"
+#include "compat/onnx_test_runner/onnx_test_runner.h"
 #include "edgewise/edgewise.h"
 
 namespace edgewise::cli {
@@ -26,6 +27,7 @@ constexpr Command kCommands[] = {
     {"run", "Run a model on images, sound, arrays or numbers, and show its answer", run_main},
     {"inspect", "Show a model's inputs, outputs, metadata, operators and cost", inspect_main},
     {"bench", "Measure start-up, latency, memory and the time of each node", bench_main},
+    {"onnx_test_runner", "Check ONNX models against stored outputs", compat::onnx_test_runner_main, true},
 };
 
 const Command* find_command(std::string_view name) {

@@ -167,7 +167,8 @@ def test_io_binding_reads_inputs_late_and_fills_bound_values(affine):
     affine.run_with_iobinding(binding)
     assert scaled.numpy().tolist() == [[2, 6]]
     assert lists(binding.copy_outputs_to_cpu()) == [[[2, 6]], Y]
-    assert affine.run_with_ort_values(["y"], {"x": x, "b": ort.OrtValue.ortvalue_from_numpy(B)})[0].numpy().tolist() == Y
+    (y,) = affine.run_with_ort_values(["y"], {"x": x, "b": ort.OrtValue.ortvalue_from_numpy(B)})
+    assert y.numpy().tolist() == Y
 
 
 def test_run_async_reports_results_and_errors(affine):
