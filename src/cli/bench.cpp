@@ -1,6 +1,6 @@
 #include "cli/bench.h"
 
-#include <algorithm>
+#include <cmath>
 #include <ostream>
 
 #include "cli/json.h"
@@ -59,13 +59,14 @@ Benchmark measure(const BenchOptions& options, std::ostream& err) {
   result.latency = measure_latency(run, run_length(options));
   result.peak_memory_bytes = resident_memory().peak_bytes;
 
-  const PlanReport plan = runner->report();
-  result.arena_bytes = static_cast<int64_t>(plan.arena_bytes);
-  result.multiply_adds = total_multiply_adds(plan);
+  result.arena_bytes = static_cast<int64_t>(runner->report().arena_bytes);
   result.backends = runner->backend_names();
   result.threads = runner->threads();
   result.exact = runner->exact();
-  if (options.profile) result.profile = measure_profile(*runner, run_length(options));
+  // Only a profile knows how often the body of a loop ran.
+  Profile profile = measure_profile(*runner, options.profile ? run_length(options) : RunLength());
+  result.multiply_adds = std::llround(profile.total.multiply_adds);
+  if (options.profile) result.profile = std::move(profile);
   return result;
 }
 

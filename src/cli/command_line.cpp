@@ -92,7 +92,9 @@ class Parser {
 
   /// Takes the positional arguments that are left.
   void rest(const std::string& name, const std::string& help, std::vector<std::string>& target) {
-    value(name, "", help, [&target](const std::string& text) { target.push_back(text); })->expected(1, -1)->allow_extra_args();
+    value(name, "", help, [&target](const std::string& text) { target.push_back(text); })
+        ->expected(1, -1)
+        ->allow_extra_args();
   }
 
   void text(const std::string& name, const std::string& kind, const std::string& help, std::string& target) {

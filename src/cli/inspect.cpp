@@ -20,10 +20,10 @@ std::string metadata_text(const Bytes& value) {
   return binary ? fmt::format("({} bytes)", value.size()) : std::string(text);
 }
 
-Notes notes_on(const TensorMetadata& metadata) {
+Notes notes_on(const TensorMetadata& metadata, bool is_input) {
   Notes notes;
   if (!metadata.name.empty()) notes.push_back(metadata.name);
-  if (metadata.normalization) notes.push_back(formula(*metadata.normalization));
+  if (metadata.normalization && is_input) notes.push_back(formula(*metadata.normalization));
   if (metadata.sample_rate > 0) notes.push_back(fmt::format("{} Hz", metadata.sample_rate));
   if (const std::optional<LabelFile> labels = packed_labels(metadata)) {
     notes.push_back(fmt::format("{} labels in {}", labels->count(), metadata.labels_name));
@@ -37,15 +37,16 @@ Inspection describe_file(const ModelOptions& options, std::ostream& err) {
   const EntryPoint entry = entry_point(*result.model, options.session);
   result.graph = &source.graphs[entry.graph];
   const ModelMetadata metadata = read_metadata_aloud(*result.model, entry.graph, err);
-  const auto describe_ports = [&](const std::vector<SourceSignature::Port>& ports) {
+  const auto describe_ports = [&](const std::vector<SourceSignature::Port>& ports, bool are_inputs) {
     std::vector<Inspection::Port> described;
     for (const TensorInfo& info : entry.describe(*result.model, ports)) {
-      described.push_back({.declared = info, .notes = notes_on(metadata.of(ports[described.size()].tensor))});
+      described.push_back(
+          {.declared = info, .notes = notes_on(metadata.of(ports[described.size()].tensor), are_inputs)});
     }
     return described;
   };
-  result.inputs = describe_ports(entry.inputs);
-  result.outputs = describe_ports(entry.outputs);
+  result.inputs = describe_ports(entry.inputs, true);
+  result.outputs = describe_ports(entry.outputs, false);
   result.metadata = metadata.facts;
   for (const auto& [key, value] : source.properties) {
     if (!value.empty()) result.metadata.emplace_back(key, value);

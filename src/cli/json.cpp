@@ -93,11 +93,11 @@ Json finding_json(const Finding& finding) {
   return json;
 }
 
-Json window_json(const RunResult::Window& window) {
+Json window_json(const WindowFindings& window) {
   return {{"start_seconds", window.start_seconds}, {"outputs", array_of(window.findings, finding_json)}};
 }
 
-Json activity_json(const RunResult::Activity& activity) {
+Json activity_json(const Activity& activity) {
   return {{"name", activity.output},
           {"highest", activity.highest},
           {"highest_at_seconds", activity.highest_at_seconds},

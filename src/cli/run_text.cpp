@@ -81,21 +81,20 @@ std::string heading_text(const Finding& finding) {
 }
 
 /// For one cell of the table of windows.
-std::string brief_text(const Finding& finding, size_t most_classes) {
+std::string brief_text(const Finding& finding) {
   if (const auto* summary = std::get_if<Summary>(&finding.content)) {
     return summary->values.size() == 1 ? score_text(summary->values[0]) : range_text(*summary, finding.type);
   }
   std::vector<std::string> parts;
   if (const auto* classification = std::get_if<Classification>(&finding.content)) {
     for (const ScoredClass& entry : classification->top) {
-      if (parts.size() < most_classes) parts.push_back(score_text(entry.score) + " " + entry.name());
+      parts.push_back(score_text(entry.score) + " " + entry.name());
     }
   }
   return join(parts, "; ");
 }
 
 std::string windows_text(const RunResult& result) {
-  constexpr size_t kClassesPerWindow = 3;
   std::string text;
   std::vector<std::string> headings = {"seconds"};
   for (const Finding& finding : result.windows[0].findings) {
@@ -104,13 +103,13 @@ std::string windows_text(const RunResult& result) {
   }
   Table table("r");
   table.add(headings);
-  for (const RunResult::Window& window : result.windows) {
+  for (const WindowFindings& window : result.windows) {
     std::vector<std::string> row = {fmt::format("{:.3f}", window.start_seconds)};
-    for (const Finding& finding : window.findings) row.push_back(brief_text(finding, kClassesPerWindow));
+    for (const Finding& finding : window.findings) row.push_back(brief_text(finding));
     table.add(row);
   }
   text += table.section("Windows");
-  for (const RunResult::Activity& activity : result.activities) {
+  for (const Activity& activity : result.activities) {
     text += fmt::format("\n{}: highest {} at {:.3f} s; {} of {} windows above {:g}\n", printable(activity.output),
                         score_text(activity.highest), activity.highest_at_seconds, activity.windows_above,
                         result.windows.size(), activity.threshold);

@@ -80,7 +80,8 @@ Windows::Windows(Audio audio, int64_t length, int64_t hop, const TensorInfo& inp
   notes.push_back(fmt::format("{} windows of {} samples, {} apart", count_, length, hop));
   if (length > hop) notes.push_back(fmt::format("{} samples of silence in front", length - hop));
   const int64_t remainder = std::ssize(audio_.samples) - count_ * hop;
-  if (remainder > 0) notes.push_back(fmt::format("the last {} samples left out", remainder));
+  if (remainder > 0)
+    notes.push_back(fmt::format("the last {} of {} samples left out", remainder, audio_.samples.size()));
   if (remainder < 0) notes.push_back(fmt::format("{} samples of silence added", -remainder));
 }
 

@@ -209,6 +209,7 @@ ImageInput image_to_tensor(const Image& picture, const TensorInfo& input, const 
       place(picture, static_cast<int>(layout.width), static_cast<int>(layout.height), options.fit);
   const Image fitted = resize(with_channels(picture, layout.channels), placement);
   notes.push_back(size_note(picture, layout, options.fit));
+  if (picture.channels < layout.channels) notes.emplace_back("it has no colour, so all three channels are alike");
   notes.push_back(layout_note(layout, options.bgr));
 
   const TensorType type = ElementType(input.type).with_shape(layout.shape);

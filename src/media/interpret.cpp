@@ -11,7 +11,6 @@
 namespace edgewise {
 namespace {
 
-constexpr int64_t kDefaultTop = 5;
 constexpr size_t kFewValues = 64;
 constexpr double kMostClasses = 200;  // ADE20K has 150. Bytes that go higher are more likely a grey picture.
 
@@ -80,6 +79,10 @@ class Interpreter {
   }
 
  private:
+  const std::optional<LabelFile>& label_file(size_t output) const {
+    return guide_.labels ? guide_.labels : guide_.outputs[output].labels;
+  }
+
   /// The user's if they fit, else the metadata's, else none.
   Labels labels_for(size_t output, int64_t classes, Notes& notes) {
     if (guide_.labels) {
@@ -98,8 +101,15 @@ class Interpreter {
 
   Labels unchecked_labels(size_t output, FirstClass first, Notes& notes) {
     labels_used_ = true;
-    const std::optional<LabelFile>& file = guide_.labels ? guide_.labels : guide_.outputs[output].labels;
-    return file ? file->unchecked(first, notes) : Labels();
+    return label_file(output) ? label_file(output)->unchecked(first, notes) : Labels();
+  }
+
+  /// A mask's file may name both sides, or only what the mask shows.
+  Labels mask_labels(size_t output, Notes& notes) {
+    Labels labels = labels_for(output, label_file(output) && label_file(output)->count() == 1 ? 1 : 2, notes);
+    if (labels.empty()) labels = {fmt::format("above {:g}", guide_.threshold)};
+    if (labels.size() == 1) labels.insert(labels.begin(), "background");
+    return labels;
   }
 
   Finding detect(const Detector& detector) {
@@ -139,7 +149,7 @@ class Interpreter {
       return false;
     }
     if (!all_within(scores, 0, 1.001)) finding.notes.emplace_back("the scores are not probabilities");
-    finding.content = classify(scores, labels, guide_.top.value_or(kDefaultTop));
+    finding.content = classify(scores, labels, guide_.top.value_or(guide_.default_top));
     return true;
   }
 
@@ -161,9 +171,7 @@ class Interpreter {
         return false;
     } else if (likely && all_within(values, 0, 1.001) && (is_float(element) || is_quantized(finding.type))) {
       meaning = CellMeaning::Mask;
-      labels = labels_for(output, 2, finding.notes);
-      if (labels.empty())
-        labels = {fmt::format("up to {:g}", guide_.threshold), fmt::format("above {:g}", guide_.threshold)};
+      labels = mask_labels(output, finding.notes);
     } else if (likely && !is_float(element) && !is_quantized(finding.type) && all_within(values, 0, kMostClasses)) {
       meaning = CellMeaning::ClassIndex;
       labels = unchecked_labels(output, FirstClass::AsListed, finding.notes);

@@ -24,6 +24,8 @@ struct OutputGuide {
   std::optional<Detector> detector;
   std::optional<Placement> placement;  ///< If an input was a picture.
 
+  int64_t default_top = 5;
+
   // The user's word.
   std::optional<LabelFile> labels;
   std::optional<int64_t> top;  ///< How many classes to list. Also says that a list of numbers is class scores.

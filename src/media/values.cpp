@@ -34,8 +34,9 @@ void quantize(std::span<const double> values, Tensor& tensor, Notes& notes) {
     if (!(std::abs(number_at(tensor, i) - stored) <= 1)) ++clipped;  // A range often ends one step short.
   }
   const auto [lowest, highest] = real_range(tensor.type());
-  require_input(4 * clipped <= tensor.size(), "{} of the {} values lie outside the quantised range, {:.4g} to {:.4g}",
-                clipped, tensor.size(), lowest, highest);
+  require_input(4 * clipped <= tensor.size(),
+                "the quantised range is {:.4g} to {:.4g}, which leaves out {} of {} values", lowest, highest, clipped,
+                tensor.size());
   notes.push_back(fmt::format("quantised to {}", tensor.element()));
   if (clipped > 0) notes.push_back(fmt::format("{} values clipped to {:.4g}..{:.4g}", clipped, lowest, highest));
 }

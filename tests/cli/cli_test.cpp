@@ -188,6 +188,9 @@ TEST_F(Cli, CutsTheGraphInEveryCommand) {
   const Json files = json({"run", model_, "-150", "--outputs", "mean", "--output-dir", path("new/folder")})["files"];
   EXPECT_EQ(files, Json::array({path("new/folder/mean.npy")}));
   EXPECT_THAT(values_of(decode_npy(map_file(files[0]).text())), ElementsAre(-150, -150, -150));
+  const std::string sum = write("sum.tflite", accumulator().bytes());
+  EXPECT_THAT(text({"run", sum, "--outputs", "total", "--input", "total=7"}),
+              HasSubstr("float32 [1, 1]\n  (not used)"));
   EXPECT_EQ(json({"inspect", model_, "--outputs", "mean"})["operators"].size(), 1);
   EXPECT_EQ(json({"bench", model_, "--outputs", "mean", "--runs", "1"})["multiply_adds"], 0);
 }

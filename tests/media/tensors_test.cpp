@@ -109,7 +109,7 @@ TEST_F(ImageInputs, AreQuantisedToFit) {
   EXPECT_THAT(feed(signed_type), ElementsAre(-128, -28, 72, 127));
   EXPECT_THAT(feed(signed_type, {}, metadata), ElementsAre(-64, -14, 36, 64));
   EXPECT_THAT(feed(signed_type, {.raw_pixels = true}), ElementsAre(0, 100, -56, -1));
-  EXPECT_THAT(error_of([&] { feed(signed_type, kUnscaled); }), HasSubstr("3 of the 4 values lie outside"));
+  EXPECT_THAT(error_of([&] { feed(signed_type, kUnscaled); }), HasSubstr("3 of 4 values"));
 }
 
 TEST(AudioInputs, AreCutOrPaddedAndSaySo) {
@@ -134,7 +134,7 @@ TEST(AudioInputs, ArriveAHopAtATime) {
   EXPECT_THAT(values_of(windows.at(0)), ElementsAre(0, 1, 2));
   EXPECT_THAT(values_of(windows.at(1)), ElementsAre(2, 3, 4));
   EXPECT_EQ(windows.start_seconds(1), 1);
-  EXPECT_THAT(notes, Contains("the last 1 samples left out"));
+  EXPECT_THAT(notes, Contains("the last 1 of 5 samples left out"));
   EXPECT_THAT(error_of([&] { Windows({2, {1}}, 3, 3, {"x", {kFloat, {4}}}, notes); }), HasSubstr("takes 4 samples"));
 }
 
@@ -271,11 +271,13 @@ TEST_F(Letterboxed, SharesLeaveOutTheBars) {
   for (const bool first : {false, true}) {
     EXPECT_THAT(shares(grid(kFloat, 5, first, scores)), ElementsAre("class 0 0.75", "class 1 0.25"));
     EXPECT_THAT(shares(grid(DataType::Int64, 1, first, class_in)), ElementsAre("class 0 0.75", "class 1 0.25"));
-    EXPECT_THAT(shares(grid(kFloat, 1, first, class_in)), ElementsAre("up to 0.5 0.75", "above 0.5 0.25"));
+    EXPECT_THAT(shares(grid(kFloat, 1, first, class_in)), ElementsAre("background 0.75", "above 0.5 0.25"));
   }
   const Image drawn = *draw(picture_, *guide_.placement, findings_of({grid(kFloat, 5, false, scores)}, guide_));
   EXPECT_GT(*drawn.at(190, 24), 0);
   EXPECT_EQ(*drawn.at(190, 25), 0);
+  guide_.labels = LabelFile("f", "person");
+  EXPECT_THAT(shares(grid(kFloat, 1, false, class_in)), ElementsAre("background 0.75", "person 0.25"));
 }
 
 TEST_F(Letterboxed, PicturesDepthsAndFeaturesAreNotSegmentations) {
