@@ -21,11 +21,17 @@ bool is_view(const Graph& graph, const Node& node) {
   return output.size() > 0 && !output.quantization.per_axis() && ElementType(graph.type(node.input(0))) == output;
 }
 
+/// Whether a Transpose can pass a Reshape that merges axes depends on its permutation, which the look ahead does not
+/// know. So it has to assume one way or the other.
+enum class Outlook : uint8_t { MergesBlock, MergesPass };
+
 /// The computed inputs whose layout a node can follow, without repeats.
-std::vector<TensorId> followed_inputs(const Graph& graph, const Node& node) {
+std::vector<TensorId> followed_inputs(const Graph& graph, const Node& node, Outlook outlook) {
   std::vector<TensorId> inputs(node.inputs.begin(), node.inputs.begin() + permutable_inputs(graph, node));
-  if (is_view(graph, node) && !merges_axes(graph.shape(node.input(0)), graph.shape(node.output())))
+  if (is_view(graph, node) &&
+      (outlook == Outlook::MergesPass || !merges_axes(graph.shape(node.input(0)), graph.shape(node.output())))) {
     inputs = node.inputs;
+  }
   std::erase_if(inputs, [&](TensorId id) { return id == kNoTensor || graph.is_constant(id); });
   std::ranges::sort(inputs);
   inputs.erase(std::unique(inputs.begin(), inputs.end()), inputs.end());
@@ -33,13 +39,13 @@ std::vector<TensorId> followed_inputs(const Graph& graph, const Node& node) {
 }
 
 /// For each tensor, what its readers would spend on transposing if it were handed to them in another layout.
-std::vector<double> downstream_costs(const Graph& graph) {
+std::vector<double> downstream_costs(const Graph& graph, Outlook outlook) {
   const auto size = [&](TensorId id) { return static_cast<double>(graph.type(id).size()); };
   std::vector<double> costs(graph.tensors.size());
   for (const TensorId id : graph.outputs) costs[id] += size(id);
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
     if (node->op.as<Transpose>()) continue;  // It absorbs another for nothing.
-    const std::vector<TensorId> followed = followed_inputs(graph, *node);
+    const std::vector<TensorId> followed = followed_inputs(graph, *node, outlook);
     double total = 0;
     for (const TensorId id : followed) total += size(id);
     const double passed_on = total > 0 ? std::min({costs[node->output()], size(node->output()), total}) : 0;
@@ -89,15 +95,9 @@ TensorId merge_transposes(Rewriter& rewriter, const Node& node) {
   return changes ? transpose(rewriter, both.source, both.permutation) : kNoTensor;
 }
 
-TensorId reshape_if_nothing_moves(Rewriter& rewriter, const Node& node) {
-  const auto* op = node.op.as<Transpose>();
-  if (op == nullptr || !moves_nothing(rewriter.graph().shape(node.input(0)), op->permutation)) return kNoTensor;
-  return rewriter.add(Reshape{rewriter.shape(node.output())}, node.inputs, rewriter.type(node.output()));
-}
-
 class Pusher {
  public:
-  explicit Pusher(const Graph& graph) : graph_(graph), costs_(downstream_costs(graph)) {}
+  Pusher(const Graph& graph, Outlook outlook) : graph_(graph), costs_(downstream_costs(graph, outlook)) {}
 
   TensorId rewrite(Rewriter& rewriter, const Node& node) {
     TensorId result = merge_transposes(rewriter, node);
@@ -167,8 +167,7 @@ class Pusher {
   }
 
   TensorId pass_node(Rewriter& rewriter, const Node& node) const {
-    const std::vector<TensorId> followed =
-        node.op.as<Reshape>() ? std::vector<TensorId>() : followed_inputs(graph_, node);
+    const std::vector<TensorId> followed = followed_inputs(graph_, node, Outlook::MergesBlock);
     const std::optional<Permutation> permutation = leading_permutation(rewriter, node, followed);
     if (!permutation || !keeps_bits(node, *permutation) || !pays_to_pass(rewriter, node, followed, *permutation))
       return kNoTensor;
@@ -207,25 +206,41 @@ int64_t transposed_elements(const Graph& graph) {
   return total;
 }
 
+/// One sweep, which is undone if it leaves more than `limit` elements to transpose: the look ahead is an estimate.
+void push_transposes(Graph& graph, ConstantFolder& folder, Outlook outlook, int64_t limit) {
+  std::vector<Node> nodes = graph.nodes;
+  std::vector<TensorId> outputs = graph.outputs;
+  Pusher pusher(graph, outlook);
+  const auto rule = [&](Rewriter& rewriter, const Node& node) { return pusher.rewrite(rewriter, node); };
+  if (!Rewriter::apply(graph, folder, rule)) return;
+  share_common_nodes(graph, folder);
+  if (transposed_elements(graph) <= limit) return;
+  graph.nodes = std::move(nodes);
+  graph.outputs = std::move(outputs);
+}
+
 }  // namespace
 
 void cancel_transposes(Graph& graph, ConstantFolder& folder) {
   if (std::ranges::none_of(graph.nodes, [](const Node& node) { return node.op.as<Transpose>() != nullptr; })) return;
   Rewriter::apply(graph, folder, [](Rewriter& rewriter, const Node& node) { return merge_transposes(rewriter, node); });
   share_common_nodes(graph, folder);
-  std::vector<Node> nodes = graph.nodes;
-  std::vector<TensorId> outputs = graph.outputs;
-  const int64_t before = transposed_elements(graph);
+  push_transposes(graph, folder, Outlook::MergesBlock, transposed_elements(graph));
+  push_transposes(graph, folder, Outlook::MergesPass, transposed_elements(graph) - 1);
+}
 
-  Pusher pusher(graph);
-  Rewriter::apply(graph, folder, [&](Rewriter& rewriter, const Node& node) { return pusher.rewrite(rewriter, node); });
-  share_common_nodes(graph, folder);
-  if (transposed_elements(graph) > before) {  // The look ahead is only an estimate.
-    graph.nodes = std::move(nodes);
-    graph.outputs = std::move(outputs);
+TensorId settle_transpose(Rewriter& rewriter, const Node& node) {
+  const auto* op = node.op.as<Transpose>();
+  if (op == nullptr) return kNoTensor;
+  if (moves_nothing(rewriter.shape(node.input(0)), op->permutation)) {
+    return rewriter.add(Reshape{rewriter.shape(node.output())}, node.inputs, rewriter.type(node.output()));
   }
-  Rewriter::apply(graph, folder,
-                  [](Rewriter& rewriter, const Node& node) { return reshape_if_nothing_moves(rewriter, node); });
+  auto pad = rewriter.match_sole<Pad>(node.input(0));
+  if (!pad || rewriter.type(node.output()).quantization.per_axis() ||
+      ElementType(rewriter.type(pad->input(0))) != rewriter.type(node.output()))
+    return kNoTensor;
+  pad->inputs[0] = transpose_merged(rewriter, pad->input(0), op->permutation);
+  return rewriter.add(before_transpose(pad->op, inverse_of(op->permutation)), pad->inputs);
 }
 
 }  // namespace edgewise

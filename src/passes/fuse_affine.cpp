@@ -1,5 +1,4 @@
 #include <cmath>
-#include <utility>
 
 #include "graph/constant_folder.h"
 #include "ops/convert.h"
@@ -20,6 +19,14 @@ TensorId new_bias(Rewriter& rewriter, const ConstantOperation& operation, Tensor
   if (bias != kNoTensor) return binary(rewriter, operation.op.kind, bias, constant);
   if (scales(operation)) return kNoTensor;
   return operation.is(Add) ? constant : unary(rewriter, UnaryKind::Negate, constant);
+}
+
+/// The layer's clamp after the operation. Only a positive scalar factor can pass one that is not open.
+std::optional<Clamp> new_clamp(const Rewriter& rewriter, const ConstantOperation& operation, Clamp clamp) {
+  if (clamp.is_open()) return operation.op.clamp;
+  const auto factor = static_cast<float>(rewriter.scalar_value(operation.constant).value_or(0));
+  if (!operation.is(Mul) || !(factor > 0) || !std::isfinite(factor)) return std::nullopt;
+  return combine({clamp.min * factor, clamp.max * factor}, operation.op.clamp);
 }
 
 TensorId fold_into_normalize(Rewriter& rewriter, const Node& normalize, const ConstantOperation& operation) {
@@ -58,10 +65,13 @@ TensorId scale_weights(Rewriter& rewriter, const Node& layer, BinaryKind kind, T
 }
 
 TensorId fold_into_layer(Rewriter& rewriter, const Node& layer, const ConstantOperation& operation) {
-  bool open = false;
-  const std::optional<Op> op = edit_layer(
-      layer.op, [&](auto& attributes) { open = std::exchange(attributes.clamp, operation.op.clamp).is_open(); });
-  if (!open || !rewriter.is_constant(layer.input(1)) || !is_per_channel(rewriter, operation.constant)) return kNoTensor;
+  std::optional<Clamp> clamp;
+  const std::optional<Op> op = edit_layer(layer.op, [&](auto& attributes) {
+    clamp = new_clamp(rewriter, operation, attributes.clamp);
+    attributes.clamp = clamp.value_or(Clamp{});
+  });
+  if (!clamp || !rewriter.is_constant(layer.input(1)) || !is_per_channel(rewriter, operation.constant))
+    return kNoTensor;
   const Shape channels{rewriter.dimension(layer.output(), -1)};
   const TensorId vector =
       broadcast(rewriter, reshape(rewriter, operation.constant, {rewriter.size(operation.constant)}), channels);

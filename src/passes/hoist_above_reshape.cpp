@@ -3,27 +3,43 @@
 #include "passes/rules.h"
 
 namespace edgewise {
+namespace {
+
+/// What a tensor is only another shape of, if nothing else reads it. Or kNoTensor.
+TensorId source_of(const Rewriter& rewriter, TensorId x) {
+  const auto view = rewriter.match_sole<Reshape>(x);
+  const bool found =
+      view && ElementType(rewriter.type(view->input(0))) == rewriter.type(x) && rewriter.rank(view->input(0)) > 0;
+  return found ? view->input(0) : kNoTensor;
+}
+
+/// The node's inputs before the Reshape. Holds kNoTensor if there are none.
+std::vector<TensorId> inputs_before(Rewriter& rewriter, const Node& node) {
+  if (node.op.as<Unary>()) return {source_of(rewriter, node.input(0))};
+  if (const std::optional<ConstantOperation> operation = constant_operation(rewriter, &node)) {
+    const TensorId source = source_of(rewriter, operation->x);
+    const int64_t channels = rewriter.size(operation->constant);
+    if (source == kNoTensor || !is_per_channel(rewriter, operation->constant) ||
+        (channels > 1 && channels != rewriter.dimension(source, -1))) {
+      return {kNoTensor};
+    }
+    const TensorId constant = reshape(rewriter, operation->constant, {channels});
+    return operation->constant_first ? std::vector{constant, source} : std::vector{source, constant};
+  }
+  const TensorId a = source_of(rewriter, node.input(0));
+  const TensorId b = source_of(rewriter, node.input(1));
+  const bool alike = a != kNoTensor && b != kNoTensor && rewriter.shape(a) == rewriter.shape(b) &&
+                     rewriter.shape(node.input(0)) == rewriter.shape(node.input(1));
+  return {alike ? a : kNoTensor, b};
+}
+
+}  // namespace
 
 TensorId hoist_above_reshape(Rewriter& rewriter, const Node& node) {
-  const std::optional<ConstantOperation> operation = constant_operation(rewriter, &node);
-  if (!operation && !node.op.as<Unary>()) return kNoTensor;
-  const TensorId x = operation ? operation->x : node.input(0);
-  const auto view = rewriter.match_sole<Reshape>(x);
-  if (!view || ElementType(rewriter.type(view->input(0))) != rewriter.type(x)) return kNoTensor;
-  const TensorId source = view->input(0);
-  if (rewriter.rank(source) == 0) return kNoTensor;
-
-  std::vector<TensorId> inputs{source};
-  if (operation) {
-    const int64_t channels = rewriter.size(operation->constant);
-    if (!is_per_channel(rewriter, operation->constant) ||
-        (channels > 1 && channels != rewriter.dimension(source, -1))) {
-      return kNoTensor;
-    }
-    inputs.insert(operation->constant_first ? inputs.begin() : inputs.end(),
-                  reshape(rewriter, operation->constant, {channels}));
-  }
-  return reshape(rewriter, rebuild(rewriter, node, std::move(inputs)), rewriter.shape(x));
+  if (!node.op.as<Unary>() && !node.op.as<Binary>()) return kNoTensor;
+  std::vector<TensorId> inputs = inputs_before(rewriter, node);
+  if (std::ranges::count(inputs, kNoTensor) > 0) return kNoTensor;
+  return reshape(rewriter, rebuild(rewriter, node, std::move(inputs)), rewriter.shape(node.output()));
 }
 
 }  // namespace edgewise

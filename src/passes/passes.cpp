@@ -25,12 +25,15 @@ void rewrite(Graph& graph, ConstantFolder& folder, std::initializer_list<Rule*> 
 }
 
 void fuse_patterns(Graph& graph, ConstantFolder& folder) {
-  rewrite(graph, folder,
-          {simplify_movement, simplify_arithmetic, hoist_above_reshape, fuse_activation, fuse_normalization});
+  rewrite(
+      graph, folder,
+      {simplify_movement, simplify_arithmetic, hoist_above_reshape, fuse_activation, fuse_normalization, fuse_softmax});
 }
 
 void fuse_layers(Graph& graph, ConstantFolder& folder) {
-  rewrite(graph, folder, {simplify_movement, hoist_above_reshape, fuse_matmul, fuse_affine, fuse_clamp, fuse_padding});
+  rewrite(
+      graph, folder,
+      {simplify_movement, settle_transpose, hoist_above_reshape, fuse_matmul, fuse_affine, fuse_clamp, fuse_padding});
 }
 
 }  // namespace
@@ -41,6 +44,7 @@ void optimize(Graph& graph, ConstantFolder& folder) {
   fuse_patterns(graph, folder);
   rewrite(graph, folder, {unmerge_groups, simplify_movement});
   cancel_transposes(graph, folder);
+  rewrite(graph, folder, {settle_transpose});
   fuse_patterns(graph, folder);
   fuse_layers(graph, folder);
   if (std::ranges::none_of(graph.nodes, [](const Node& node) { return node.op.as<Dequantize>() != nullptr; })) return;

@@ -18,11 +18,15 @@ void share_common_nodes(Graph& graph, ConstantFolder& folder);
 
 /// Pushes transposes down the graph until they cancel. Never leaves more elements to transpose than it found.
 void cancel_transposes(Graph& graph, ConstantFolder& folder);
+/// For the transposes that are left: one that moves nothing becomes a Reshape, and one after a Pad goes before it.
+TensorId settle_transpose(Rewriter& rewriter, const Node& node);
 
 /// Recognises HardSigmoid, HardSwish, Silu, Gelu, GeluTanh and LeakyRelu in float arithmetic.
 TensorId fuse_activation(Rewriter& rewriter, const Node& node);
 /// Recognises layer, instance and RMS normalisation in float arithmetic.
 TensorId fuse_normalization(Rewriter& rewriter, const Node& node);
+/// Recognises exp(x - max(x)) divided by its sum.
+TensorId fuse_softmax(Rewriter& rewriter, const Node& node);
 /// Turns a MatMul by a constant matrix into Dense, and absorbs a transposition of any other second operand.
 TensorId fuse_matmul(Rewriter& rewriter, const Node& node);
 /// Folds a constant scale or offset into the weights and bias of the layer, or the Normalize, before it.

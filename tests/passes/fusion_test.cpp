@@ -158,12 +158,17 @@ TEST(Fusion, RecognisesNormalisation) {
           {"from the mean of squares",
            {"Normalize"},
            [](PassGraph& g, TensorId x) {
-             const auto average = [&](TensorId v) {
-               return unsqueeze(g, g(Mul, reduce(g, ReduceKind::Sum, v, {1}, false), 0.2), 1);
-             };
+             const auto average = [&](TensorId v) { return g(Mul, reduce(g, ReduceKind::Sum, v, {1}, false), 0.2); };
              const TensorId centre = average(x);
              const TensorId variance = g(Max, g(Sub, average(g(Mul, x, x)), g(Mul, centre, centre)), 0.0);
-             return g(Mul, g(Sub, x, centre), g(Mul, g(Reciprocal, g(Sqrt, g(Add, variance, 1e-2))), g.constant({3})));
+             const TensorId gain = g(Reciprocal, g(Sqrt, g(Add, unsqueeze(g, variance, 1), 1e-2)));
+             return g(Mul, g(Sub, x, unsqueeze(g, centre, 1)), g(Mul, gain, g.constant({3})));
+           }},
+          {"softmax",
+           {"Softmax"},
+           [](PassGraph& g, TensorId x) {
+             const TensorId powers = g(Exp, g(Sub, x, reduce(g, ReduceKind::Max, x, {2}, true)));
+             return g(Div, powers, reduce(g, ReduceKind::Sum, powers, {2}, true));
            }},
           {"a mean over other axes only centres",
            {"Mean", "Sub", "Normalize"},
@@ -185,7 +190,10 @@ TEST(Fusion, FoldsIntoLayers) {
              return g.relu(
                  g(Add, g(Mul, g.constant({1, 1, 4}), g(Div, centred, g(Exp, g.constant({4})))), g.constant({4})));
            }},
-          {"not past a clamp",
+          {"a factor past a clamp",
+           {"Conv"},
+           [](PassGraph& g, TensorId x) { return g(Mul, g(Clip, g.conv(x, 4), -1, 6), 0.3); }},
+          {"no offset past a clamp",
            {"Conv", "Add"},
            [](PassGraph& g, TensorId x) { return g(Add, g.relu(g.conv(x, 4)), g.constant({4})); }},
           {"not along the width",

@@ -62,6 +62,20 @@ TEST(Layout, CancelsThroughTheReshapeOfAPatchEmbedding) {
   EXPECT_EQ(g.optimized({tokens}), (Names{"Transpose", "Conv", "Reshape"}));
 }
 
+TEST(Layout, CancelsAcrossTheHeadsOfADetector) {
+  ChannelsFirst g;
+  const TensorId x = g.input({1, 1, 4, 5});
+  const TensorId head = reshape(g, concat(g, {g.spatial(x, 4), g.spatial(x, 1), g.spatial(x, 2)}, 1), {1, 7, 20});
+  EXPECT_EQ(g.optimized({transpose(g, head, {0, 2, 1})}),
+            (Names{"Reshape", "Conv", "Conv", "Conv", "Concat", "Reshape"}));
+}
+
+TEST(Layout, LetsPaddingOfTheInputReachItsConvolution) {
+  ChannelsFirst g;
+  const TensorId y = g.spatial(g.add(Pad{{0, 0, 1, 0}, {0, 0, 0, 2}}, {g.input({1, 3, 4, 5})}), 1);
+  EXPECT_EQ(g.optimized({y}), (Names{"Transpose", "Conv", "Reshape"}));
+}
+
 TEST(Layout, ShufflesChannelsWithOneTranspose) {
   ChannelsFirst g;
   const TensorId groups = reshape(g, g.spatial(g.input({1, 1, 4, 5}), 6), {1, 2, 3, 4, 5});
@@ -81,6 +95,12 @@ TEST(Layout, KeepsASoftmaxOnItsRowsWhenNothingCancels) {
   PassGraph g;
   const TensorId y = g.add(Softmax{1}, {transpose(g, g.input({3, 4}), {1, 0})});
   EXPECT_EQ(g.optimized({y}), (Names{"Transpose", "Softmax"}));
+}
+
+TEST(Layout, AbsorbsTheKeysTransposeOfOneAttentionHead) {
+  PassGraph g;
+  const TensorId y = g.add(MatMul{}, {g.input({1, 5, 4}), transpose(g, g.input({5, 1, 4}), {1, 2, 0})});
+  EXPECT_EQ(g.optimized({y}, 1e-6), (Names{"Reshape", "MatMul"}));
 }
 
 TEST(Layout, AbsorbsATransposeIntoMatMul) {
