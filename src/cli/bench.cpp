@@ -15,6 +15,8 @@
 namespace edgewise::cli {
 namespace {
 
+constexpr int kUsualSampleRate = 16000;
+
 RunLength run_length(const BenchOptions& options) {
   if (!options.runs && !options.seconds) return {.runs = 10, .seconds = 1};
   return {options.runs.value_or(1), options.seconds.value_or(0)};
@@ -27,8 +29,13 @@ std::vector<FedInput> fill_inputs(Runner& runner, const BenchOptions& options, s
   std::vector<FedInput> inputs = feed_inputs(runner, metadata, options.model, options.inputs).inputs;
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (inputs[i].source) continue;
-    fill_with_random_values(runner.input(i), static_cast<uint32_t>(i));
-    inputs[i].notes.emplace_back("random values");
+    if (takes_sample_rate(inputs[i]) && runner.input(i).size() == 1) {
+      store_number(runner.input(i), 0, kUsualSampleRate);
+      inputs[i].notes.push_back(fmt::format("{} assumed", kUsualSampleRate));
+    } else {
+      fill_with_random_values(runner.input(i), static_cast<uint32_t>(i));
+      inputs[i].notes.emplace_back("random values");
+    }
   }
   return inputs;
 }

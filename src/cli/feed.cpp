@@ -31,10 +31,9 @@ std::vector<FedInput> assign_sources(const Runner& runner, const InputOptions& o
   return inputs;
 }
 
-/// Some models, such as Silero's, are told the rate through an input.
 std::optional<int> rate_given_as_input(const std::vector<FedInput>& inputs) {
   for (const FedInput& input : inputs) {
-    if (!input.source || (input.name != "sr" && input.name != "sample_rate" && input.name != "sampling_rate")) continue;
+    if (!input.source || !takes_sample_rate(input)) continue;
     const std::vector<double> numbers = parse_numbers(*input.source).value_or(std::vector<double>());
     if (numbers.size() == 1 && numbers[0] >= 1 && numbers[0] <= kHighestSampleRate) return static_cast<int>(numbers[0]);
   }
@@ -112,6 +111,10 @@ class Feeder {
 };
 
 }  // namespace
+
+bool takes_sample_rate(const FedInput& input) {
+  return input.name == "sr" || input.name == "sample_rate" || input.name == "sampling_rate";
+}
 
 Feed feed_inputs(Runner& runner, const ModelMetadata& metadata, const ModelOptions& model, const InputOptions& options,
                  const std::vector<size_t>& reserved) {

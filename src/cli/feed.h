@@ -34,6 +34,9 @@ struct Feed {
   std::optional<Stream> stream;    ///< With --window.
 };
 
+/// Some models, such as Silero's, are told the sample rate through an input.
+bool takes_sample_rate(const FedInput& input);
+
 /// Sources given by position go in order to the inputs that are neither named nor in `reserved`.
 Feed feed_inputs(Runner& runner, const ModelMetadata& metadata, const ModelOptions& model, const InputOptions& options,
                  const std::vector<size_t>& reserved = {});

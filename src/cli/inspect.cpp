@@ -148,12 +148,13 @@ Table cost_table(const Inspection& inspection) {
     return table;
   }
   const PlanReport& plan = *inspection.plan;
-  table.add({"multiply-adds", with_commas(total_multiply_adds(plan))});
-  table.add({"arena", byte_count(static_cast<int64_t>(plan.arena_bytes))});
+  const std::string bound = plan.complete ? "" : "at least ";
+  table.add({"multiply-adds", bound + with_commas(total_multiply_adds(plan))});
+  table.add({"arena", bound + byte_count(static_cast<int64_t>(plan.arena_bytes))});
   std::map<std::string, int> steps;
   for (const StepReport& step : plan.steps) ++steps[step.backend];
   for (const auto& [backend, count] : steps) table.add({"steps on " + backend, std::to_string(count)});
-  if (!plan.complete) table.add({"left out", "nodes whose shapes depend on values, which are planned as they run"});
+  if (!plan.complete) table.add({"left out", "nodes whose shapes depend on values; 'edgewise bench' counts them"});
   return table;
 }
 

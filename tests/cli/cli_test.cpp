@@ -271,6 +271,7 @@ TEST_F(Cli, Benchmarks) {
   EXPECT_EQ(last["nodes"], Json::array({"scores"}));
   EXPECT_EQ(last["calls"], 1);
   EXPECT_EQ(last["multiply_adds"], 9);
+  EXPECT_THAT(text({"bench", write("sum.tflite", accumulator().bytes()), "--runs", "1"}), HasSubstr("16000 assumed"));
   EXPECT_THAT(text({"bench", model_, "--runs", "2", "--profile"}),
               AllOf(HasSubstr("random values"), HasSubstr("(2 runs)"), ContainsRegex("float32 \\[1, 3\\] +scores")));
 }

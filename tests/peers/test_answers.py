@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 import pytest
 from PIL import Image
 
@@ -44,8 +45,8 @@ def read_rows():
 class Run:
     def __init__(self, row, flags, folder):
         self.row, self.folder = row, folder
-        model = SHARED / "models" / Path(row.model).suffix[1:] / row.model
-        command = [EXECUTABLE, "run", model, row.source, *flags.split(), "--output-dir", folder, "--json"]
+        self.model = SHARED / "models" / Path(row.model).suffix[1:] / row.model
+        command = [EXECUTABLE, "run", self.model, row.source, *flags.split(), "--output-dir", folder, "--json"]
         done = subprocess.run(command, cwd=INPUTS, capture_output=True, text=True, check=False)
         assert (done.returncode, done.stderr) == (0, "")
         self.result = json.loads(done.stdout)
@@ -68,7 +69,7 @@ class Run:
 
 def top_class(run):
     best = run.output()["classes"][0]
-    run.expect(best["index"], best["score"], tolerance=0.03)
+    run.expect(best["index"], best["score"])
 
 
 def labelled_class(run):
@@ -76,9 +77,16 @@ def labelled_class(run):
     run.expect_label(run.output()["classes"][0]["label"])
 
 
-def top_logit(run):
+def unsaturated_logit(run):
+    """The table's logits come from sums that ONNX Runtime saturates on AVX2, so ask it again for exact ones."""
+    options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    with Image.open(INPUTS / run.row.source) as image:
+        pixels = np.array(image.convert("L"), np.float32)[None, None]
+    (logits,) = onnxruntime.InferenceSession(run.model, options).run(None, {"Input3": pixels})
     best = run.output()["classes"][0]
-    run.expect(best["index"], best["score"], tolerance=0.01)
+    assert best["index"] == run.row.figures()[0][0]
+    assert best["score"] == pytest.approx(logits.max(), abs=0.01)
 
 
 def one_number(run):
@@ -102,7 +110,13 @@ def boxes(run):
     figures = []
     for box in run.output()["boxes"][:2]:
         run.expect_label(box["label"])
-        figures += [box["score"], box["top"] / height, box["left"] / width, box["bottom"] / height, box["right"] / width]
+        figures += [
+            box["score"],
+            box["top"] / height,
+            box["left"] / width,
+            box["bottom"] / height,
+            box["right"] / width,
+        ]
     run.expect(*figures)
 
 
@@ -116,7 +130,7 @@ def blazeface(run):
 
 
 def movenet(run):
-    run.expect(*run.output()["values"][:3], tolerance=0.03)
+    run.expect(*run.output()["values"][:3])
 
 
 def yolox(run):
@@ -156,8 +170,8 @@ RECIPES = {
     "tflm": ("", top_class),
     "yamnet": ("", labelled_class),
     "yolox": (f"{UNSCALED} --bgr", yolox),
-    "mnist_12": (f"{UNSCALED} --top 1", top_logit),
-    "mnist_8": ("--top 1", top_logit),
+    "mnist_12": (f"{UNSCALED} --top 1", unsaturated_logit),
+    "mnist_8": ("--top 1", top_class),
     "silero": ("--input sr=16000 --window 576 --hop 512 --carry stateN=state", speech_windows),
     "squeezenet": (f"{UNSCALED} --bgr {IMAGENET}", labelled_class),
     "ultraface": ("--mean 127 --std 128", ultraface),
