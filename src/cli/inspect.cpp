@@ -47,7 +47,7 @@ Inspection describe_file(const ModelOptions& options, std::ostream& err) {
   };
   result.inputs = describe_ports(entry.inputs, true);
   result.outputs = describe_ports(entry.outputs, false);
-  result.metadata = metadata.facts;
+  for (const auto& [key, value] : metadata.facts) result.metadata.emplace_back("model " + key, value);
   for (const auto& [key, value] : source.properties) {
     if (!value.empty()) result.metadata.emplace_back(key, value);
   }
