@@ -1,5 +1,7 @@
 #include "backends/weight_cache.h"
 
+#include <algorithm>
+
 namespace edgewise {
 
 Bytes WeightCache::get(const ConstantPtr& weights, const std::string& layout, FunctionRef<Bytes(const Bytes&)> pack) {
@@ -10,6 +12,21 @@ Bytes WeightCache::get(const ConstantPtr& weights, const std::string& layout, Fu
   weights->release_pages();
   ++pack_count_;
   return entries_.emplace(std::move(key), std::move(packed)).first->second;
+}
+
+std::shared_ptr<std::byte> WeightCache::allocate(size_t size) {
+  size = (size + kAlignment - 1) / kAlignment * kAlignment;
+  allocated_ += size;
+  if (allocated_ < kHugePageSize) return edgewise::allocate(size);  // A small model would not fill a huge page.
+  if (size > block_size_ - block_used_) {
+    constexpr size_t kBlockSize = 8 * kHugePageSize;  // What is not yet touched costs nothing.
+    block_size_ = std::max(size, kBlockSize);
+    block_ = edgewise::allocate(block_size_);
+    block_used_ = 0;
+  }
+  block_used_ += size;
+  // An owner of its own, so that `drop_unused` can count this weight's users.
+  return {block_.get() + block_used_ - size, [block = block_](std::byte*) {}};
 }
 
 void WeightCache::drop_unused() {

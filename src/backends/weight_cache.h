@@ -19,6 +19,10 @@ class WeightCache {
   /// `layout` must say everything else that the result depends on.
   Bytes get(const ConstantPtr& weights, const std::string& layout, FunctionRef<Bytes(const Bytes&)> pack);
 
+  /// Memory for a packed weight, from inside `pack`. Weights lie end to end, in the order in which a run reads them, in
+  /// blocks that are large enough for huge pages: those fault in faster, and a run misses the TLB less.
+  std::shared_ptr<std::byte> allocate(size_t size);
+
   /// Frees what no plan uses.
   void drop_unused();
   /// How often anything has been packed.
@@ -28,6 +32,10 @@ class WeightCache {
   mutable std::mutex mutex_;
   std::map<std::pair<ConstantPtr, std::string>, Bytes> entries_;
   size_t pack_count_ = 0;
+  std::shared_ptr<std::byte> block_;
+  size_t block_size_ = 0;
+  size_t block_used_ = 0;
+  size_t allocated_ = 0;
 };
 
 }  // namespace edgewise

@@ -4,15 +4,20 @@
 #include <cstdlib>
 #include <cstring>
 
+#include <sys/mman.h>
+
 #include "base/error.h"
 
 namespace edgewise {
 
 std::shared_ptr<std::byte> allocate(size_t size) {
   void* memory = nullptr;
-  if (size > PTRDIFF_MAX - kReadSlack || posix_memalign(&memory, kAlignment, size + kReadSlack) != 0) {
+  const size_t huge_part = size / kHugePageSize * kHugePageSize;
+  if (size > PTRDIFF_MAX - kReadSlack ||
+      posix_memalign(&memory, huge_part > 0 ? kHugePageSize : kAlignment, size + kReadSlack) != 0) {
     fail(ErrorKind::Runtime, "out of memory: cannot allocate {} bytes", size);
   }
+  if (huge_part > 0) madvise(memory, huge_part, MADV_HUGEPAGE);
   auto* block = static_cast<std::byte*>(memory);
   std::memset(block + size, 0, kReadSlack);
   return {block, [](std::byte* p) { std::free(p); }};

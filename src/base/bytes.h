@@ -9,10 +9,12 @@
 namespace edgewise {
 
 inline constexpr size_t kAlignment = 64;
-/// Every block from `allocate` may be read this far past its end, which lets kernels load whole vectors.
-inline constexpr size_t kReadSlack = 64;
+/// Every block from `allocate` may be read this far past its end, which lets kernels load a few whole vectors.
+inline constexpr size_t kReadSlack = 256;
 
-/// Uninitialised, aligned to kAlignment, and followed by kReadSlack zero bytes.
+inline constexpr size_t kHugePageSize = 2 << 20;
+
+/// Uninitialised, aligned to kAlignment, and followed by kReadSlack zero bytes. Large blocks ask for huge pages.
 std::shared_ptr<std::byte> allocate(size_t size);
 
 /// A read-only range that keeps whatever owns it alive.

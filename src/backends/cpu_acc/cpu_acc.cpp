@@ -1,0 +1,54 @@
+#include "backends/cpu_acc/cpu_acc.h"
+
+#include "backends/cpu_acc/element_nodes.h"
+#include "backends/cpu_acc/fusion.h"
+#include "backends/cpu_acc/layers/layers.h"
+
+namespace edgewise {
+namespace cpu_acc {
+namespace {
+
+Step compile_chain(const Context& context, const Chain& chain) {
+  StepBuilder builder(context);
+  if (const Unit& only = chain.front(); only.way->make_step != nullptr)
+    return only.way->make_step(builder, only.nodes.front());
+  std::unique_ptr<Layer> layer;
+  std::vector<NodeId> nodes;
+  for (const Unit& unit : chain) {
+    const Node& head = context.graph.nodes[unit.nodes.front()];
+    if (unit.way->make_layer == nullptr) {
+      layer = make_elementwise_layer(builder, unit.nodes, element_source(context, head));
+    } else {
+      layer = unit.way->make_layer(builder, head, {std::move(layer), &unit != &chain.back()});
+      layer->epilogue = element_ops(builder, std::span(unit.nodes).subspan(1), head.output());
+    }
+    nodes.insert(nodes.end(), unit.nodes.begin(), unit.nodes.end());
+  }
+  return layer_step(builder, std::move(nodes), std::move(layer));
+}
+
+}  // namespace
+}  // namespace cpu_acc
+
+CpuAcc::CpuAcc() : CpuAcc(*cpu_acc::supported_kernels().front()) {}
+
+std::optional<std::string> CpuAcc::refusal(const CompileContext& context, const Node& node) const {
+  return cpu_acc::choose_way({context, kernels_}, node).refusal;
+}
+
+std::vector<Step> CpuAcc::compile(const CompileContext& context, std::span<const NodeId> nodes) const {
+  const cpu_acc::Context own{context, kernels_};
+  std::vector<Step> steps;
+  for (const cpu_acc::Chain& chain : cpu_acc::fuse(own, nodes)) steps.push_back(cpu_acc::compile_chain(own, chain));
+  return steps;
+}
+
+std::vector<Capability> CpuAcc::capabilities() const {
+  std::vector<Capability> rows;
+  for (const cpu_acc::Way& way : cpu_acc::all_ways()) {
+    if (rows.empty() || rows.back().op != way.capability.op) rows.push_back(way.capability);
+  }
+  return rows;
+}
+
+}  // namespace edgewise

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <vector>
+
+#include "backends/cpu_acc/step_builder.h"
+
+namespace edgewise::cpu_acc {
+
+/// Some pixels of a tensor seen as [pixels, channels].
+struct PixelRun {
+  int64_t first;
+  int64_t count;
+  Range channels;
+};
+
+/// One elementwise kernel with all that it needs. Layers run a list of these over each block that they have just
+/// computed, while it is still in the cache.
+struct ElementOp {
+  /// How the second operand lines up with the first.
+  enum class Layout { Scalar, PerChannel, PerPixel, Full };
+
+  ElementKernel kernel = nullptr;
+  ElementParameters parameters;
+  int64_t channels = 0;
+  int64_t x_size = 4;  ///< Bytes per element.
+  int64_t y_size = 4;
+  int64_t out_size = 4;
+
+  Layout layout = Layout::Scalar;
+  std::optional<size_t> operand;  ///< Where the second operand is, unless it is `table` or there is none.
+  Bytes table;
+  /// How many copies of a per-channel table lie end to end, so that narrow pixels can be taken several at a time.
+  int64_t repeats = 1;
+
+  /// Makes the second operand these arrays, each with one element of `y_size` per channel.
+  void set_channel_tables(std::initializer_list<const void*> tables, const KernelTable& kernels);
+
+  /// `x` and `out` point at the run's first element, and their strides are per pixel.
+  void apply(const Worker& worker, const PixelRun& run, const std::byte* x, int64_t x_stride, std::byte* out,
+             int64_t out_stride, const ElementParameters* override = nullptr) const;
+};
+
+/// Runs a kernel that has no second operand on `count` consecutive elements.
+inline void apply_flat(ElementKernel kernel, const ElementParameters& parameters, const void* x, void* out,
+                       int64_t count) {
+  kernel({x, 0, nullptr, 0, out, 0, 1, count}, parameters);
+}
+
+/// A quantised tensor's scale and zero point.
+ElementParameters::Operand operand_of(const TensorType& type);
+/// A clamp on stored values.
+Clamp clamp_of(IntegerRange range);
+
+}  // namespace edgewise::cpu_acc

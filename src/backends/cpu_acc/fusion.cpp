@@ -1,0 +1,137 @@
+#include "backends/cpu_acc/fusion.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+
+#include "backends/cpu_acc/element_nodes.h"
+#include "backends/cpu_acc/layers/linear_layer.h"
+#include "ops/pool.h"
+
+namespace edgewise::cpu_acc {
+namespace {
+
+// Measured on Zen 3, with 512 KiB of second-level cache.
+/// A smaller tensor stays in that cache anyway.
+constexpr int64_t kBytesWorthFusing = 160 << 10;
+/// The weights and windows of a whole chain must stay there together.
+constexpr int64_t kMostChainBytes = 400 << 10;
+/// Narrower rows make short matrices.
+constexpr int64_t kNarrowestFusedRow = 14;
+
+class Fuser {
+ public:
+  Fuser(const Context& context, std::span<const NodeId> nodes)
+      : context_(context), graph_(context.graph), first_(nodes.front()), end_(nodes.back() + 1), taken_(nodes.size()) {
+    // Every reader of what these nodes write; a graph output is read by a node past the end.
+    for (NodeId id = first_; id < std::ssize(graph_.nodes); ++id) {
+      for (const TensorId input : graph_.nodes[id].inputs) {
+        if (const auto found = readers_.find(input); found != readers_.end()) found->second.push_back(id);
+      }
+      if (id < end_ && !graph_.nodes[id].outputs.empty()) readers_[graph_.nodes[id].output()];
+    }
+    for (const TensorId output : graph_.outputs) readers_[output].push_back(end_);
+  }
+
+  std::vector<Chain> chains() {
+    std::map<NodeId, Chain> by_last_node;
+    std::map<TensorId, NodeId> open_ends;
+    for (NodeId id = first_; id < end_; ++id) {
+      if (taken_[id - first_]) continue;
+      Unit unit{choose_way(context_, graph_.nodes[id]).way, {id}};
+      if (unit.way->make_step == nullptr) add_epilogue(unit);
+      const NodeId last = unit.nodes.back();
+      Chain chain;
+      if (const auto end = open_ends.find(graph_.nodes[id].input(0));
+          end != open_ends.end() && can_pull(by_last_node[end->second], unit)) {
+        chain = std::move(by_last_node.extract(end->second).mapped());
+      }
+      if (const TensorId output = graph_.nodes[last].output(); readers_[output].size() == 1) open_ends[output] = last;
+      chain.push_back(std::move(unit));
+      by_last_node[last] = std::move(chain);
+    }
+    std::vector<Chain> result;
+    for (auto& [last, chain] : by_last_node) result.push_back(std::move(chain));
+    return result;
+  }
+
+ private:
+  bool is_free(NodeId id) const { return id < end_ && !taken_[id - first_]; }
+
+  void add_epilogue(Unit& unit) {
+    for (std::vector<NodeId> next; !(next = successors(graph_.nodes[unit.nodes.back()].output())).empty();) {
+      for (const NodeId id : next) taken_[id - first_] = true;
+      unit.nodes.insert(unit.nodes.end(), next.begin(), next.end());
+    }
+  }
+
+  /// The nodes that can overwrite `x` in place with their result.
+  std::vector<NodeId> successors(TensorId x) {
+    const std::vector<NodeId>& readers = readers_[x];
+    if (readers.empty() || !std::ranges::all_of(readers, [&](NodeId id) { return is_free(id); })) return {};
+    const Node& node = graph_.nodes[readers.front()];
+    if (readers.size() == 1) {
+      const bool fits =
+          is_element_op(context_, node, x) && graph_.type(node.output()).byte_size() == graph_.type(x).byte_size();
+      return fits ? readers : std::vector<NodeId>();
+    }
+    // A gate such as x * sigmoid(x), which in 8 bits is still one table.
+    std::vector<TensorId> known{x};
+    std::vector<NodeId> gate;
+    for (NodeId id = readers.front();
+         readers.size() == 2 && is_free(id) && is_tabulable(graph_, graph_.nodes[id], known);) {
+      gate.push_back(id);
+      if (id == readers.back()) return gate;
+      known.push_back(graph_.nodes[id].output());
+      if (readers_[known.back()].size() != 1) break;
+      id = readers_[known.back()].front();
+    }
+    return {};
+  }
+
+  /// What a layer keeps in cache while it runs: its weights, and a window of input rows.
+  int64_t resident_bytes(const Unit& unit) const {
+    const Node& node = graph_.nodes[unit.nodes.front()];
+    const Shape& input = graph_.shape(node.inputs[0]);
+    const auto* conv = node.op.as<Conv>();
+    const int64_t rows = (conv != nullptr ? conv->window : node.op.as<Pool>()->window)[0].extent();
+    const int64_t size =
+        graph_.type(node.inputs[0]).element == DataType::Float32 || (conv != nullptr && conv->groups > 1) ? 4 : 2;
+    return ((conv != nullptr ? graph_.type(node.inputs[1]).size() : 0) + rows * input[2] * input[3]) * size;
+  }
+
+  bool can_pull(const Chain& chain, const Unit& unit) const {
+    const Node& producer = graph_.nodes[chain.back().nodes.front()];
+    const Node& consumer = graph_.nodes[unit.nodes.front()];
+    if (producer.op.as<Conv>() == nullptr || unit.way->make_layer == nullptr) return false;
+    if (consumer.op.as<Conv>() != nullptr) {
+      const Linear linear(graph_, consumer);
+      const bool after_depthwise = Linear(graph_, producer).is_depthwise();
+      if (linear.is_dynamic() ||
+          !(after_depthwise ? linear.is_pointwise() && linear.groups == 1 : linear.is_depthwise()))
+        return false;
+    } else if (consumer.op.as<Pool>() == nullptr) {
+      return false;
+    }
+    const TensorType& between = graph_.type(consumer.inputs[0]);
+    int64_t resident = resident_bytes(unit);
+    for (const Unit& earlier : chain) resident += resident_bytes(earlier);
+    return static_cast<int64_t>(between.byte_size()) >= kBytesWorthFusing && between.shape[2] >= kNarrowestFusedRow &&
+           resident <= kMostChainBytes;
+  }
+
+  const Context& context_;
+  const Graph& graph_;
+  NodeId first_;
+  NodeId end_;
+  std::vector<bool> taken_;
+  std::map<TensorId, std::vector<NodeId>> readers_;
+};
+
+}  // namespace
+
+std::vector<Chain> fuse(const Context& context, std::span<const NodeId> nodes) {
+  return Fuser(context, nodes).chains();
+}
+
+}  // namespace edgewise::cpu_acc

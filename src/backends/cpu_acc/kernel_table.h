@@ -1,0 +1,231 @@
+// The inner loops of one instruction set, as plain functions over plain structs. Everything else in CpuAcc is shared.
+// Strides count elements unless they say otherwise. A kernel may read kReadSlack bytes past its inputs, and writes only
+// its outputs.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "ops/binary.h"
+#include "ops/reduce.h"
+#include "ops/unary.h"
+
+namespace edgewise::cpu_acc {
+
+struct Range {
+  int64_t begin = 0;
+  int64_t end = 0;
+
+  int64_t size() const { return end - begin; }
+};
+
+/// How a matrix's columns are cut into the panels that are packed, and multiplied, together.
+struct Panels {
+  int64_t columns = 0;
+  int64_t lanes = 1;
+  int64_t vectors_each = 1;
+
+  int64_t vectors() const { return (columns + lanes - 1) / lanes; }
+  /// A lone last vector joins the panel before it: too few sums would leave the multipliers waiting.
+  int64_t count() const { return vectors() <= 1 ? vectors() : (vectors() + vectors_each - 2) / vectors_each; }
+  /// The first column of a panel, or `columns` for `count()`.
+  int64_t start(int64_t panel) const { return panel == count() ? columns : panel * vectors_each * lanes; }
+  /// The panel that starts at this column.
+  Range at(int64_t column) const {
+    return {column, columns - column <= (vectors_each + 1) * lanes ? columns : column + vectors_each * lanes};
+  }
+  int64_t padded(int64_t width) const { return (width + lanes - 1) / lanes * lanes; }
+};
+
+/// What a float kernel does to each sum before it stores it. Integer kernels store bare sums.
+struct SumFinish {
+  const float* bias = nullptr;  ///< From the call's first column; null for none.
+  Clamp clamp;
+};
+
+/// C = A x B. A row of A is read in 32-bit groups: one float, or several narrow integers.
+/// It may be scattered in segments, which is how a convolution's window is read in place.
+struct GemmCall {
+  const std::byte* a = nullptr;
+  int64_t rows = 0;
+  int64_t row_stride = 0;                ///< In bytes.
+  const int32_t* row_offsets = nullptr;  ///< In bytes; if given, in place of the stride.
+  std::span<const int64_t> segments;     ///< Byte offsets from a row's start.
+  int64_t groups = 0;                    ///< Per segment.
+
+  const std::byte* b = nullptr;  ///< Packed, from the first of `columns`: per panel, per group, the padded columns.
+  Panels panels;
+  Range columns;  ///< Whole panels.
+  /// Memory to fetch into cache meanwhile. By default, each panel fetches the one that follows it.
+  std::span<const std::byte> upcoming;
+
+  void* c = nullptr;  ///< Float or int32, from the first of `columns`.
+  int64_t c_stride = 0;
+  bool accumulate = false;  ///< Add to what C holds, in place of the bias. C's rows must then be padded.
+  SumFinish finish;
+};
+
+struct GemmKernel {
+  const char* name;
+  DataType a_type;
+  DataType b_type;
+  int tile_rows;  ///< On a panel of the usual width.
+  void (*run)(const GemmCall&);
+
+  int64_t group_size() const { return 4 / static_cast<int64_t>(size_of(a_type)); }
+  /// What one group of one column takes in B.
+  int64_t group_bytes() const { return group_size() * static_cast<int64_t>(size_of(b_type)); }
+};
+
+/// One output row of a float depthwise convolution, from input rows that already hold their padding.
+struct DepthwiseCall {
+  const std::byte* const* rows;  ///< Of floats: one per row of the window.
+  int64_t pixel_stride;
+  int64_t window_height;
+  int64_t window_width;
+  int64_t stride;
+  int64_t dilation;
+  const float* weights;  ///< Per vector of channels, per tap.
+  int64_t channels;
+  int64_t width;
+  float* out;
+  int64_t out_pixel_stride;
+  SumFinish finish;
+};
+
+/// A run of Winograd tiles that lie side by side in an image, and their transformed values.
+struct WinogradTiles {
+  void* pixels;  ///< The first tile's corner.
+  int64_t row_stride;
+  int64_t pixel_stride;
+  int64_t channels;
+  int64_t tiles;
+  void* values;  ///< Per position, per tile, the channels padded to whole vectors.
+  int64_t position_stride;
+  int64_t tile_stride;
+  // For outputs only: how much of the run lies inside the image, and what finishes a float.
+  int64_t height;
+  int64_t width;
+  SumFinish finish;
+};
+
+/// F(tile x tile, 3 x 3), on floats, or on 16-bit integers with 32-bit sums.
+struct WinogradKernel {
+  int tile;
+  void (*transform_input)(const WinogradTiles&);
+  /// From 9 taps to every position, each `bytes` long, a whole number of vectors. Strides are in bytes.
+  void (*transform_weights)(const std::byte* taps, int64_t tap_stride, std::byte* positions, int64_t position_stride,
+                            int64_t bytes);
+  void (*transform_output)(const WinogradTiles&);
+  /// Integers are exact if no weight and no sum is larger than these.
+  int32_t weight_limit;
+  int32_t sum_limit;
+
+  int side() const { return tile + 2; }
+  int positions() const { return side() * side(); }
+};
+
+/// Each output pixel is a weighted sum of `taps` input pixels. Both sides are dense.
+struct ResampleCall {
+  const float* pixels;
+  int64_t channels;
+  const int32_t* sources;  ///< Per output pixel, per tap.
+  const float* weights;
+  int64_t taps;
+  int64_t count;
+  float* out;
+};
+
+/// The rectangle that an elementwise kernel works on. `out` may be `x`.
+struct Block {
+  const void* x;
+  int64_t x_stride;
+  const void* y;  ///< The second operand, if there is one.
+  int64_t y_stride;
+  void* out;
+  int64_t out_stride;
+  int64_t rows;
+  int64_t columns;
+};
+
+/// A Q31 multiplier with its shift as two that are not negative.
+struct FixedFactor {
+  int32_t multiplier = 0;
+  int32_t left_shift = 0;
+  int32_t right_shift = 0;
+};
+
+struct ElementParameters {
+  struct Operand {
+    float scale = 1;
+    int32_t zero_point = 0;
+    FixedFactor factor;
+  };
+  Operand x, y, out;
+  float alpha = 0;
+  float beta = 0;
+  Clamp clamp;               ///< In stored values.
+  int64_t table_stride = 0;  ///< Between the per-column tables that `y` points to.
+};
+
+using ElementKernel = void (*)(const Block&, const ElementParameters&);
+
+/// How sums become outputs, and the 32-bit tables per column that each way reads.
+enum class SumRule : uint8_t {
+  Affine,       ///< scale, offset: round(sum * scale + offset). Within one step of either exact rule.
+  NearestEven,  ///< scale, integer bias.
+  FixedPoint,   ///< multiplier, integer bias, left shift, right shift.
+};
+
+/// The functions that find an elementwise kernel give null if there is none.
+struct KernelTable {
+  const char* name;
+  int lanes;
+  int panel_vectors;
+
+  GemmKernel float_gemm;
+  GemmKernel wide_gemm;    ///< 16-bit inputs and weights, with their zero points taken out.
+  GemmKernel narrow_gemm;  ///< The same with the weights left as int8: half the memory for a little more work.
+  void (*depthwise)(const DepthwiseCall&);
+  void (*resample)(const ResampleCall&);
+  WinogradKernel float_winograd[2];  ///< Tiles of 2, then of 4.
+  WinogradKernel integer_winograd[2];
+
+  ElementKernel (*unary)(UnaryKind kind);
+  /// `y_per_row`: y has one value per row, not one per element. `swapped`: the function is f(y, x).
+  ElementKernel (*binary)(BinaryKind kind, bool y_per_row, bool swapped);
+  /// 8-bit, through floats. Within one step of either exact rule.
+  ElementKernel (*quantized_binary)(BinaryKind kind, DataType element);
+  /// 8-bit, by TFLite's integer recipes.
+  ElementKernel (*fixed_point_binary)(BinaryKind kind, DataType element);
+  /// The larger of two stored 8-bit values, clamped.
+  ElementKernel (*byte_maximum)(DataType element);
+  /// Bytes through the table of 256 that `y` points to.
+  ElementKernel lookup;
+
+  /// (x - zero point) * scale to float32, or x - zero point to int16.
+  ElementKernel (*widen)(DataType from, DataType to);
+  /// x / scale, rounded, plus the zero point, clamped.
+  ElementKernel (*quantize)(DataType to, bool ties_to_even);
+  /// From int32 sums, or floats that hold integers. To float32, Affine also multiplies by `alpha`, and does not round.
+  ElementKernel (*finish_sums)(DataType from, DataType to, SumRule rule);
+
+  /// One result per column, or per row. Floats; or sums, in int32, of 8-bit or int32 values.
+  ElementKernel (*reduce)(ReduceKind kind, DataType element, bool per_column);
+  /// The least and the greatest of one row of floats and zero, ignoring NaN.
+  ElementKernel value_range;
+  /// Along each row; `alpha` scales the input.
+  ElementKernel softmax;
+  /// Along each row; `alpha` is epsilon, and `beta` is 1 to subtract the mean.
+  ElementKernel normalize;
+  /// 32-bit elements: `out` has a row for each column of `x`.
+  void (*transpose)(const Block&);
+
+  Panels panels(int64_t columns) const { return {columns, lanes, panel_vectors}; }
+};
+
+/// The tables that this CPU can run, fastest first.
+std::span<const KernelTable* const> supported_kernels();
+
+}  // namespace edgewise::cpu_acc

@@ -1,0 +1,94 @@
+#include "backends/cpu_acc/kernels/arithmetic.h"
+#include "backends/cpu_acc/kernels/block.h"
+
+namespace edgewise::cpu_acc::EDGEWISE_ISA {
+namespace {
+
+/// The caller makes sure that no result leaves the range of int32.
+template <BinaryKind Kind, typename T>
+void through_floats(const Block& block, const ElementParameters& parameters) {
+  const ElementParameters p = parameters;
+  const Narrower<T> narrower(p.clamp);
+  const auto zero = static_cast<float>(p.out.zero_point - Narrower<T>::kOffset);
+  const float inverse = 1 / p.out.scale;
+  // A sum is linear in the stored values, so all the scales and zero points fold into three numbers.
+  const float x_factor = p.x.scale * inverse;
+  const float y_factor = (Kind == BinaryKind::Sub ? -p.y.scale : p.y.scale) * inverse;
+  const float offset = zero - x_factor * p.x.zero_point - y_factor * p.y.zero_point;
+  map_block<T>(block, [&](const T* x, const T* y) EDGEWISE_INLINED {
+    return narrower([&](int i) EDGEWISE_INLINED {
+      const I32 a = load_lanes(x + i);
+      const I32 b = load_lanes(y + i);
+      if constexpr (Kind == BinaryKind::Add || Kind == BinaryKind::Sub) {
+        return round_to_int(to_float(a) * x_factor + (to_float(b) * y_factor + offset));
+      } else if constexpr (Kind == BinaryKind::Mul) {
+        return round_to_int(to_float((a - p.x.zero_point) * (b - p.y.zero_point)) * (x_factor * p.y.scale) + zero);
+      } else {
+        const F32 real =
+            arithmetic<Kind>(to_float(a - p.x.zero_point) * p.x.scale, to_float(b - p.y.zero_point) * p.y.scale);
+        return round_to_int(real * inverse + zero);
+      }
+    });
+  });
+}
+
+EDGEWISE_INLINE I32 rescale_by(I32 x, FixedFactor factor) {
+  return rescale(x, splat<I32>(factor.multiplier), splat<I32>(factor.left_shift), splat<I32>(factor.right_shift));
+}
+
+template <BinaryKind Kind, typename T>
+void in_fixed_point(const Block& block, const ElementParameters& parameters) {
+  const ElementParameters p = parameters;
+  const Narrower<T> narrower(p.clamp);
+  map_block<T>(block, [&](const T* x, const T* y) EDGEWISE_INLINED {
+    return narrower([&](int i) EDGEWISE_INLINED {
+      I32 a = load_lanes(x + i) - p.x.zero_point;
+      I32 b = load_lanes(y + i) - p.y.zero_point;
+      if constexpr (Kind != BinaryKind::Mul) {
+        a = rescale_by(a, p.x.factor);
+        b = rescale_by(b, p.y.factor);
+      }
+      const I32 combined = Kind == BinaryKind::Mul ? a * b : (Kind == BinaryKind::Add ? a + b : a - b);
+      return wrapping_add(rescale_by(combined, p.out.factor), splat<I32>(p.out.zero_point - Narrower<T>::kOffset));
+    });
+  });
+}
+
+ElementKernel find_through_floats(BinaryKind kind, DataType element) {
+  using enum BinaryKind;
+  return find_among<Add, Sub, Mul, Min, Max, SquaredDifference, PRelu>(kind, [&]<BinaryKind Kind> {
+    return element == DataType::Int8 ? through_floats<Kind, int8_t> : through_floats<Kind, uint8_t>;
+  });
+}
+
+ElementKernel find_in_fixed_point(BinaryKind kind, DataType element) {
+  return find_among<BinaryKind::Add, BinaryKind::Sub, BinaryKind::Mul>(kind, [&]<BinaryKind Kind> {
+    return element == DataType::Int8 ? in_fixed_point<Kind, int8_t> : in_fixed_point<Kind, uint8_t>;
+  });
+}
+
+template <typename V>
+void byte_maximum(const Block& block, const ElementParameters& parameters) {
+  using T = LaneOf<V>;
+  const V min = splat<V>(static_cast<T>(parameters.clamp.min));
+  const V max = splat<V>(static_cast<T>(parameters.clamp.max));
+  map_block<T>(block, [&](const T* x, const T* y)
+                          EDGEWISE_INLINED { return at_most(at_least(at_least(load<V>(x), load<V>(y)), min), max); });
+}
+
+void lookup(const Block& block, const ElementParameters&) {
+  const ByteLookup table(static_cast<const uint8_t*>(block.y));
+  map_block<uint8_t, uint8_t, true>(
+      block, [&](const uint8_t* x, const uint8_t*) EDGEWISE_INLINED { return table(load<U8>(x)); });
+}
+
+}  // namespace
+
+void add_quantized_elementwise(KernelTable& table) {
+  table.quantized_binary = find_through_floats;
+  table.fixed_point_binary = find_in_fixed_point;
+  table.byte_maximum = [](DataType element) { return element == DataType::Int8 ? byte_maximum<I8> : byte_maximum<U8>; };
+  table.lookup = lookup;
+}
+
+}  // namespace edgewise::cpu_acc::EDGEWISE_ISA

@@ -1,0 +1,205 @@
+#include "backends/cpu_acc/layers/linear_layer.h"
+
+#include <algorithm>
+
+#include "backends/cpu_acc/packing.h"
+#include "backends/cpu_acc/sum_op.h"
+#include "ops/elements.h"
+
+namespace edgewise::cpu_acc {
+namespace {
+
+/// Floats hold every integer up to this.
+constexpr double kExactInFloat = 0x1p24;
+constexpr int64_t kMostTransposedPhases = 64;
+
+template <typename T>
+std::vector<T> bias_of(const Graph& graph, const Linear& linear) {
+  std::vector<T> bias(linear.output.shape.back());
+  if (const TensorId id = linear.node.input(2); id != kNoTensor) {
+    load_stored(*ConstantValues(graph.tensors[id]), {0, std::ssize(bias)}, bias.data());
+  }
+  return bias;
+}
+
+/// How many ranges a dynamic-range node measures.
+int64_t dynamic_parts(const Linear& linear) {
+  if (linear.input_quantization == InputQuantization::AsymmetricTensor) return 1;
+  return linear.node.op.as<Dense>() != nullptr ? Extent::of_pixels(linear.input.shape).height
+                                               : linear.input.shape.front();
+}
+
+double largest_sum(const Context& context, const Linear& linear, double enough) {
+  const IntegerRange steps = linear.input_steps();
+  return weight_bounds(context, linear.node.inputs[1], steps.min, steps.max, {enough, INT32_MAX}).sum;
+}
+
+SumRecipe recipe_of(const Context& context, const Linear& linear, DataType sums) {
+  SumRecipe recipe{
+      sums, largest_sum(context, linear, INT32_MAX), bias_of<int64_t>(context.graph, linear), {}, linear.rounding};
+  const TensorId bias = linear.node.input(2);
+  recipe.wide =
+      !is_8_bit(linear.input.element) && (bias == kNoTensor || context.graph.type(bias).element == DataType::Int64 ||
+                                          linear.rounding == Rounding::NearestEven);
+  recipe.clamp = linear.clamp;
+  for (size_t i = 0; i < recipe.biases.size(); ++i) {
+    recipe.rescales.push_back(i > 0 && !linear.weights.quantization.per_axis()
+                                  ? recipe.rescales.front()
+                                  : Rescale::of_sums(linear.input.quantization.scale(),
+                                                     linear.weights.quantization.scale(i),
+                                                     linear.output.quantization.scale(), linear.rounding));
+  }
+  return recipe;
+}
+
+ElementOp dynamic_sum_op(const Context& context, const Linear& linear, DataType sums) {
+  ElementOp op{.kernel = context.kernels.finish_sums(sums, DataType::Float32, SumRule::Affine),
+               .parameters = {.clamp = linear.clamp},
+               .channels = linear.output.shape.back()};
+  std::vector<float> scales;
+  for (int64_t i = 0; i < op.channels; ++i) scales.push_back(linear.weights.quantization.scale(i));
+  op.set_channel_tables({scales.data(), bias_of<float>(context.graph, linear).data()}, context.kernels);
+  return op;
+}
+
+Refusal check_integers(const Context& context, const Linear& linear) {
+  const IntegerRange steps = linear.input_steps();
+  if (steps.min < INT16_MIN || steps.max > INT16_MAX || linear.input.element == DataType::UInt16) {
+    return "the input less its zero point does not fit 16 bits";
+  }
+  const DataType output = linear.output.element;
+  const bool bare = output == DataType::Int32 && !is_quantized(linear.output) && linear.clamp.is_open();
+  if (!linear.is_dynamic() && !bare && !is_8_bit(output) && output != DataType::Int16) {
+    return fmt::format("the output is {}", output);
+  }
+  // The depthwise kernel sums in floats. Their rounding is far below a step of any quantised output, but is not exact.
+  const double limit = linear.is_depthwise() && (context.exact || bare) ? kExactInFloat : INT32_MAX;
+  return largest_sum(context, linear, limit) <= limit ? Refusal() : "the sums could be too large";
+}
+
+}  // namespace
+
+Linear::Linear(const Graph& graph, const Node& node)
+    : node(node),
+      input(graph.type(node.inputs[0])),
+      weights(graph.type(node.inputs[1])),
+      output(graph.type(node.output())) {
+  const auto take = [&](const auto* op) {
+    if (op == nullptr) return;
+    clamp = op->clamp;
+    rounding = op->rounding;
+    input_quantization = op->input_quantization;
+    if constexpr (requires { op->window; }) {
+      window = op->window;
+      groups = op->groups;
+    }
+  };
+  take(node.op.as<Conv>());
+  take(node.op.as<TransposedConv>());
+  take(node.op.as<Dense>());
+  transposed = node.op.as<TransposedConv>() != nullptr;
+}
+
+bool Linear::is_pointwise() const {
+  return std::ranges::all_of(window,
+                             [](const WindowAxis& axis) { return axis == WindowAxis{.dilation = axis.dilation}; });
+}
+
+IntegerRange Linear::input_steps() const {
+  if (is_dynamic()) return {-255, 255};
+  const IntegerRange stored = stored_range({input.element}, {}, rounding);
+  const int32_t zero = input.quantization.zero_point();
+  return {std::min(stored.min - zero, 0), std::max(stored.max - zero, 0)};
+}
+
+LinearLayer::LinearLayer(StepBuilder& builder, const Linear& linear, std::unique_ptr<Layer> source, bool flat,
+                         DataType working, DataType sums)
+    : input_(builder, linear.node.inputs[0], (flat ? Extent::of_pixels : Extent::of_images)(linear.input.shape),
+             source.get(), working,
+             linear.is_dynamic() ? std::optional(DynamicQuantizer(builder, linear.input.size(), dynamic_parts(linear),
+                                                                  linear.input_quantization))
+                                 : std::nullopt) {
+  upstream = std::move(source);
+  extent = (flat ? Extent::of_pixels : Extent::of_images)(linear.output.shape);
+  element_size = bytes_of(linear.output.element);
+  // Both float and 16-bit kernels do about two vectors of products a cycle.
+  cycles = static_cast<double>(linear.node.multiply_adds * bytes_of(working)) / (8.0 * builder.kernels.lanes) +
+           static_cast<double>(linear.input.size() + linear.output.size() + linear.weights.size()) / 8;
+  if (linear.is_float()) {
+    const std::vector<float> bias = bias_of<float>(builder.graph, linear);
+    bias_ = Bytes::copy_of(bias.data(), bias.size() * sizeof(float));
+    clamp_ = linear.clamp;
+  } else if (linear.is_dynamic()) {
+    sum_op_ = dynamic_sum_op(builder.context, linear, sums);
+    pixels_per_scale_ = extent.pixels() / dynamic_parts(linear);
+  } else {
+    sum_op_ = sum_op(builder.context, recipe_of(builder.context, linear, sums), linear.output);
+  }
+}
+
+void LinearLayer::prepare(const Worker& worker) const {
+  Layer::prepare(worker);
+  input_.prepare(worker);
+}
+
+void LinearLayer::reserve_sums(StepBuilder& builder, int64_t count) {
+  if (sum_op_) sums_ = builder.own_scratch(count * 4);
+}
+
+Target LinearLayer::sums_target(const Worker& worker, const Region& region, const Target& target) const {
+  return sum_op_ ? Target{worker.own(sums_), extent.width * region.channels.size(), region.channels.size()} : target;
+}
+
+SumFinish LinearLayer::sum_finish(int64_t first_channel) const {
+  return {sum_op_ ? nullptr : bias_.data<float>() + first_channel, clamp_};
+}
+
+void LinearLayer::finish(const Worker& worker, const Region& region, const Target& target) const {
+  if (!sum_op_) return run_epilogue(worker, region, target);
+  for_each_run(region, target, [&](const PixelRun& run, int64_t before, std::byte* out) {
+    const std::byte* sums = worker.own(sums_) + before * run.channels.size() * 4;
+    if (input_.quantizer) {
+      finish_dynamic(worker, run, sums, out, target.pixel_stride);
+    } else {
+      sum_op_->apply(worker, run, sums, run.channels.size(), out, target.pixel_stride);
+    }
+    run_epilogue(worker, run, out, target.pixel_stride);
+  });
+}
+
+void LinearLayer::finish_dynamic(const Worker& worker, PixelRun run, const std::byte* sums, std::byte* out,
+                                 int64_t out_stride) const {
+  ElementParameters parameters = sum_op_->parameters;
+  for (const int64_t end = run.first + run.count; run.first < end; run.first += run.count) {
+    const int64_t part = run.first / pixels_per_scale_;
+    run.count = std::min(end, (part + 1) * pixels_per_scale_) - run.first;
+    parameters.alpha = input_.quantizer->scale(worker, part);
+    sum_op_->apply(worker, run, sums, run.channels.size(), out, out_stride, &parameters);
+    sums += run.count * run.channels.size() * 4;
+    out += run.count * out_stride * 4;
+  }
+}
+
+Refusal check_linear(const Context& context, const Node& node) {
+  const Linear linear(context.graph, node);
+  if (!context.graph.is_constant(node.inputs[1])) return "the weights are not constant";
+  if (node.input(2) != kNoTensor && !context.graph.is_constant(node.input(2))) return "the bias is not constant";
+  if (node.op.as<Dense>() == nullptr) {
+    if (Refusal refusal = check_window(linear.window, linear.input.shape)) return refusal;
+  }
+  if (linear.transposed && linear.window[0].stride * linear.window[1].stride > kMostTransposedPhases) {
+    return "the strides are too large";
+  }
+  if (linear.weights.element == DataType::Float64) return "the values are float64";
+  return linear.is_float() ? Refusal() : check_integers(context, linear);
+}
+
+std::unique_ptr<Layer> make_linear_layer(StepBuilder& builder, const Node& node, Placement placement) {
+  const Linear linear(builder.graph, node);
+  if (linear.transposed) return make_transposed_layer(builder, linear);
+  if (linear.is_depthwise()) return make_depthwise_layer(builder, linear, std::move(placement));
+  if (std::unique_ptr<Layer> winograd = make_winograd_layer(builder, linear)) return winograd;
+  return make_gemm_layer(builder, linear, std::move(placement));
+}
+
+}  // namespace edgewise::cpu_acc

@@ -1,0 +1,76 @@
+#pragma once
+
+#include "backends/cpu_acc/layers/input.h"
+
+namespace edgewise::cpu_acc {
+
+/// A Conv, TransposedConv or Dense node in one form. A dense layer has a window of one pixel.
+struct Linear {
+  Linear(const Graph& graph, const Node& node);
+
+  bool is_float() const { return weights.element == DataType::Float32; }
+  bool is_dynamic() const { return input_quantization != InputQuantization::None; }
+  bool is_pointwise() const;
+  bool is_depthwise() const {
+    return !transposed && groups > 1 && groups == input.shape.back() && groups == output.shape.back();
+  }
+  int64_t taps() const { return window[0].size * window[1].size; }
+  /// The values that the input can take, less its zero point.
+  IntegerRange input_steps() const;
+
+  const Node& node;
+  const TensorType& input;
+  const TensorType& weights;
+  const TensorType& output;
+  Window window = Window(2);
+  int64_t groups = 1;
+  bool transposed = false;
+  Clamp clamp;
+  Rounding rounding = Rounding::FixedPoint;
+  InputQuantization input_quantization = InputQuantization::None;
+};
+
+/// What the layers with weights share: their input, and the way from sums to outputs.
+///
+/// A float kernel adds the bias, clamps, and writes the target itself. An integer one writes bare sums to scratch.
+class LinearLayer : public Layer {
+ public:
+  void prepare(const Worker& worker) const override;
+
+ protected:
+  /// `flat` sees the tensors as one column of pixels. The kernel reads `working` values and gives `sums`.
+  LinearLayer(StepBuilder& builder, const Linear& linear, std::unique_ptr<Layer> upstream, bool flat, DataType working,
+              DataType sums);
+
+  /// Makes room for the sums of this many outputs.
+  void reserve_sums(StepBuilder& builder, int64_t count);
+  /// Where a kernel should write a region's sums, and what it should do to them first.
+  Target sums_target(const Worker& worker, const Region& region, const Target& target) const;
+  SumFinish sum_finish(int64_t first_channel) const;
+  /// Turns those sums into the region's outputs, and runs the epilogue.
+  void finish(const Worker& worker, const Region& region, const Target& target) const;
+
+  const LayerInput input_;
+
+ private:
+  void finish_dynamic(const Worker& worker, PixelRun run, const std::byte* sums, std::byte* out,
+                      int64_t out_stride) const;
+
+  Bytes bias_;
+  Clamp clamp_;
+  std::optional<ElementOp> sum_op_;
+  Slot sums_;
+  int64_t pixels_per_scale_ = 0;
+};
+
+/// For nodes that `Linear` describes.
+Refusal check_linear(const Context& context, const Node& node);
+std::unique_ptr<Layer> make_linear_layer(StepBuilder& builder, const Node& node, Placement placement);
+
+std::unique_ptr<Layer> make_gemm_layer(StepBuilder& builder, const Linear& linear, Placement placement);
+std::unique_ptr<Layer> make_depthwise_layer(StepBuilder& builder, const Linear& linear, Placement placement);
+std::unique_ptr<Layer> make_transposed_layer(StepBuilder& builder, const Linear& linear);
+/// Null where Winograd does not apply or would not pay.
+std::unique_ptr<Layer> make_winograd_layer(StepBuilder& builder, const Linear& linear);
+
+}  // namespace edgewise::cpu_acc

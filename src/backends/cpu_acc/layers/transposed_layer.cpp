@@ -1,0 +1,101 @@
+// Transposed convolution. Outputs with the same remainder by the stride meet the same taps, so each such phase is a
+// small ordinary convolution, and every output is written once.
+
+#include "backends/cpu_acc/layers/linear_layer.h"
+#include "backends/cpu_acc/packing.h"
+#include "base/checked.h"
+
+namespace edgewise::cpu_acc {
+namespace {
+
+/// An output position, as the last input that reaches it and its distance from that input's first tap.
+struct Source {
+  int64_t input;
+  int64_t phase;
+
+  Source(const WindowAxis& axis, int64_t output) {
+    const int64_t position = output + axis.pad_before;
+    phase = (position % axis.stride + axis.stride) % axis.stride;
+    input = (position - phase) / axis.stride;
+  }
+};
+
+/// How many inputs before that last one can reach the same output.
+int64_t reach(const WindowAxis& axis) { return (axis.extent() - 1) / axis.stride; }
+
+class TransposedLayer final : public LinearLayer {
+ public:
+  TransposedLayer(StepBuilder& builder, const Linear& linear)
+      : LinearLayer(builder, linear, nullptr, false, linear.is_float() ? DataType::Float32 : DataType::Int16,
+                    linear.is_float() ? DataType::Float32 : DataType::Int32),
+        down_(linear.window[0]),
+        across_(linear.window[1]),
+        groups_(linear.groups),
+        band_(builder, input_, {Source(across_, 0).input - reach(across_), Source(across_, extent.width - 1).input + 1},
+              reach(down_) + 1) {
+    for (int64_t y = 0; y < down_.stride; ++y) {
+      for (int64_t x = 0; x < across_.stride; ++x) phases_.push_back(pack_phase(builder, linear, y, x));
+    }
+    kernel = fmt::format("transposed {}", phases_.front().gemm().name);
+    reserve_sums(builder, extent.width * extent.channels);
+  }
+
+  void compute(const Worker& worker, const Region& region, const Target& target) const override {
+    const std::byte* inputs = nullptr;
+    for (int64_t y = region.rows.begin; y < region.rows.end; ++y) {
+      const Source source(down_, y);
+      if (inputs == nullptr || source.phase == 0) {
+        inputs = band_.load(worker, region.image, {source.input - reach(down_), source.input + 1});
+      }
+      const Region row{region.image, {y, y + 1}, region.channels};
+      const Target out = advanced(target, y - region.rows.begin);
+      sum_row(inputs, source.phase, sums_target(worker, row, out));
+      finish(worker, row, out);
+    }
+  }
+
+ private:
+  PackedWeights pack_phase(StepBuilder& builder, const Linear& linear, int64_t phase_y, int64_t phase_x) const {
+    const int64_t depth = linear.weights.shape.back();
+    std::vector<PackedWeights::Segment> segments;
+    for (int64_t tap = 0; tap < linear.taps(); ++tap) {
+      const int64_t y = tap / across_.size * down_.dilation;
+      const int64_t x = tap % across_.size * across_.dilation;
+      if (y % down_.stride != phase_y || x % across_.stride != phase_x) continue;
+      segments.push_back({tap * depth, (reach(down_) - y / down_.stride) * band_.row_stride() +
+                                           (reach(across_) - x / across_.stride) * band_.pixel_stride()});
+    }
+    return {builder.context, linear.node.inputs[1], input_.extent.pixels(), segments, depth, groups_};
+  }
+
+  void sum_row(const std::byte* inputs, int64_t phase_y, const Target& sums) const {
+    const int64_t group_outputs = extent.channels / groups_;
+    for (int64_t x = 0; x < across_.stride && x < extent.width; ++x) {
+      const Source source(across_, x);
+      const std::byte* first = inputs + (source.input - Source(across_, 0).input) * band_.pixel_stride();
+      for (int64_t group = 0; group < groups_; ++group) {
+        const GemmCall call{.a = first + group * band_.pixel_stride() / groups_,
+                            .rows = divide_up(extent.width - x, across_.stride),
+                            .row_stride = band_.pixel_stride(),
+                            .c = sums.data + (x * sums.pixel_stride + group * group_outputs) * 4,
+                            .c_stride = across_.stride * sums.pixel_stride,
+                            .finish = sum_finish(group * group_outputs)};
+        phases_[phase_y * across_.stride + source.phase].multiply(call, {0, group_outputs}, group);
+      }
+    }
+  }
+
+  WindowAxis down_;
+  WindowAxis across_;
+  int64_t groups_;
+  PaddedBand band_;
+  std::vector<PackedWeights> phases_;
+};
+
+}  // namespace
+
+std::unique_ptr<Layer> make_transposed_layer(StepBuilder& builder, const Linear& linear) {
+  return std::make_unique<TransposedLayer>(builder, linear);
+}
+
+}  // namespace edgewise::cpu_acc

@@ -1,0 +1,254 @@
+// 3x3 convolution by Winograd's method: transform a band of input tiles, multiply each position's values by its own
+// matrix of weights, and transform back. kernels/winograd.cpp has the arithmetic.
+
+#include <algorithm>
+#include <cmath>
+
+#include "backends/cpu_acc/layers/linear_layer.h"
+#include "backends/cpu_acc/packing.h"
+#include "backends/weight_cache.h"
+#include "base/checked.h"
+
+namespace edgewise::cpu_acc {
+namespace {
+
+// Measured on Zen 3.
+/// Transformed weights are four times the size of the taps. Beyond this, reading them from memory takes longer than
+/// transforming the taps again in each run, which also spares the memory and the start-up time.
+constexpr int64_t kMostStoredBytes = 3 << 20;
+constexpr int64_t kChunkGroups = 32;        ///< How much of the depth is transformed at a time, in that case.
+constexpr int64_t kBlockBytes = 192 << 10;  ///< The transformed inputs of one block of tiles.
+constexpr int64_t kFewestBlockTiles = 18;
+constexpr int64_t kMostTilesPerTransform = 64;
+
+struct Plan {
+  const WinogradKernel* kernel;
+  bool stored;  ///< The weights are transformed once, not in each run.
+};
+
+/// In cycles on a core that multiplies two vectors a cycle.
+double estimate(const Linear& linear, const KernelTable& kernels, const Plan* plan) {
+  const Extent extent = Extent::of_images(linear.output.shape);
+  const auto groups =
+      static_cast<double>(linear.is_float() ? linear.input.shape.back() : divide_up(linear.input.shape.back(), 2));
+  const auto vectors = static_cast<double>(divide_up(extent.channels, kernels.lanes));
+  if (plan == nullptr) return static_cast<double>(extent.height * extent.width) * vectors * (9 * groups / 2 + 2);
+  const int tile = plan->kernel->tile;
+  const auto tiles = static_cast<double>(divide_up(extent.height, tile) * divide_up(extent.width, tile));
+  const double products = std::max(tiles, 4.0) * vectors * (groups / 2 + 2);
+  const double transforms = tiles * 2.5 * (std::ceil(groups / kernels.lanes) + vectors);
+  const double weights = groups * vectors * (plan->stored ? 1 : 2 * std::ceil(tiles / kMostTilesPerTransform));
+  return plan->kernel->positions() * (products + transforms + weights + 60 * vectors);
+}
+
+bool is_exact(const Context& context, const Linear& linear, const WinogradKernel& kernel) {
+  const IntegerRange steps = linear.input_steps();
+  if (std::max(-steps.min, steps.max) > 255) return false;
+  const WeightBounds limits{static_cast<double>(kernel.sum_limit), kernel.weight_limit};
+  const WeightBounds bounds = weight_bounds(context, linear.node.inputs[1], steps.min, steps.max, limits);
+  return bounds.sum <= limits.sum && bounds.weight <= limits.weight;
+}
+
+std::optional<Plan> choose_plan(const Context& context, const Linear& linear) {
+  const auto fits = [](const WindowAxis& axis) { return axis.size == 3 && axis.stride == 1 && axis.dilation == 1; };
+  if (linear.groups != 1 || !std::ranges::all_of(linear.window, fits)) return std::nullopt;
+  std::optional<Plan> best;
+  double best_cycles = 0.85 * estimate(linear, context.kernels, nullptr);
+  const auto& kernels = linear.is_float() ? context.kernels.float_winograd : context.kernels.integer_winograd;
+  for (const WinogradKernel* kernel : {&kernels[1], &kernels[0]}) {
+    const int64_t bytes = linear.weights.size() / 9 * kernel->positions() * (linear.is_float() ? 4 : 2);
+    const Plan plan{kernel, bytes <= kMostStoredBytes};
+    const double cycles = estimate(linear, context.kernels, &plan);
+    if (cycles >= best_cycles || !(linear.is_float() || is_exact(context, linear, *kernel))) continue;
+    best = plan;
+    best_cycles = cycles;
+  }
+  return best;
+}
+
+class WinogradLayer final : public LinearLayer {
+ public:
+  WinogradLayer(StepBuilder& builder, const Linear& linear, Plan plan)
+      : LinearLayer(builder, linear, nullptr, false, linear.is_float() ? DataType::Float32 : DataType::Int16,
+                    linear.is_float() ? DataType::Float32 : DataType::Int32),
+        winograd_(*plan.kernel),
+        gemm_(linear.is_float() ? builder.kernels.float_gemm : builder.kernels.wide_gemm),
+        panels_(builder.kernels.panels(extent.channels)),
+        stored_(plan.stored),
+        top_(linear.window[0].pad_before),
+        tiles_across_(divide_up(extent.width, winograd_.tile)),
+        groups_(divide_up(input_.extent.channels, gemm_.group_size())),
+        chunk_groups_(stored_ ? groups_ : kChunkGroups),
+        tile_bytes_(round_up(groups_, builder.kernels.lanes) * 4),
+        block_tiles_(stored_ ? std::max(kFewestBlockTiles, kBlockBytes / winograd_.positions() / tile_bytes_)
+                             : kMostTilesPerTransform),
+        band_rows_(
+            std::min(std::max<int64_t>(block_tiles_ / tiles_across_, 1), divide_up(extent.height, winograd_.tile)) *
+            winograd_.tile),
+        band_(builder, input_,
+              {-linear.window[1].pad_before, tiles_across_ * winograd_.tile + 2 - linear.window[1].pad_before},
+              band_rows_ + 2),
+        weights_(pack(builder.context, linear)) {
+    kernel = fmt::format("winograd{} {}", winograd_.tile, gemm_.name);
+    cycles = estimate(linear, builder.kernels, &plan) * static_cast<double>(extent.images);
+    row_granule = winograd_.tile;
+    const int64_t tile_rows = divide_up(extent.height, winograd_.tile);
+    if (!stored_ || tile_rows * tiles_across_ <= kMostTilesPerTransform) channel_split = panels_;
+
+    block_tiles_ = std::min(block_tiles_, band_rows_ / winograd_.tile * tiles_across_);
+    const int64_t widest = (panels_.vectors_each + 1) * panels_.lanes;
+    values_ = builder.own_scratch(winograd_.positions() * position_stride(block_tiles_ * tile_bytes_));
+    products_ = builder.own_scratch(winograd_.positions() * position_stride(block_tiles_ * widest * 4));
+    if (!stored_)
+      fresh_weights_ = builder.own_scratch(winograd_.positions() * position_stride(chunk_groups_ * widest * 4));
+    reserve_sums(builder, band_rows_ * extent.width * extent.channels);
+  }
+
+  void compute(const Worker& worker, const Region& region, const Target& target) const override {
+    const int64_t bands = divide_up(region.rows.size(), band_rows_);
+    for (int64_t band = 0; band < bands; ++band) {
+      const Range part = part_of(region.rows.size(), bands, band, winograd_.tile);
+      const Region rows{region.image, {region.rows.begin + part.begin, region.rows.begin + part.end}, region.channels};
+      const int64_t tile_rows = divide_up(part.size(), winograd_.tile);
+      const int64_t top = rows.rows.begin - top_;
+      const std::byte* inputs = band_.load(worker, region.image, {top, top + tile_rows * winograd_.tile + 2});
+      const Target out = advanced(target, part.begin);
+      const int64_t blocks = divide_up(tile_rows * tiles_across_, block_tiles_);
+      for (int64_t block = 0; block < blocks; ++block) {
+        sum_block(worker, inputs, part_of(tile_rows * tiles_across_, blocks, block), rows,
+                  sums_target(worker, rows, out));
+      }
+      finish(worker, rows, out);
+    }
+  }
+
+ private:
+  /// An odd number of cache lines, so that the positions do not all fall into the same sets.
+  static int64_t position_stride(int64_t bytes) { return (divide_up(bytes, kAlignment) | 1) * int64_t{kAlignment}; }
+
+  /// Per panel: each position's matrix, or else each chunk of the depth with its nine taps.
+  Bytes pack(const Context& context, const Linear& linear) const {
+    const int64_t depth = input_.extent.channels;
+    const int64_t chunk = chunk_groups_ * gemm_.group_size();
+    std::vector<Range> pieces;
+    for (int64_t first = 0; first < depth; first += chunk) {
+      for (int64_t tap = 0; tap < 9; ++tap)
+        pieces.push_back({tap * depth + first, tap * depth + std::min(first + chunk, depth)});
+    }
+    const std::string kind = stored_ ? fmt::format("winograd{}", winograd_.tile) : "winograd taps";
+    const ConstantPtr& constant = context.graph.tensors[linear.node.inputs[1]].constant;
+    return context.weights.get(constant, layout_name(kind, context.kernels, linear.weights, pieces),
+                               [&](const Bytes& values) {
+                                 const Packer packer(context.kernels, gemm_, pieces);
+                                 const size_t size = panels_.padded(panels_.columns) * column_bytes();
+                                 const std::shared_ptr<std::byte> packed = context.weights.allocate(size);
+                                 const std::shared_ptr<std::byte> scratch = allocate(packer.scratch_bytes());
+                                 const std::shared_ptr<std::byte> taps = allocate(packer.scratch_bytes());
+                                 for (Range panel; panel.end < panels_.columns;) {
+                                   panel = panels_.at(panel.end);
+                                   std::byte* place = packed.get() + panel.begin * column_bytes();
+                                   packer.pack_panel({values.data(), linear.weights, 9 * depth, 1, pieces}, panel,
+                                                     scratch.get(), stored_ ? taps.get() : place);
+                                   const int64_t matrix = groups_ * panels_.padded(panel.size()) * 4;
+                                   if (stored_) winograd_.transform_weights(taps.get(), matrix, place, matrix, matrix);
+                                 }
+                                 return Bytes(packed, size);
+                               });
+  }
+
+  int64_t column_bytes() const { return (stored_ ? winograd_.positions() : 9) * groups_ * 4; }
+
+  /// Calls `visit(tile row, tile column, tiles before, count)` for each run of side-by-side tiles.
+  template <typename Visitor>
+  void for_each_tile_run(Range tiles, Visitor visit) const {
+    for (int64_t tile = tiles.begin, count = 0; tile < tiles.end; tile += count) {
+      count = std::min(tiles.end - tile, tiles_across_ - tile % tiles_across_);
+      visit(tile / tiles_across_ * winograd_.tile, tile % tiles_across_ * winograd_.tile, tile - tiles.begin, count);
+    }
+  }
+
+  void sum_block(const Worker& worker, const std::byte* inputs, Range tiles, const Region& rows,
+                 const Target& sums) const {
+    const int64_t size = input_.working_size;
+    for_each_tile_run(tiles, [&](int64_t y, int64_t x, int64_t before, int64_t count) {
+      winograd_.transform_input(
+          {.pixels = const_cast<std::byte*>(inputs) + y * band_.row_stride() + x * band_.pixel_stride(),
+           .row_stride = band_.row_stride() / size,
+           .pixel_stride = input_.extent.channels,
+           .channels = input_.extent.channels,
+           .tiles = count,
+           .values = worker.own(values_) + before * tile_bytes_,
+           .position_stride = position_stride(tiles.size() * tile_bytes_) / size,
+           .tile_stride = tile_bytes_ / size});
+    });
+    for (Range panel{0, rows.channels.begin}; panel.end < rows.channels.end;) {
+      panel = panels_.at(panel.end);
+      const int64_t width = panels_.padded(panel.size());
+      multiply_panel(worker, tiles.size(), panel.begin, width);
+      for_each_tile_run(tiles, [&](int64_t y, int64_t x, int64_t before, int64_t count) {
+        const int64_t corner = y * sums.row_stride + x * sums.pixel_stride + panel.begin - rows.channels.begin;
+        winograd_.transform_output({sums.data + corner * 4, sums.row_stride, sums.pixel_stride, panel.size(), count,
+                                    worker.own(products_) + before * width * 4,
+                                    position_stride(tiles.size() * width * 4) / 4, width, rows.rows.size() - y,
+                                    extent.width - x, sum_finish(panel.begin)});
+      });
+    }
+  }
+
+  void multiply_panel(const Worker& worker, int64_t tiles, int64_t first_channel, int64_t width) const {
+    static constexpr int64_t kOneSegment[] = {0};
+    const int positions = winograd_.positions();
+    const std::byte* packed = weights_.data() + first_channel * column_bytes();
+    GemmCall call{.rows = tiles,
+                  .row_stride = tile_bytes_,
+                  .segments = kOneSegment,
+                  .panels = {width, panels_.lanes, panels_.vectors_each},
+                  .columns = {0, width},
+                  .c_stride = width};
+    for (int64_t group = 0; group < groups_; group += chunk_groups_) {
+      call.groups = std::min(chunk_groups_, groups_ - group);
+      call.accumulate = group > 0;
+      const int64_t matrix = call.groups * width * 4;
+      const int64_t stride = stored_ ? matrix : position_stride(matrix);
+      if (!stored_) {
+        winograd_.transform_weights(packed, matrix, worker.own(fresh_weights_), stride, matrix);
+        packed += 9 * matrix;
+      }
+      const int64_t share =
+          stored_ ? 0 : std::min<int64_t>(9 * matrix, weights_.data() + weights_.size() - packed) / positions;
+      for (int position = 0; position < positions; ++position) {
+        call.a = worker.own(values_) + position * position_stride(tiles * tile_bytes_) + group * 4;
+        call.b = (stored_ ? packed : worker.own(fresh_weights_)) + position * stride;
+        call.c = worker.own(products_) + position * position_stride(tiles * width * 4);
+        call.upcoming = {packed + position * share, static_cast<size_t>(share)};
+        gemm_.run(call);
+      }
+    }
+  }
+
+  const WinogradKernel& winograd_;
+  const GemmKernel& gemm_;
+  Panels panels_;
+  bool stored_;
+  int64_t top_;
+  int64_t tiles_across_;
+  int64_t groups_;
+  int64_t chunk_groups_;
+  int64_t tile_bytes_;  ///< Of one tile's values at one position.
+  int64_t block_tiles_;
+  int64_t band_rows_;
+  PaddedBand band_;
+  Bytes weights_;
+  Slot values_;
+  Slot products_;
+  Slot fresh_weights_;
+};
+
+}  // namespace
+
+std::unique_ptr<Layer> make_winograd_layer(StepBuilder& builder, const Linear& linear) {
+  const std::optional<Plan> plan = choose_plan(builder.context, linear);
+  return plan ? std::make_unique<WinogradLayer>(builder, linear, *plan) : nullptr;
+}
+
+}  // namespace edgewise::cpu_acc

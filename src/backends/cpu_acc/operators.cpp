@@ -1,0 +1,104 @@
+#include "backends/cpu_acc/operators.h"
+
+#include <algorithm>
+
+#include "backends/cpu_acc/element_nodes.h"
+#include "backends/cpu_acc/layers/layers.h"
+#include "backends/cpu_acc/layers/linear_layer.h"
+#include "backends/cpu_acc/steps/steps.h"
+#include "ops/convert.h"
+#include "ops/gather.h"
+#include "ops/movement.h"
+#include "ops/normalize.h"
+#include "ops/pool.h"
+#include "ops/recurrent.h"
+#include "ops/resize.h"
+#include "ops/softmax.h"
+
+namespace edgewise::cpu_acc {
+namespace {
+
+template <typename T>
+constexpr Way way(std::string_view types, decltype(Way::check) check, decltype(Way::make_layer) make_layer = nullptr,
+                  decltype(Way::make_step) make_step = nullptr) {
+  return {{T::kName, types}, [](const Op& op) { return op.as<T>() != nullptr; }, check, make_layer, make_step};
+}
+
+template <typename T>
+constexpr Way step_way(std::string_view types, decltype(Way::check) check, decltype(Way::make_step) make_step) {
+  return way<T>(types, check, nullptr, make_step);
+}
+
+template <typename T>
+constexpr Way movement_way() {
+  return step_way<T>(
+      "all", [](const Context&, const Node&) { return Refusal(); }, make_movement_step);
+}
+
+Refusal check_element_op(const Context& context, const Node& node) {
+  if (element_source(context, node) != kNoTensor) return std::nullopt;
+  return fmt::format("there is no kernel for {} from {} to {}", node.op.name(),
+                     context.graph.type(node.inputs[0]).element, context.graph.type(node.output()).element);
+}
+
+Refusal check_global_average(const Context& context, const Node& node) {
+  return is_global_average(context, node) ? Refusal() : "it does not average whole images";
+}
+
+constexpr std::string_view kLinearTypes = "float32, 8-bit, int16x8, dynamic range";
+constexpr std::string_view kUsualTypes = "float32, 8-bit";
+
+constexpr Way kWays[] = {
+    way<Conv>(kLinearTypes, check_linear, make_linear_layer),
+    way<TransposedConv>(kLinearTypes, check_linear, make_linear_layer),
+    way<Dense>(kLinearTypes, check_linear, make_linear_layer),
+    way<MatMul>(kUsualTypes, check_matmul, make_matmul_layer),
+    step_way<Pool>(kUsualTypes, check_global_average, make_reduce_step),
+    way<Pool>(kUsualTypes, check_pool, make_pool_layer),
+    way<Resize>(kUsualTypes, check_resize, make_resize_layer),
+    way<Unary>(kUsualTypes, check_element_op),
+    way<Binary>(kUsualTypes, check_element_op),
+    step_way<Binary>(kUsualTypes, check_broadcast, make_broadcast_step),
+    way<Quantize>("float32 or 8-bit to 8-bit; float32 to int16", check_element_op),
+    way<Dequantize>("8-bit, int16, int32", check_element_op),
+    way<Cast>("8-bit, int16 or int32 to float32", check_element_op),
+    step_way<Reduce>(kUsualTypes, check_reduce, make_reduce_step),
+    step_way<Softmax>(kUsualTypes, check_softmax, make_softmax_step),
+    step_way<Normalize>("float32", check_normalize, make_normalize_step),
+    step_way<Recurrent>("float32", check_recurrent, make_recurrent_step),
+    movement_way<Reshape>(),
+    movement_way<Transpose>(),
+    movement_way<Slice>(),
+    movement_way<Concat>(),
+    movement_way<Broadcast>(),
+    movement_way<Pad>(),
+    movement_way<Gather>(),
+};
+
+}  // namespace
+
+std::span<const Way> all_ways() { return kWays; }
+
+Choice choose_way(const Context& context, const Node& node) {
+  const auto is_empty = [&](TensorId id) { return id != kNoTensor && context.graph.type(id).size() == 0; };
+  Refusal refusal;
+  for (const Way& way : kWays) {
+    if (!way.applies(node.op)) continue;
+    const bool copes = way.make_step == make_movement_step;
+    if (std::ranges::any_of(node.outputs, is_empty) || (!copes && std::ranges::any_of(node.inputs, is_empty))) {
+      return {nullptr, "a tensor is empty"};
+    }
+    refusal = way.check(context, node);
+    if (!refusal) return {&way};
+  }
+  return {nullptr, refusal ? refusal : fmt::format("there is no kernel for {}", node.op.name())};
+}
+
+TensorId element_source(const Context& context, const Node& node) {
+  for (const TensorId x : node.inputs) {
+    if (x != kNoTensor && !context.graph.is_constant(x) && is_element_op(context, node, x)) return x;
+  }
+  return kNoTensor;
+}
+
+}  // namespace edgewise::cpu_acc

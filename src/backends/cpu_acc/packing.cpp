@@ -1,0 +1,204 @@
+#include "backends/cpu_acc/packing.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "backends/cpu_acc/element_op.h"
+#include "backends/weight_cache.h"
+#include "base/checked.h"
+
+namespace edgewise::cpu_acc {
+namespace {
+
+/// Up to this many rows, reading the weights takes longer than multiplying by them, so they are best kept narrow.
+constexpr int64_t kMostRowsForNarrowWeights = 16;
+
+bool has_zero_points(const TensorType& type) {
+  return std::ranges::any_of(type.quantization.zero_points, [](int32_t zero) { return zero != 0; });
+}
+
+const GemmKernel& choose_gemm(const KernelTable& kernels, const TensorType& weights, int64_t rows) {
+  if (weights.element == DataType::Float32) return kernels.float_gemm;
+  const bool narrow =
+      rows <= kMostRowsForNarrowWeights && weights.element == DataType::Int8 && !has_zero_points(weights);
+  return narrow ? kernels.narrow_gemm : kernels.wide_gemm;
+}
+
+struct ColumnFacts {
+  int64_t magnitudes = 0;  ///< The largest sum of a column's magnitudes.
+  int64_t imbalance = 0;   ///< The largest magnitude of a column's sum.
+  int32_t weight = 0;
+};
+
+template <typename T>
+ColumnFacts scan_columns(const T* values, const TensorType& type) {
+  constexpr int64_t kChunk = 64;  // A fixed count, which compilers vectorise.
+  const int64_t depth = type.size() / type.shape.front();
+  ColumnFacts facts;
+  for (int64_t column = 0; column < type.shape.front(); ++column, values += depth) {
+    const auto zero = static_cast<int16_t>(type.quantization.zero_point(column));
+    int64_t magnitudes = 0;
+    int64_t total = 0;
+    const auto add = [&](const T* chunk, auto count) {
+      int16_t chunk_magnitudes = 0, chunk_total = 0, largest = 0;
+      for (int i = 0; i < count; ++i) {
+        const auto value = static_cast<int16_t>(chunk[i] - zero);
+        const int16_t magnitude = std::max(value, static_cast<int16_t>(-value));
+        chunk_magnitudes = static_cast<int16_t>(chunk_magnitudes + magnitude);
+        chunk_total = static_cast<int16_t>(chunk_total + value);
+        largest = std::max(largest, magnitude);
+      }
+      magnitudes += chunk_magnitudes;
+      total += chunk_total;
+      facts.weight = std::max<int32_t>(facts.weight, largest);
+    };
+    for (int64_t i = 0; i + kChunk <= depth; i += kChunk) add(values + i, std::integral_constant<int, kChunk>());
+    add(values + depth / kChunk * kChunk, depth % kChunk);
+    facts.magnitudes = std::max(facts.magnitudes, magnitudes);
+    facts.imbalance = std::max(facts.imbalance, std::abs(total));
+  }
+  return facts;
+}
+
+}  // namespace
+
+Packer::Packer(const KernelTable& kernels, const GemmKernel& gemm, std::span<const Range> segments)
+    : kernels_(kernels), gemm_(gemm) {
+  for (const Range& segment : segments) groups_ += divide_up(segment.size(), gemm.group_size());
+}
+
+int64_t Packer::scratch_bytes() const { return 2 * (kernels_.panel_vectors + 1) * kernels_.lanes * groups_ * 4; }
+
+void Packer::gather_column(const MatrixSource& source, int64_t column, std::byte* groups) const {
+  const int64_t from = bytes_of(source.type.element);
+  const int64_t to = bytes_of(gemm_.a_type);
+  const ElementKernel widen = kernels_.widen(source.type.element, gemm_.a_type);
+  const ElementParameters parameters{.x = {.zero_point = source.type.quantization.zero_point(column)}};
+  for (const Range& segment : source.segments) {
+    const std::byte* first = source.data + (column * source.column_stride + segment.begin * source.depth_stride) * from;
+    const int64_t padded = round_up(segment.size() * to, 4);
+    std::memset(groups + padded - 4, 0, 4);
+    if (source.depth_stride == 1) {
+      apply_flat(widen, parameters, first, groups, segment.size());
+    } else {
+      widen({first, source.depth_stride, nullptr, 0, groups, 1, segment.size(), 1}, parameters);
+    }
+    groups += padded;
+  }
+}
+
+void Packer::pack_panel(const MatrixSource& source, Range columns, std::byte* scratch, std::byte* packed) const {
+  if (groups_ == 0) return;
+  const int64_t width = round_up(columns.size(), kernels_.lanes);
+  const bool narrow = gemm_.group_bytes() < 4;
+  std::byte* wide = narrow ? scratch + width * groups_ * 4 : packed;
+  if (width > columns.size()) std::memset(wide, 0, width * groups_ * 4);
+
+  const bool in_one_piece = source.type.element == DataType::Float32 && source.segments.front().size() == groups_;
+  const std::byte* first =
+      source.data + (columns.begin * source.column_stride + source.segments.front().begin * source.depth_stride) *
+                        bytes_of(source.type.element);
+  if (in_one_piece && source.depth_stride == 1) {
+    kernels_.transpose({first, source.column_stride, nullptr, 0, wide, width, columns.size(), groups_});
+  } else if (in_one_piece && source.column_stride == 1) {
+    kernels_.widen(DataType::Float32, DataType::Float32)(
+        {first, source.depth_stride, nullptr, 0, wide, width, groups_, columns.size()}, {});
+  } else {
+    for (int64_t i = 0; i < columns.size(); ++i) gather_column(source, columns.begin + i, scratch + i * groups_ * 4);
+    kernels_.transpose({scratch, groups_, nullptr, 0, wide, width, columns.size(), groups_});
+  }
+  if (!narrow) return;
+  constexpr int64_t kChunk = 8;  // A fixed count, which compilers vectorise; any panel's row is a multiple of it.
+  for (int64_t i = 0; i < width * groups_ * 2; i += kChunk) {
+    int16_t values[kChunk];
+    int8_t bytes[kChunk];
+    std::memcpy(values, wide + 2 * i, sizeof values);
+    for (int64_t j = 0; j < kChunk; ++j) bytes[j] = static_cast<int8_t>(values[j]);
+    std::memcpy(packed + i, bytes, sizeof bytes);
+  }
+}
+
+std::byte* Packer::pack(const MatrixSource& source, Range columns, std::byte* scratch, std::byte* packed) const {
+  const Panels panels = kernels_.panels(columns.size());
+  for (Range panel; panel.end < panels.columns; packed += panels.padded(panel.size()) * column_bytes()) {
+    panel = panels.at(panel.end);
+    pack_panel(source, {columns.begin + panel.begin, columns.begin + panel.end}, scratch, packed);
+  }
+  return packed;
+}
+
+std::string layout_name(std::string_view kind, const KernelTable& kernels, const TensorType& weights,
+                        std::span<const Range> segments) {
+  std::string name = fmt::format("{} {} {}", kernels.name, kind, weights);
+  for (const Range& segment : segments) name += fmt::format(" {}-{}", segment.begin, segment.end);
+  const std::vector<int32_t>& zeros = weights.quantization.zero_points;
+  if (has_zero_points(weights))
+    name.append(reinterpret_cast<const char*>(zeros.data()), zeros.size() * sizeof(int32_t));
+  return name;
+}
+
+WeightBounds weight_bounds(const Context& context, TensorId weights, int32_t low, int32_t high, WeightBounds enough) {
+  const TensorType& type = context.graph.type(weights);
+  const IntegerRange stored = stored_range({type.element}, {}, Rounding::FixedPoint);
+  int32_t worst = 0;
+  for (size_t i = 0; i < std::max<size_t>(type.quantization.scales.size(), 1); ++i) {
+    worst =
+        std::max({worst, stored.max - type.quantization.zero_point(i), type.quantization.zero_point(i) - stored.min});
+  }
+  const int64_t depth = type.size() / type.shape.front();
+  const WeightBounds worst_case{static_cast<double>(depth) * worst * std::max(-low, high), worst};
+  if (worst_case.sum <= enough.sum && worst_case.weight <= enough.weight) return worst_case;
+
+  const Bytes cached = context.weights.get(context.graph.tensors[weights].constant,
+                                           layout_name("bounds", context.kernels, type, {}), [&](const Bytes& values) {
+                                             const ColumnFacts facts = type.element == DataType::Int8
+                                                                           ? scan_columns(values.data<int8_t>(), type)
+                                                                           : scan_columns(values.data<uint8_t>(), type);
+                                             return Bytes::copy_of(&facts, sizeof facts);
+                                           });
+  const ColumnFacts& facts = *cached.data<ColumnFacts>();
+  // Inputs are their range's middle, give or take half its width.
+  const double middle = std::abs(high + low) / 2.0;
+  const double spread = (high - low) / 2.0;
+  return {static_cast<double>(facts.imbalance) * middle + static_cast<double>(facts.magnitudes) * spread, facts.weight};
+}
+
+PackedWeights::PackedWeights(const Context& context, TensorId weights, int64_t rows, std::span<const Segment> segments,
+                             int64_t length, int64_t parts)
+    : gemm_(choose_gemm(context.kernels, context.graph.type(weights), rows)),
+      panels_(context.kernels.panels(context.graph.shape(weights).front() / parts)),
+      groups_(divide_up(length, gemm_.group_size())) {
+  std::vector<Range> pieces;
+  for (const Segment& segment : segments) {
+    input_offsets_.push_back(segment.input);
+    // Segments of whole groups that are neighbours among the weights pack as one piece.
+    const bool joins = !pieces.empty() && pieces.back().end == segment.weight && length % gemm_.group_size() == 0;
+    joins ? void(pieces.back().end += length) : pieces.push_back({segment.weight, segment.weight + length});
+  }
+  const Packer packer(context.kernels, gemm_, pieces);
+  column_bytes_ = packer.column_bytes();
+  const TensorType& type = context.graph.type(weights);
+  const std::string layout = layout_name(fmt::format("{} in {}", gemm_.name, parts), context.kernels, type, pieces);
+  packed_ = context.weights.get(context.graph.tensors[weights].constant, layout, [&](const Bytes& values) {
+    const size_t size = parts * panels_.padded(panels_.columns) * column_bytes_;
+    const std::shared_ptr<std::byte> packed = context.weights.allocate(size);
+    const std::shared_ptr<std::byte> scratch = allocate(packer.scratch_bytes());
+    const MatrixSource source{values.data(), type, type.size() / type.shape.front(), 1, pieces};
+    std::byte* next = packed.get();
+    for (int64_t part = 0; part < parts; ++part) {
+      next = packer.pack(source, {part * panels_.columns, (part + 1) * panels_.columns}, scratch.get(), next);
+    }
+    return Bytes(packed, size);
+  });
+}
+
+void PackedWeights::multiply(GemmCall call, Range columns, int64_t part) const {
+  call.segments = input_offsets_;
+  call.groups = groups_;
+  call.b = packed_.data() + ((part > 0 ? part * panels_.padded(panels_.columns) : 0) + columns.begin) * column_bytes_;
+  call.panels = panels_;
+  call.columns = columns;
+  gemm_.run(call);
+}
+
+}  // namespace edgewise::cpu_acc

@@ -1,0 +1,95 @@
+// Any CPU that the compiler knows: 16-byte vectors without intrinsics. Also the list of what a set's header provides.
+#pragma once
+
+namespace edgewise::cpu_acc::EDGEWISE_ISA {
+inline constexpr int kVectorBytes = 16;
+}
+
+#include "backends/cpu_acc/simd/vector.h"
+
+namespace edgewise::cpu_acc::EDGEWISE_ISA {
+
+/// How many vectors wide a panel of weights is. A matrix's last panel may be narrower, or one wider.
+inline constexpr int kPanelVectors = 2;
+/// The most rows that a GEMM tile of this many vectors can keep in registers.
+constexpr int tile_rows(int vectors, bool /*integer*/) { return vectors <= 2 ? 4 : 3; }
+
+/// Every lane from `lane(i)`.
+template <typename V, typename Lane>
+EDGEWISE_INLINE V generate(Lane lane) {
+  V result{};
+  unroll<kLanesOf<V>>([&](int i) EDGEWISE_INLINED { result[i] = static_cast<LaneOf<V>>(lane(i)); });
+  return result;
+}
+
+/// A NaN in `x` stays.
+EDGEWISE_INLINE F32 at_least(F32 x, F32 bound) { return bound > x ? bound : x; }
+EDGEWISE_INLINE F32 at_most(F32 x, F32 bound) { return bound < x ? bound : x; }
+
+EDGEWISE_INLINE F32 sqrt(F32 x) {
+  return generate<F32>([&](int i) { return __builtin_sqrtf(x[i]); });
+}
+
+/// Towards zero. A lane that int32 cannot hold gives any value.
+EDGEWISE_INLINE I32 truncate_to_int(F32 x) { return __builtin_convertvector(abs(x) < 0x1p31F ? x : F32{}, I32); }
+/// Ties go to even. A lane that int32 cannot hold gives any value.
+EDGEWISE_INLINE I32 round_to_int(F32 x) {
+  const F32 shifter = with_sign_of(x, splat<F32>(0x1p23F));  // Adding it pushes the fraction out.
+  return truncate_to_int(abs(x) < 0x1p23F ? (x + shifter) - shifter : x);
+}
+
+/// Loads one narrow value for each lane of an I32 or an I16.
+template <typename V, typename T>
+EDGEWISE_INLINE V load_widened(const T* source) {
+  typedef T Narrow __attribute__((vector_size(kLanesOf<V> * sizeof(T))));
+  return __builtin_convertvector(load<Narrow>(source), V);
+}
+
+/// These keep the lanes' order, and saturate.
+EDGEWISE_INLINE I16 narrow(I32 a, I32 b) {
+  const auto fit = [](I32 x) { return at_most(at_least(x, splat<I32>(INT16_MIN)), splat<I32>(INT16_MAX)); };
+  return __builtin_convertvector(__builtin_shufflevector(fit(a), fit(b), 0, 1, 2, 3, 4, 5, 6, 7), I16);
+}
+EDGEWISE_INLINE I8 narrow(I32 a, I32 b, I32 c, I32 d) {
+  const auto fit = [](I16 x) { return at_most(at_least(x, splat<I16>(INT8_MIN)), splat<I16>(INT8_MAX)); };
+  return __builtin_convertvector(__builtin_shufflevector(fit(narrow(a, b)), fit(narrow(c, d)), 0, 1, 2, 3, 4, 5, 6, 7,
+                                                         8, 9, 10, 11, 12, 13, 14, 15),
+                                 I8);
+}
+
+/// Adds to each lane the products of its two 16-bit halves in `a` and `b`. Wraps around.
+EDGEWISE_INLINE I32 add_pair_products(I32 sum, I32 a, I32 b) {
+  const auto low = [](I32 x) { return bits_as<U32>(bits_as<I32>(bits_as<U32>(x) << 16) >> 16); };
+  const auto high = [](I32 x) { return bits_as<U32>(x >> 16); };
+  return bits_as<I32>(bits_as<U32>(sum) + low(a) * low(b) + high(a) * high(b));
+}
+
+/// (a * b + 2^30) >> 31, for `b` that is not negative.
+EDGEWISE_INLINE I32 multiply_q31(I32 a, I32 b) {
+  return generate<I32>([&](int i) { return (int64_t{a[i]} * b[i] + (1 << 30)) >> 31; });
+}
+
+/// Maps each byte through a table of 256.
+class ByteLookup {
+ public:
+  explicit ByteLookup(const uint8_t* table) : table_(table) {}
+  EDGEWISE_INLINE U8 operator()(U8 x) const {
+    return generate<U8>([&](int i) { return table_[x[i]]; });
+  }
+
+ private:
+  const uint8_t* table_;
+};
+
+/// Lane j of vector i becomes lane i of vector j.
+EDGEWISE_INLINE void transpose(F32 (&v)[kLanes]) {
+  unroll<2>([&](auto) EDGEWISE_INLINED {
+    const F32 old[] = {v[0], v[1], v[2], v[3]};
+    unroll<2>([&](auto i) EDGEWISE_INLINED {
+      v[2 * i] = __builtin_shufflevector(old[i], old[i + 2], 0, 4, 1, 5);
+      v[2 * i + 1] = __builtin_shufflevector(old[i], old[i + 2], 2, 6, 3, 7);
+    });
+  });
+}
+
+}  // namespace edgewise::cpu_acc::EDGEWISE_ISA

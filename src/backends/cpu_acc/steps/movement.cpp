@@ -1,0 +1,69 @@
+// The operators' own copying kernels are already quick. CpuAcc adds views, and a vector transposition.
+
+#include "ops/movement.h"
+
+#include "backends/cpu_acc/steps/steps.h"
+#include "ops/strided.h"
+
+namespace edgewise::cpu_acc {
+namespace {
+
+/// Where a slice begins, if its elements are consecutive in the input.
+std::optional<int64_t> consecutive_start(const Slice& slice, const Shape& input) {
+  const Index strides = strides_of(input);
+  int64_t start = 0;
+  bool only_single_indices = true;
+  for (size_t i = 0; i < input.size(); ++i) {
+    const SliceAxis& axis = slice.axes[i];
+    if ((axis.length > 1 && axis.step != 1) || (!only_single_indices && axis.length != input[i])) return std::nullopt;
+    only_single_indices = only_single_indices && axis.length == 1;
+    start += axis.start * strides[i];
+  }
+  return start;
+}
+
+/// For 32-bit elements whose last axis moves: a batch of plain matrix transpositions.
+std::optional<Step> transpose_step(StepBuilder& builder, NodeId id) {
+  const Node& node = builder.graph.nodes[id];
+  const TensorType& output = builder.graph.type(node.output());
+  const Index input_strides = strides_of(builder.graph.shape(node.inputs[0]));
+  Index sources{};
+  for (int i = 0; i < output.rank(); ++i) sources[i] = input_strides[node.op.as<Transpose>()->permutation[i]];
+  StridedWalk walk(output.shape, {sources, strides_of(output.shape)});
+  const auto* dense =
+      std::find_if(&walk.outer[0], &walk.outer[0] + walk.rank, [](const auto& axis) { return axis.steps[0] == 1; });
+  if (size_of(output.element) != 4 || dense == &walk.outer[0] + walk.rank) return std::nullopt;
+
+  const StridedWalk::Axis columns = walk.take(static_cast<int>(dense - &walk.outer[0]));
+  const int64_t lanes = builder.kernels.lanes;
+  const int64_t tasks = builder.task_count(static_cast<double>(output.size()), columns.length / lanes);
+  const size_t input = builder.operand(node.inputs[0]);
+  return builder.finish({id}, "transpose", [=, transpose = builder.kernels.transpose](const Worker& caller) {
+    caller.in_parallel(tasks, [&](const Worker& worker, int64_t task) {
+      const Range mine = part_of(columns.length, tasks, task, lanes);
+      walk.for_each_row([&](const StridedWalk::Offsets& at) {
+        transpose({worker.input<float>(input) + at[0] + mine.begin, walk.row.steps[0], nullptr, 0,
+                   worker.output<float>() + at[1] + mine.begin * columns.steps[1], columns.steps[1], walk.row.length,
+                   mine.size()});
+      });
+    });
+  });
+}
+
+}  // namespace
+
+Step make_movement_step(StepBuilder& builder, NodeId id) {
+  const Node& node = builder.graph.nodes[id];
+  if (node.op.as<Transpose>() != nullptr) {
+    if (std::optional<Step> step = transpose_step(builder, id)) return *std::move(step);
+  }
+  Step step = reference_step(builder.graph, id);
+  if (const auto* slice = node.op.as<Slice>()) {
+    const TensorType& input = builder.graph.type(node.inputs[0]);
+    if (const auto start = consecutive_start(*slice, input.shape)) step.view_offset = *start * size_of(input.element);
+  }
+  step.kernel = step.view_offset ? "view" : "copy";
+  return step;
+}
+
+}  // namespace edgewise::cpu_acc

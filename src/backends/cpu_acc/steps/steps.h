@@ -1,0 +1,30 @@
+// The nodes that do not go by rows, and so make a step of their own. Each `check` says whether its `make` can be
+// called.
+#pragma once
+
+#include "backends/cpu_acc/step_builder.h"
+
+namespace edgewise::cpu_acc {
+
+/// A Binary node with any broadcasting.
+Refusal check_broadcast(const Context& context, const Node& node);
+Step make_broadcast_step(StepBuilder& builder, NodeId id);
+
+/// Reduce, and a Pool that averages whole images.
+Refusal check_reduce(const Context& context, const Node& node);
+bool is_global_average(const Context& context, const Node& node);
+Step make_reduce_step(StepBuilder& builder, NodeId id);
+
+Refusal check_softmax(const Context& context, const Node& node);
+Step make_softmax_step(StepBuilder& builder, NodeId id);
+
+Refusal check_normalize(const Context& context, const Node& node);
+Step make_normalize_step(StepBuilder& builder, NodeId id);
+
+Refusal check_recurrent(const Context& context, const Node& node);
+Step make_recurrent_step(StepBuilder& builder, NodeId id);
+
+/// Any operator that only moves elements.
+Step make_movement_step(StepBuilder& builder, NodeId id);
+
+}  // namespace edgewise::cpu_acc

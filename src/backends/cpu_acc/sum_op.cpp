@@ -1,0 +1,111 @@
+#include "backends/cpu_acc/sum_op.h"
+
+#include <cmath>
+
+#include "micro/fixed_point.h"
+
+namespace edgewise::cpu_acc {
+namespace {
+
+/// What the scalar kernel knows of one channel.
+struct Channel {
+  int64_t bias;
+  Rescale rescale;
+  Rounding rounding;
+  bool wide;
+};
+
+/// CpuRef's own arithmetic, for 64-bit sums and for factors that the vector kernels could overflow on.
+template <typename From, typename To>
+void finish_one_by_one(const Block& block, const ElementParameters& parameters) {
+  const IntegerRange range{static_cast<int32_t>(parameters.clamp.min), static_cast<int32_t>(parameters.clamp.max)};
+  for (int64_t row = 0; row < block.rows; ++row) {
+    for (int64_t i = 0; i < block.columns; ++i) {
+      const Channel& c = static_cast<const Channel*>(block.y)[i];
+      const auto sum = static_cast<int64_t>(static_cast<const From*>(block.x)[row * block.x_stride + i]);
+      const auto total = static_cast<int64_t>(static_cast<uint64_t>(sum) + c.bias);
+      const int64_t steps =
+          c.wide ? c.rescale.apply_wide(total, c.rounding) : c.rescale.apply(static_cast<int32_t>(total), c.rounding);
+      static_cast<To*>(block.out)[row * block.out_stride + i] =
+          static_cast<To>(range.clamp(steps + parameters.out.zero_point));
+    }
+  }
+}
+
+template <typename From>
+ElementKernel scalar_kernel(DataType to) {
+  return size_of(to) == 1 ? finish_one_by_one<From, uint8_t> : finish_one_by_one<From, int16_t>;
+}
+
+bool suits(SumRule rule, const SumRecipe& recipe) {
+  for (size_t i = 0; i < recipe.biases.size(); ++i) {
+    const double bias = std::abs(static_cast<double>(recipe.biases[i]));
+    const double total = bias + recipe.largest_sum;
+    const Rescale& rescale = recipe.rescales[i];
+    const double factor = std::abs(rescale.factor);
+    bool fits = !recipe.wide || total < 0x1p31;
+    if (rule == SumRule::Affine) {  // A sum and a bias that cancel must each be small enough for a float.
+      fits = total * factor < 0x1p30 && std::min(bias, recipe.largest_sum) * factor < 0x1p20;
+    } else if (rule == SumRule::FixedPoint) {
+      fits =
+          !recipe.wide && rescale.multiplier >= 0 && (rescale.shift < 0 || std::ldexp(total, rescale.shift) < 0x1p30);
+    }
+    if (!fits) return false;
+  }
+  return true;
+}
+
+void set_affine_tables(ElementOp& op, const SumRecipe& recipe, const TensorType& output, const KernelTable& kernels) {
+  // The kernel packs as signed.
+  const int32_t zero = output.quantization.zero_point() - (output.element == DataType::UInt8 ? 128 : 0);
+  const bool shortened = recipe.wide && recipe.rounding != Rounding::NearestEven;
+  std::vector<float> scales;
+  std::vector<float> offsets;
+  for (size_t i = 0; i < recipe.biases.size(); ++i) {
+    const Rescale& rescale = recipe.rescales[i];
+    const double factor = shortened ? std::ldexp(ew_shorten(rescale.multiplier), rescale.shift - 15) : rescale.factor;
+    scales.push_back(static_cast<float>(factor));
+    offsets.push_back(static_cast<float>(static_cast<double>(recipe.biases[i]) * factor + zero));
+  }
+  op.set_channel_tables({scales.data(), offsets.data()}, kernels);
+}
+
+void set_exact_tables(ElementOp& op, const SumRecipe& recipe, SumRule rule, const KernelTable& kernels) {
+  std::vector<int32_t> factors, biases, left_shifts, right_shifts;
+  for (size_t i = 0; i < recipe.biases.size(); ++i) {
+    const Rescale& rescale = recipe.rescales[i];
+    factors.push_back(rule == SumRule::FixedPoint ? rescale.multiplier : std::bit_cast<int32_t>(rescale.factor));
+    biases.push_back(static_cast<int32_t>(recipe.biases[i]));
+    left_shifts.push_back(std::max(rescale.shift, 0));
+    right_shifts.push_back(std::max(-rescale.shift, 0));
+  }
+  op.set_channel_tables({factors.data(), biases.data(), left_shifts.data(), right_shifts.data()}, kernels);
+}
+
+}  // namespace
+
+ElementOp sum_op(const Context& context, const SumRecipe& recipe, const TensorType& output) {
+  ElementOp op{.channels = std::ssize(recipe.biases), .out_size = bytes_of(output.element)};
+  op.parameters.out = operand_of(output);
+  op.parameters.clamp = clamp_of(stored_range(output, recipe.clamp, recipe.rounding));
+  const SumRule exact = recipe.rounding == Rounding::NearestEven ? SumRule::NearestEven : SumRule::FixedPoint;
+  const bool bare = output.element == DataType::Int32;
+  if (!bare && !context.exact && suits(SumRule::Affine, recipe)) {
+    op.kernel = context.kernels.finish_sums(recipe.sums, output.element, SumRule::Affine);
+    set_affine_tables(op, recipe, output, context.kernels);
+  } else if (bare || suits(exact, recipe)) {
+    op.kernel = context.kernels.finish_sums(recipe.sums, output.element, exact);
+    set_exact_tables(op, recipe, exact, context.kernels);
+  } else {
+    op.kernel =
+        recipe.sums == DataType::Int32 ? scalar_kernel<int32_t>(output.element) : scalar_kernel<float>(output.element);
+    std::vector<Channel> channels;
+    for (int64_t i = 0; i < op.channels; ++i)
+      channels.push_back({recipe.biases[i], recipe.rescales[i], recipe.rounding, recipe.wide});
+    op.y_size = sizeof(Channel);
+    op.set_channel_tables({channels.data()}, context.kernels);
+  }
+  return op;
+}
+
+}  // namespace edgewise::cpu_acc

@@ -1,0 +1,235 @@
+#include "ops/linear.h"
+
+#include <cmath>
+
+#include <gmock/gmock.h>
+
+#include "ops/binary.h"
+#include "ops/pool.h"
+#include "ops/unary.h"
+#include "tests/backends/cpu_acc/harness.h"
+
+namespace edgewise::testing {
+namespace {
+
+using ::testing::Contains;
+using ::testing::ContainsRegex;
+using ::testing::IsSupersetOf;
+
+enum class Form { Float, Int8, UInt8, Mixed, Int16, RawSums, Dynamic };
+
+Form any_form(Case& c) {
+  return c.one_of({Form::Float, Form::Float, Form::Int8, Form::Int8, Form::UInt8, Form::Mixed, Form::Int16,
+                   Form::RawSums, Form::Dynamic});
+}
+
+/// A dynamic-range input lies on the grid that it will be quantised to, so that no rounding is a near thing.
+Tensor on_grid(Case& c, const Shape& shape) {
+  Tensor values({DataType::Float32, shape});
+  for (float& value : values.values<float>()) value = static_cast<float>(c.between(-127, 127)) / 128;
+  for (int64_t i = 0; i < values.size(); i += shape.back()) values.data<float>()[i] = 127.0F / 128;
+  return values;
+}
+
+TensorId input_for(Case& c, Form form, const Shape& shape) {
+  if (form == Form::Dynamic) return c.input(on_grid(c, shape));
+  constexpr DataType kTypes[] = {DataType::Float32, DataType::Int8,  DataType::UInt8,
+                                 DataType::UInt8,   DataType::Int16, DataType::UInt8};
+  return c.input(c.covering(kTypes[static_cast<int>(form)]).with_shape(shape));
+}
+
+/// Adds the operator with random weights, scaled so that its outputs stay near the range of its inputs.
+template <typename T>
+TensorId add_layer(Case& c, Form form, T op, TensorId x, const Shape& shape) {
+  const int64_t outputs = shape.front();
+  const float gain = 1 / std::sqrt(static_cast<float>(product(shape)) / static_cast<float>(outputs));
+  if (form != Form::RawSums) op.clamp = c.clamp();
+  op.rounding = c.rounding();
+  TensorType weights{DataType::Float32, shape};
+  TensorType bias{DataType::Float32, {outputs}};
+  ElementType output = c.covering(c.element(x));
+  if (form == Form::UInt8) {
+    weights = c.covering(DataType::UInt8, gain).with_shape(shape);
+  } else if (form != Form::Float) {
+    weights.element = DataType::Int8;
+    for (int64_t i = c.chance(80) ? outputs : 1; i > 0; --i)
+      weights.quantization.scales.push_back(gain * c.real(0.3F, 1.5F) / 128);
+    weights.quantization.zero_points.resize(weights.quantization.scales.size());
+  }
+  if (form == Form::Dynamic) op.input_quantization = InputQuantization::SymmetricRows;
+  if (form != Form::Float && form != Form::Dynamic)
+    bias.element = form == Form::Int16 ? DataType::Int64 : DataType::Int32;
+  if (form == Form::RawSums) output = DataType::Int32;
+  Tensor values = random_tensor(weights, c.random);
+  if (form == Form::Float) {
+    for (float& value : values.values<float>()) value *= gain;
+  }
+  c.may_fall_back_when_exact = form == Form::Int16;
+  return c.add(op, {x, c.add_constant(values), c.chance(80) ? c.constant(bias) : kNoTensor}, output);
+}
+
+TensorId add_conv(Case& c, Form form, TensorId x, const Window& window, int64_t outputs, int64_t groups = 1) {
+  return add_layer(c, form, Conv{window, groups}, x,
+                   {outputs, window[0].size, window[1].size, c.dimension(x, -1) / groups});
+}
+
+WindowAxis any_axis(Case& c) {
+  return {c.between(1, 5), c.between(1, 3), c.chance(80) ? 1 : 2, c.between(0, 3), c.between(0, 3)};
+}
+int64_t length_for(Case& c, const WindowAxis& axis, int64_t most) {
+  return std::max<int64_t>(axis.extent() - axis.pad_before - axis.pad_after, 1) + c.between(0, most);
+}
+Window same(int64_t size, int64_t stride = 1) { return Window(2, {size, stride, 1, (size - 1) / 2, size / 2}); }
+
+TEST(CpuAccLinear, Convolution) {
+  const auto used = check_random_graphs(250, [](Case& c) {
+    const Form form = any_form(c);
+    const Window window = c.chance(25) ? same(1, c.between(1, 2)) : Window{any_axis(c), any_axis(c)};
+    const int64_t groups = c.chance(75) ? 1 : c.between(2, 3);
+    const Shape shape{c.between(1, 2), length_for(c, window[0], 9), length_for(c, window[1], 14),
+                      groups * c.between(1, 9)};
+    return add_conv(c, form, input_for(c, form, shape), window, groups * c.between(2, groups == 1 ? 50 : 12), groups);
+  });
+  EXPECT_THAT(used, IsSupersetOf({"conv f32", "conv i16", "gemm f32", "gemm i16"}));
+}
+
+TEST(CpuAccLinear, Dense) {
+  const auto used = check_random_graphs(120, [](Case& c) {
+    const Form form = any_form(c);
+    const int64_t depth = c.between(1, 200);
+    const Shape shape = c.one_of<Shape>({{depth}, {1, depth}, {c.between(2, 15), depth}, {2, c.between(1, 30), depth}});
+    return add_layer(c, form, Dense{}, input_for(c, form, shape), {c.between(1, 300), depth});
+  });
+  EXPECT_THAT(used, IsSupersetOf({"gemm f32", "gemm i16", "gemm i16xi8"}));
+}
+
+TEST(CpuAccLinear, LargeWeightsAreTakenInChunks) {
+  check_random_graphs(4, [](Case& c) {
+    const Form form = c.one_of({Form::Float, Form::Int8});
+    return add_layer(c, form, Dense{}, input_for(c, form, {c.between(100, 150), 250}), {c.between(400, 470), 250});
+  });
+}
+
+TEST(CpuAccLinear, Depthwise) {
+  const auto used = check_random_graphs(250, [](Case& c) {
+    const Form form = any_form(c);
+    const Window window = c.chance(70) ? same(c.one_of({3, 5}), c.between(1, 2)) : Window{any_axis(c), any_axis(c)};
+    const int64_t channels = c.chance(10) ? 128 : c.between(2, 40);
+    const Shape shape{c.between(1, 2), length_for(c, window[0], 12), length_for(c, window[1], 20), channels};
+    return add_conv(c, form, input_for(c, form, shape), window, channels, channels);
+  });
+  EXPECT_THAT(used, Contains("depthwise"));
+}
+
+TEST(CpuAccLinear, TransposedConvolution) {
+  const auto used = check_random_graphs(150, [](Case& c) {
+    const Form form = any_form(c);
+    Window window{any_axis(c), any_axis(c)};
+    for (WindowAxis& axis : window) axis.pad_after = c.between(-2, 2);
+    const int64_t groups = c.chance(75) ? 1 : c.between(2, 3);
+    const int64_t depth = c.between(1, 9);
+    const TensorId x = input_for(c, form, {c.between(1, 2), c.between(6, 9), c.between(6, 12), groups * depth});
+    return add_layer(c, form, TransposedConv{window, groups}, x,
+                     {groups * c.between(1, 20), window[0].size, window[1].size, depth});
+  });
+  EXPECT_THAT(used, IsSupersetOf({"transposed f32", "transposed i16"}));
+}
+
+TEST(CpuAccLinear, Winograd) {
+  const auto used = check_random_graphs(40, [](Case& c) {
+    const Form form = c.one_of({Form::Float, Form::Float, Form::Int8, Form::UInt8, Form::Dynamic});
+    Window window = same(3);
+    for (WindowAxis& axis : window) axis = {3, 1, 1, c.between(0, 2), c.between(0, 2)};
+    const TensorId x = input_for(c, form, {c.between(1, 2), c.between(5, 18), c.between(5, 26), c.between(24, 50)});
+    return add_conv(c, form, x, window, c.between(17, 50));
+  });
+  EXPECT_THAT(used, IsSupersetOf({"winograd4 f32", "winograd4 i16", "winograd2 i16"}));
+}
+
+TEST(CpuAccLinear, WinogradTransformsLargeWeightsAsItRuns) {
+  int turn = 0;
+  const auto used = check_random_graphs(2, [&](Case& c) {
+    const Form form = turn++ == 0 ? Form::Float : Form::Int8;
+    return add_conv(c, form, input_for(c, form, {1, 11, 12, c.between(225, 235)}), same(3), c.between(200, 210));
+  });
+  EXPECT_THAT(used, IsSupersetOf({"winograd4 f32", "winograd4 i16"}));
+}
+
+TEST(CpuAccLinear, TheLargestSumsAreExact) {
+  check_random_graphs(12, [](Case& c) {
+    const int64_t depth = c.one_of({64, 112, 120, 300});
+    Tensor x({DataType::UInt8, {1, 8, 8, depth}, {{1}, {0}}});
+    Tensor weights({DataType::Int8, {32, 3, 3, depth}, {{1}, {0}}});
+    std::ranges::fill(x.values<uint8_t>(), 255);
+    std::ranges::fill(weights.values<int8_t>(), c.one_of<int8_t>({-128, 127}));
+    return c.add(Conv{same(3)}, {c.input(x), c.add_constant(weights)}, DataType::Int32);
+  });
+}
+
+TEST(CpuAccLinear, FactorsAboveOneSaturate) {
+  check_random_graphs(20, [](Case& c) {
+    const TensorId x = c.input({DataType::Int8, {3, 40}, {{1}, {0}}});
+    const TensorId weights = c.constant({DataType::Int8, {20, 40}, {{1}, {0}}});
+    return c.add(Dense{.rounding = c.rounding()}, {x, weights},
+                 {DataType::Int8, {{c.one_of({0.7F, 1e-3F, 1e-6F})}, {5}}});
+  });
+}
+
+TEST(CpuAccLinear, AsymmetricDynamicRanges) {
+  check_random_graphs(20, [](Case& c) {
+    const auto mode = c.one_of({InputQuantization::AsymmetricRows, InputQuantization::AsymmetricTensor});
+    Tensor x({DataType::Float32, {c.one_of({1, 7, 900}), 70}});
+    for (int64_t i = 0; i < x.size(); ++i) {  // Each row spans the same 255 steps.
+      x.data<float>()[i] = static_cast<float>(i % 70 < 2 ? i % 70 * 255 - 55 : c.between(-55, 200)) / 64;
+    }
+    return c.add(Dense{.input_quantization = mode},
+                 {c.input(x), c.constant({DataType::Int8, {9, 70}, {{0.01F}, {0}}})});
+  });
+}
+
+TEST(CpuAccLinear, MatMul) {
+  check_random_graphs(100, [](Case& c) {
+    const DataType type = c.usual_type();
+    const MatMul op{c.chance(), c.rounding()};
+    const int64_t depth = c.between(1, 40);
+    const int64_t columns = c.between(1, 50);
+    const TensorId a = c.input(c.covering(type).with_shape({c.one_of({1, 3}), 2, c.between(1, 70), depth}));
+    const TensorId b = c.input(c.covering(type).with_shape(
+        {c.one_of({1, 2}), op.transpose_b ? columns : depth, op.transpose_b ? depth : columns}));
+    return c.add(op, {a, b}, c.covering(type, 4));
+  });
+}
+
+/// Rounding differences would grow through a chain of 8-bit layers, so those are judged only in exact mode.
+constexpr int kAnySteps = 255;
+
+TEST(CpuAccFusion, InvertedResidualsRunDepthFirst) {
+  const auto used = check_random_graphs(8, [](Case& c) {
+    const Form form = c.one_of({Form::Float, Form::Int8});
+    const int64_t stride = c.between(1, 2);
+    const int64_t wide = c.one_of({100, 128});
+    c.steps = kAnySteps;
+    const TensorId x = input_for(c, form, {1, c.between(50, 55), c.between(36, 40), 6});
+    TensorId y = c.add(Unary{UnaryKind::HardSwish}, {add_conv(c, form, x, same(1), wide)});
+    y = add_conv(c, form, add_conv(c, form, y, same(c.one_of({3, 5}), stride), wide, wide), same(1), 6);
+    return stride == 1 ? c.add(Binary{BinaryKind::Add}, {x, y}, c.covering(c.element(x), 2)) : y;
+  });
+  EXPECT_THAT(used, Contains("gemm f32 > depthwise > gemm f32"));
+  EXPECT_THAT(used, Contains(ContainsRegex("gemm i16.* > depthwise")));
+}
+
+TEST(CpuAccFusion, PoolsPullFromConvolutions) {
+  const auto used = check_random_graphs(6, [](Case& c) {
+    const Form form = c.one_of({Form::Float, Form::Int8});
+    c.steps = 2;
+    const int64_t side = form == Form::Float ? 34 : 68;
+    const TensorId x = input_for(c, form, {1, side + c.between(0, 3), side + c.between(0, 3), c.one_of({3, 20})});
+    const TensorId y = c.add(Unary{UnaryKind::LeakyRelu, 0.1F}, {add_conv(c, form, x, same(3), 40)});
+    return c.add(Pool{PoolKind::Max, same(c.between(2, 3), 2)}, {y});
+  });
+  EXPECT_THAT(used, Contains(ContainsRegex("winograd.* > pool")));
+  EXPECT_THAT(used, Contains(ContainsRegex("conv.* > pool")));
+}
+
+}  // namespace
+}  // namespace edgewise::testing
