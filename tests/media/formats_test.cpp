@@ -229,8 +229,7 @@ std::string utf16(std::u16string_view text, bool big) {
 
 TEST(LabelFile, GivesTheSameLabelsHoweverItWasSaved) {
   const std::string files[] = {"cat\ncafé, au lait\ndog",
-                               "\xef\xbb\xbf"
-                               "cat\r\ncafé, au lait\r\ndog\r\n",
+                               "\ufeffcat\r\ncafé, au lait\r\ndog\r\n",
                                "cat\rcaf\xe9, au lait\rdog\r",
                                "\n cat \n\ncafé, au lait\t\n\ndog\n\n\n",
                                utf16(u"\ufeffcat\r\ncafé, au lait\r\ndog", false),
