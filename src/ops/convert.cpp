@@ -30,6 +30,25 @@ void visit_quantized(DataType type, const Visitor& visit) {
   });
 }
 
+/// Quantizer::stored for results of up to 16 bits, without branches so that it vectorises.
+template <typename T>
+void quantize_run(const float* __restrict source, T* __restrict target, int64_t count, Quantizer quantizer,
+                  Rounding rounding) {
+  constexpr float kNoFractionBits = 0x1.8p23F;  // Adding this rounds a small number to an integer, ties to even.
+  constexpr float kBelowHalf = 0x1.fffffep-2F;
+  const Clamp steps{static_cast<float>(quantizer.range.min - quantizer.zero_point),
+                    static_cast<float>(quantizer.range.max - quantizer.zero_point)};
+  const auto run = [&](const auto& round) {
+    for (int64_t i = 0; i < count; ++i) {
+      const float value = source[i] / quantizer.scale;
+      target[i] =
+          static_cast<T>(static_cast<int32_t>(round(steps.apply(value == value ? value : 0))) + quantizer.zero_point);
+    }
+  };
+  if (rounding == Rounding::NearestEven) return run([](float x) { return x + kNoFractionBits - kNoFractionBits; });
+  run([](float x) { return x + std::copysign(kBelowHalf, x); });
+}
+
 void quantize_floats(const Tensor& input, Tensor& output, Rounding rounding) {
   const Quantization& quantization = output.quantization();
   const IntegerRange range = stored_range(output.type(), {}, rounding);
@@ -39,6 +58,9 @@ void quantize_floats(const Tensor& input, Tensor& output, Rounding rounding) {
       T* __restrict target = output.data<T>() + start;
       const float* scales = &quantization.scales[channel];
       const int32_t* zero_points = &quantization.zero_points[channel];
+      if constexpr (sizeof(T) <= 2) {
+        if (channel_step == 0) return quantize_run(source, target, count, {*scales, *zero_points, range}, rounding);
+      }
       for (int64_t i = 0; i < count; ++i) {
         const Quantizer quantizer{scales[i * channel_step], zero_points[i * channel_step], range};
         target[i] = static_cast<T>(quantizer.stored(source[i], rounding));

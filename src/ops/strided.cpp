@@ -30,49 +30,57 @@ void copy_plane(const std::byte* __restrict from, std::byte* __restrict to, Copy
       for (int64_t c = 0; c < columns.length; ++c) std::memcpy(target + c * kSize, source, kSize);
       continue;
     }
+#pragma GCC unroll 4
     for (int64_t c = 0; c < columns.length; ++c) {
       std::memcpy(target + c * columns.to, source + c * columns.from, kSize != 0 ? kSize : size);
     }
   }
 }
 
-void transpose_4x4(const std::byte* from, int64_t from_stride, std::byte* to, int64_t to_stride) {
-  using Quad = uint32_t __attribute__((vector_size(16)));
-  Quad v[4];
-  for (int i = 0; i < 4; ++i) std::memcpy(&v[i], from + i * from_stride, sizeof(Quad));
-  const Quad a = __builtin_shufflevector(v[0], v[1], 0, 4, 1, 5);
-  const Quad b = __builtin_shufflevector(v[2], v[3], 0, 4, 1, 5);
-  const Quad c = __builtin_shufflevector(v[0], v[1], 2, 6, 3, 7);
-  const Quad d = __builtin_shufflevector(v[2], v[3], 2, 6, 3, 7);
-  const Quad t[4] = {__builtin_shufflevector(a, b, 0, 1, 4, 5), __builtin_shufflevector(a, b, 2, 3, 6, 7),
-                     __builtin_shufflevector(c, d, 0, 1, 4, 5), __builtin_shufflevector(c, d, 2, 3, 6, 7)};
-  for (int i = 0; i < 4; ++i) std::memcpy(to + i * to_stride, &t[i], sizeof(Quad));
+using Bytes8 = uint8_t __attribute__((vector_size(8)));
+using Halves8 = uint16_t __attribute__((vector_size(16)));
+using Words4 = uint32_t __attribute__((vector_size(16)));
+
+/// Transposes as many vectors as each has lanes, by interleaving the first half with the second, again and again.
+template <typename Vector, size_t... kLane>
+void transpose_square(const std::byte* from, int64_t from_stride, std::byte* to, int64_t to_stride,
+                      std::index_sequence<kLane...>) {
+  constexpr size_t kSide = sizeof...(kLane);
+  std::array<Vector, kSide> v;
+  (std::memcpy(&v[kLane], from + static_cast<int64_t>(kLane) * from_stride, sizeof(Vector)), ...);
+  const auto low = [](Vector a, Vector b) { return __builtin_shufflevector(a, b, kLane / 2 + kLane % 2 * kSide...); };
+  const auto high = [](Vector a, Vector b) {
+    return __builtin_shufflevector(a, b, (kLane + kSide) / 2 + kLane % 2 * kSide...);
+  };
+#pragma GCC unroll 3
+  for (size_t round = 1; round < kSide; round *= 2) {
+    v = {(kLane % 2 == 0 ? low(v[kLane / 2], v[(kLane + kSide) / 2]) : high(v[kLane / 2], v[(kLane + kSide) / 2]))...};
+  }
+  (std::memcpy(to + static_cast<int64_t>(kLane) * to_stride, &v[kLane], sizeof(Vector)), ...);
 }
 
-/// For four-byte items that are adjacent along the source's rows and the target's columns.
-void transpose_words(const std::byte* from, std::byte* to, CopyAxis rows, CopyAxis columns, size_t size) {
-  const int64_t height = rows.length / 4 * 4;
-  const int64_t width = columns.length / 4 * 4;
-  for (int64_t r = 0; r < height; r += 4) {
-    for (int64_t c = 0; c < width; c += 4) {
-      transpose_4x4(from + r * 4 + c * columns.from, columns.from, to + r * rows.to + c * 4, rows.to);
+/// For items that are adjacent along the source's rows and the target's columns.
+template <typename Vector, int64_t kSize>
+void transpose_plane(const std::byte* from, std::byte* to, CopyAxis rows, CopyAxis columns, size_t size) {
+  constexpr int64_t kSide = sizeof(Vector) / kSize;
+  if (rows.length < kSide || columns.length < kSide) return copy_plane<kSize>(from, to, rows, columns, size);
+  for (int64_t row = 0; row < rows.length; row += kSide) {
+    for (int64_t column = 0; column < columns.length; column += kSide) {
+      const int64_t r = std::min(row, rows.length - kSide);  // The last squares overlap those before them.
+      const int64_t c = std::min(column, columns.length - kSide);
+      transpose_square<Vector>(from + r * kSize + c * columns.from, columns.from, to + r * rows.to + c * kSize, rows.to,
+                               std::make_index_sequence<kSide>());
     }
-  }
-  if (width < columns.length) {
-    copy_plane<4>(from + width * columns.from, to + width * 4, {columns.length - width, columns.from, 4},
-                  {height, 4, rows.to}, size);
-  }
-  if (height < rows.length) {
-    copy_plane<4>(from + height * 4, to + height * rows.to, {rows.length - height, 4, rows.to}, columns, size);
   }
 }
 
 PlaneCopy choose_copy(size_t size, CopyAxis rows, CopyAxis columns) {
+  const bool crosswise = rows.from == static_cast<int64_t>(size) && columns.to == rows.from;
   // clang-format off
   switch (size) {
-    case 1: return copy_plane<1>;
-    case 2: return copy_plane<2>;
-    case 4: return rows.from == 4 && columns.to == 4 ? transpose_words : copy_plane<4>;
+    case 1: return crosswise ? transpose_plane<Bytes8, 1> : copy_plane<1>;
+    case 2: return crosswise ? transpose_plane<Halves8, 2> : copy_plane<2>;
+    case 4: return crosswise ? transpose_plane<Words4, 4> : copy_plane<4>;
     case 8: return copy_plane<8>;
     case 16: return copy_plane<16>;
     default: return copy_plane<0>;

@@ -72,6 +72,7 @@ TEST(Convert, GivesTheRightValues) {
       {Cast{}, {int32s({257, -1})}, typed(UInt8, {1, 255})},
       {Cast{}, {row({0.1, 0, kNan})}, typed(Bool, {1, 0, 1})},
       {Cast{}, {typed(Float16, {0x1p-24, -65504, kInf})}, row({0x1p-24, -65504, kInf})},
+      {Quantize{}, {row({0x1.fffffep-2, -0x1.7ffffep0, -kInf})}, typed(uint8(1, 9), {9, 8, 0})},
       {Quantize{}, {ties}, typed(int8(1, 1), {2, 3, -2, 127, 1})},
       {Quantize{Rounding::NearestEven}, {ties}, typed(int8(1, 1), {1, 3, -1, 127, 1})},
       {Quantize{}, {floats({2, 2}, {1, 2, 3, 4})}, typed(columns, {2, 2}, {1, 11, 3, 12})},
