@@ -67,10 +67,26 @@ class Folder {
     return is_quantized_activation(type) ? rewriter_.add_numbers(type, {&stored, 1}) : kNoTensor;
   }
 
+  /// Quotients, products along an axis and operands that repeat along rows are quicker in float.
+  bool gains_from_integers(const Op& op, const std::vector<TensorId>& inputs) const {
+    if (const auto* reduce = op.as<Reduce>())
+      return reduce->kind == ReduceKind::Sum || reduce->kind == ReduceKind::Mean;
+    const auto* binary = op.as<Binary>();
+    const auto is_scalar = [&](TensorId id) { return rewriter_.scalar_value(id).has_value(); };
+    if (binary == nullptr || std::ranges::any_of(inputs, is_scalar)) return true;  // A function of one 8-bit value.
+    const auto fills_rows = [&](TensorId id) {
+      return rewriter_.element(id) == output_.element && rewriter_.rank(id) > 0 &&
+             rewriter_.dimension(id, -1) == rewriter_.dimension(inputs[0], -1);
+    };
+    using enum BinaryKind;
+    const BinaryKind kind = binary->kind;
+    return (kind <= Mul || kind == Min || kind == Max || kind == PRelu) && std::ranges::all_of(inputs, fills_rows);
+  }
+
   TensorId fold_arithmetic(const Node& node, const Op& op) {
     std::vector<TensorId> inputs;
     for (const TensorId id : node.inputs) inputs.push_back(integer_operand(id, output_.element));
-    if (std::ranges::count(inputs, kNoTensor) > 0) return kNoTensor;
+    if (std::ranges::count(inputs, kNoTensor) > 0 || !gains_from_integers(op, inputs)) return kNoTensor;
     return unless_refused([&] { return rewriter_.add(op, inputs, output_); });
   }
 

@@ -36,6 +36,13 @@ void fuse_layers(Graph& graph, ConstantFolder& folder) {
       {simplify_movement, settle_transpose, hoist_above_reshape, fuse_matmul, fuse_affine, fuse_clamp, fuse_padding});
 }
 
+void fold_quantization(Graph& graph, ConstantFolder& folder) {
+  rewrite(graph, folder, {sink_dequantize, fold_quantize});
+  rewrite(graph, folder, {sum_in_integers});
+  share_common_nodes(graph, folder);
+  fuse_layers(graph, folder);
+}
+
 }  // namespace
 
 void optimize(Graph& graph, ConstantFolder& folder) {
@@ -47,11 +54,10 @@ void optimize(Graph& graph, ConstantFolder& folder) {
   rewrite(graph, folder, {settle_transpose});
   fuse_patterns(graph, folder);
   fuse_layers(graph, folder);
-  if (std::ranges::none_of(graph.nodes, [](const Node& node) { return node.op.as<Dequantize>() != nullptr; })) return;
-  rewrite(graph, folder, {sink_dequantize, fold_quantize});
-  rewrite(graph, folder, {sum_in_integers});
-  share_common_nodes(graph, folder);
-  fuse_layers(graph, folder);
+  if (std::ranges::any_of(graph.nodes, [](const Node& node) { return node.op.as<Dequantize>() != nullptr; })) {
+    fold_quantization(graph, folder);
+  }
+  rewrite(graph, folder, {split_reduction});
 }
 
 }  // namespace edgewise

@@ -13,6 +13,8 @@ TensorId simplify_arithmetic(Rewriter& rewriter, const Node& node);
 TensorId hoist_above_reshape(Rewriter& rewriter, const Node& node);
 /// Restates a group normalisation so that it splits the channel axis but merges none, which suits any layout.
 TensorId unmerge_groups(Rewriter& rewriter, const Node& node);
+/// Kernels reduce one run of neighbouring axes. This restates a Reduce or a Normalize over several runs in such steps.
+TensorId split_reduction(Rewriter& rewriter, const Node& node);
 /// Computes once what several nodes compute alike.
 void share_common_nodes(Graph& graph, ConstantFolder& folder);
 

@@ -29,9 +29,6 @@ bool picks_values(const Graph& graph, const Node& node) {
     return pool->kind == PoolKind::Max && pool->clamp.is_open() &&
            always_meets_input(*pool, graph.shape(node.input(0)), graph.shape(node.output()));
   }
-  if (const auto* reduce = op.as<Reduce>()) {
-    return (reduce->kind == ReduceKind::Min || reduce->kind == ReduceKind::Max) && graph.type(node.input(0)).size() > 0;
-  }
   return op.as<Reshape>() || op.as<Transpose>() || op.as<Slice>() || op.as<Gather>() || op.as<Concat>() || op.as<Pad>();
 }
 

@@ -1,6 +1,7 @@
 #include <numbers>
 
 #include "ops/movement.h"
+#include "ops/normalize.h"
 #include "ops/pool.h"
 #include "tests/passes/optimized.h"
 
@@ -175,6 +176,28 @@ TEST(Fusion, RecognisesNormalisation) {
            [](PassGraph& g, TensorId x) {
              const TensorId centred = g(Sub, x, mean(g, x, {1}));
              return g(Div, centred, g(Sqrt, g(Add, mean(g, g(Square, centred)), 1e-2)));
+           }},
+      },
+      1e-5);
+}
+
+TEST(Simplification, ReducesOneRunOfAxesAtATime) {
+  check(
+      {
+          {"neighbours",
+           {"Mean"},
+           [](PassGraph& g, TensorId x) {
+             return mean(g, x, {1, 2});
+           }},
+          {"apart",
+           {"Mean", "Mean"},
+           [](PassGraph& g, TensorId x) {
+             return mean(g, x, {0, 1, 3});
+           }},
+          {"root mean square",
+           {"Square", "Mean", "Mean", "Add", "Rsqrt", "Mul", "Broadcast", "Mul", "Add"},
+           [](PassGraph& g, TensorId x) {
+             return g.add(Normalize{{1, 3}, 0.1F, false}, {x, g.constant({4, 1}), g.constant({3})});
            }},
       },
       1e-5);

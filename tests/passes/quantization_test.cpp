@@ -41,7 +41,7 @@ TEST(Quantization, KeepsAFloatBiasThatTheSumsCannotHold) {
   Qdq g;
   const TensorId x = g.real_input({1, 5, 4, 3}, {DataType::Int8, {{1e-9F}, {0}}});
   const TensorId y = g.stored(g.add(g.same_conv(), {x, g.weights(), g.add_constant(floats({2}, {3, 5}))}));
-  EXPECT_EQ(g.optimized({y}), (Names{"Conv", "Reshape", "Dequantize", "Add", "Quantize"}));
+  EXPECT_EQ(g.optimized({y}), (Names{"Conv", "Cast", "Mul", "Add", "Quantize"}));
 }
 
 TEST(Quantization, FoldsAMatMulWithItsBiasThroughReshapes) {
@@ -55,7 +55,7 @@ TEST(Quantization, FoldsAMatMulWithItsBiasThroughReshapes) {
 TEST(Quantization, SumsInIntegersWhereTheOutputStaysFloat) {
   Qdq g;
   const TensorId y = g.relu(g.add(g.same_conv(), {g.real_input(), g.weights(), g.constant({2})}));
-  EXPECT_EQ(g.optimized({y}, 1e-5), (Names{"Conv", "Reshape", "Dequantize", "Add"}));
+  EXPECT_EQ(g.optimized({y}, 1e-5), (Names{"Conv", "Cast", "Mul", "Add"}));
 }
 
 TEST(Quantization, FoldsOtherOperatorsToTheVeryBits) {
@@ -70,6 +70,8 @@ TEST(Quantization, FoldsOtherOperatorsToTheVeryBits) {
        [](Qdq& g, TensorId x) {
          return reduce(g, ReduceKind::Mean, x, {1, 2}, false);
        }},
+      {{"Dequantize", "Dequantize", "Div", "Quantize"},
+       [](Qdq& g, TensorId x) { return g(BinaryKind::Div, x, g.real_input({3})); }},
       {{"Softmax"}, [](Qdq& g, TensorId x) { return g.add(Softmax{3}, {x}); }},
       {{"AveragePool"},
        [](Qdq& g, TensorId x) {
