@@ -11,7 +11,6 @@
 namespace edgewise::onnx {
 namespace {
 
-constexpr int64_t kFirstOpset = 7;
 /// Functions that call one another can expand to exponentially many nodes.
 constexpr int64_t kMaxNodes = 1 << 20;
 
@@ -174,8 +173,6 @@ class Converter {
     for (const TensorId id : node.inputs) facts->stored_codes.push_back(id == kNoTensor ? 0 : scope.target.codes[id]);
     Lower* lower = proto.lower != nullptr ? proto.lower : find_lowering(proto.op);
     if (lower != nullptr) {
-      require_supported(scope.call.opset >= kFirstOpset, "opset {} is too old; convert the model to opset {} or later",
-                        scope.call.opset, kFirstOpset);
       convert_attributes(scope, *facts, node);
       node.lower = [lower, facts](Lowering& lowering) { NodeLowering::run(*lower, *facts, lowering); };
     }
@@ -236,7 +233,7 @@ class Converter {
 SourceModel read(const Bytes& file, const std::string& path) {
   ModelProto proto = parse_model(file);
   check_interface(proto.graph);
-  const Call main{.opset = default_opset(proto.opsets, kFirstOpset)};
+  const Call main{.opset = default_opset(proto.opsets, INT64_MAX)};
   rewrite(proto.graph, main.opset);
   for (auto& [name, function] : proto.functions) rewrite(function.body, default_opset(function.opsets, main.opset));
 

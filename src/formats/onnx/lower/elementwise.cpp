@@ -5,6 +5,15 @@
 namespace edgewise::onnx {
 namespace {
 
+/// Before opset 7, a second operand could line up with an axis of the first, not only with its last.
+Value aligned(const NodeLowering& node, BinaryKind kind, Value first, Value second) {
+  const bool is_slope = kind == BinaryKind::PRelu && second.rank() == 1 && first.rank() > 1;
+  if (node.opset >= 7 || (!node.has("axis") && !is_slope)) return second;
+  Shape shape = second.shape();
+  shape.resize(std::max(first.rank() - first.axis(node.integer("axis", 1)), second.rank()), 1);
+  return second.reshape(shape);
+}
+
 Value combine_inputs(NodeLowering& node, BinaryKind kind) {
   Value result = node.input(0);
   for (const Value& operand : node.inputs_from(1)) result = result.binary(kind, operand);
@@ -39,7 +48,12 @@ void lower_unary(NodeLowering& node, UnaryKind kind) {
   node.set_output(node.input(0).unary(kind, node.number("alpha", defaults.alpha), node.number("beta", defaults.beta)));
 }
 
-void lower_binary(NodeLowering& node, BinaryKind kind) { node.set_output(combine_inputs(node, kind)); }
+void lower_binary(NodeLowering& node, BinaryKind kind) {
+  const Value first = node.input(0);
+  node.set_output(first.binary(kind, aligned(node, kind, first, node.input(1))));
+}
+
+void lower_variadic(NodeLowering& node, BinaryKind kind) { node.set_output(combine_inputs(node, kind)); }
 
 void lower_mean(NodeLowering& node) {
   node.set_output(combine_inputs(node, BinaryKind::Add) / static_cast<double>(node.own_inputs));
@@ -55,7 +69,7 @@ void lower_bit_shift(NodeLowering& node) {
 
 void lower_pow(NodeLowering& node) {
   const Value base = node.input(0);
-  const Value exponent = node.input(1);
+  const Value exponent = aligned(node, BinaryKind::Pow, base, node.input(1));
   const DataType common =
       is_float(exponent.element()) && !is_float(base.element()) ? DataType::Float64 : base.element();
   node.set_output(base.cast(common).binary(BinaryKind::Pow, exponent.cast(common)).cast(base.element()));

@@ -2,13 +2,15 @@
 #pragma once
 
 #include "formats/onnx/lower/node_lowering.h"
+#include "ops/recurrent.h"
 
 namespace edgewise::onnx {
 
 // elementwise.cpp
 void lower_unary(NodeLowering& node, UnaryKind kind);
-/// Combines all the inputs, of which there may be any number.
 void lower_binary(NodeLowering& node, BinaryKind kind);
+/// Combines all the inputs, of which there may be any number.
+void lower_variadic(NodeLowering& node, BinaryKind kind);
 Lower lower_bit_shift, lower_cast, lower_cast_like, lower_celu, lower_clip, lower_gelu, lower_is_inf, lower_mean,
     lower_mish, lower_mod, lower_pow, lower_relu, lower_selu, lower_shrink, lower_softsign, lower_swish,
     lower_thresholded_relu, lower_where;
@@ -68,7 +70,7 @@ Lower lower_qgemm, lower_qlinear_average_pool, lower_qlinear_concat, lower_qline
     lower_qlinear_global_average_pool, lower_qlinear_matmul, lower_qlinear_softmax, lower_qlinear_where;
 
 // recurrent.cpp
-Lower lower_dynamic_quantize_lstm, lower_gru, lower_lstm, lower_rnn;
+void lower_recurrent(NodeLowering& node, Cell kind);
 
 // resize.cpp and sampling.cpp
 Lower lower_affine_grid, lower_grid_sample, lower_resize, lower_roi_align, lower_upsample;

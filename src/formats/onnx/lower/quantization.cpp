@@ -75,6 +75,11 @@ Value with_weight_scale(Value weights, Value& scale, Value zero_point, int axis,
   return weights.with_quantization(*known);
 }
 
+template <typename Layer>
+Layer quantizing_input() {
+  return {.rounding = Rounding::NearestEven, .input_quantization = InputQuantization::AsymmetricTensor};
+}
+
 /// A weight's zero point, which our convolutions need to know.
 Value known_zero_point(NodeLowering& node, size_t index) {
   return node.has_input(index) ? node.int64_vector(node.input_integers(index)) : Value();
@@ -117,6 +122,16 @@ Value quantize(Value x, const Scaling& scaling, DataType element, int bits) {
   return steps.cast(element);
 }
 
+Value dynamic_matmul(Value x, Value b, Value scale, Value zero_point) {
+  if (b.is_constant() && b.rank() == 2 && (!zero_point || (zero_point.is_constant() && zero_point.rank() <= 1))) {
+    const Value weights = with_weight_scale(b.transpose({1, 0}), scale, zero_point, 0, scale.rank() == 1);
+    const Value result = x.apply(quantizing_input<Dense>(), {weights});
+    return scale ? result * scale : result;
+  }
+  const std::vector<Value> quantized = x.apply_many(DynamicQuantize{});
+  return integer_matmul(quantized[0], quantized[2], b, zero_point).cast(DataType::Float32) * (quantized[1] * scale);
+}
+
 void lower_quantize_linear(NodeLowering& node) {
   const int64_t code = node.has_input(2) ? node.stored_codes[2] : node.integer("output_dtype", 0);
   const DataType element = node.has_input(2) ? node.raw(2).element()
@@ -151,21 +166,8 @@ void lower_matmul_integer_to_float(NodeLowering& node) {
 }
 
 void lower_dynamic_quantize_matmul(NodeLowering& node) {
-  const Value x = node.input(0);
-  const Value b = node.input(1);
-  const Value zero_point = node.optional_input(3);
-  Value scale = node.input(2);
-  Value result;
-  if (b.is_constant() && b.rank() == 2 && (!zero_point || (zero_point.is_constant() && zero_point.rank() <= 1))) {
-    const Value weights = with_weight_scale(b.transpose({1, 0}), scale, zero_point, 0, scale.rank() == 1);
-    result = x.apply(
-        Dense{.rounding = Rounding::NearestEven, .input_quantization = InputQuantization::AsymmetricTensor}, {weights});
-  } else {
-    const std::vector<Value> quantized = x.apply_many(DynamicQuantize{});
-    result = integer_matmul(quantized[0], quantized[2], b, zero_point).cast(DataType::Float32);
-    scale = quantized[1] * scale;
-  }
-  node.set_output((scale ? result * scale : result).plus_optional(node.optional_input(4)));
+  const Value product = dynamic_matmul(node.input(0), node.input(1), node.input(2), node.optional_input(3));
+  node.set_output(product.plus_optional(node.optional_input(4)));
 }
 
 void lower_dynamic_quantize_conv(NodeLowering& node) {
@@ -174,9 +176,7 @@ void lower_dynamic_quantize_conv(NodeLowering& node) {
   const bool per_channel =
       scale.rank() >= x.rank() - 1 && x.rank() > 2 && scale.dimension(1 - x.rank()) == scale.size();
   const Value weights = with_weight_scale(node.input(1), scale, known_zero_point(node, 3), 0, per_channel);
-  const Value result =
-      convolve(node, x, weights, {},
-               {.rounding = Rounding::NearestEven, .input_quantization = InputQuantization::AsymmetricTensor});
+  const Value result = convolve(node, x, weights, {}, quantizing_input<Conv>());
   node.set_output(scale ? result * scale : result);
 }
 

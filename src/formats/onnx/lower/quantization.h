@@ -16,5 +16,7 @@ struct Scaling {
 Value dequantize(Value x, const Scaling& scaling);
 /// `bits` narrows the range to less than the element type's.
 Value quantize(Value x, const Scaling& scaling, DataType element, int bits = 0);
+/// Quantises x by its own range, and multiplies it by 8-bit b, which has one scale and zero point, or one per column.
+Value dynamic_matmul(Value x, Value b, Value scale, Value zero_point);
 
 }  // namespace edgewise::onnx

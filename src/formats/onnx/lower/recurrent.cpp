@@ -1,4 +1,3 @@
-#include "ops/recurrent.h"
 
 #include "formats/onnx/lower/lowerings.h"
 #include "formats/onnx/lower/quantization.h"
@@ -7,7 +6,19 @@
 namespace edgewise::onnx {
 namespace {
 
-enum Input : size_t { kX, kWeights, kRecurrentWeights, kBias, kLengths, kHidden, kCellState, kPeepholes };
+/// Each of the last two, which only DynamicQuantizeLSTM has, is followed by its zero point.
+enum Input : size_t {
+  kX,
+  kWeights,
+  kRecurrentWeights,
+  kBias,
+  kLengths,
+  kHidden,
+  kCellState,
+  kPeepholes,
+  kScale,
+  kRecurrentScale = kScale + 2
+};
 enum Direction : size_t { kForward, kReverse, kBoth };
 
 /// The cell with its activations, for each direction.
@@ -35,83 +46,91 @@ std::vector<Recurrent> cells_of(const NodeLowering& node, Cell kind) {
   return cells;
 }
 
-/// From ONNX's order of an LSTM's gates (input, output, forget, candidate) to ours. Peepholes have no candidate.
-Value reorder_gates(const NodeLowering& node, Value stacked, int64_t units) {
-  const auto gate = [&](int64_t index) { return stacked.slice(0, index * units, units); };
-  // Coupled gates forget 1 - sigmoid(x), which is sigmoid(-x).
-  std::vector<Value> gates{gate(0), node.flag("input_forget") ? gate(0).unary(UnaryKind::Negate) : gate(2)};
-  if (stacked.dimension(0) > 3 * units) gates.push_back(gate(3));
-  gates.push_back(gate(1));
-  return concat(gates, 0);
-}
-
-/// A per-direction input, which is [directions, ...].
-Value of_direction(Value input, int64_t direction) { return input ? input.at(0, direction) : input; }
-
-std::vector<Value> run_direction(NodeLowering& node, const Recurrent& cell, int64_t direction, Value weights,
-                                 Value recurrent_weights) {
-  const int batch_axis = node.flag("layout") ? 0 : 1;
-  const Value x = node.input(kX).with_rank(3, "X").move_axis(batch_axis, 1);
-  const int64_t units = recurrent_weights.dimension(-1);
-  const int64_t rows = recurrent_weights.dimension(0);
-  const bool is_lstm = cell.cell == Cell::Lstm;
-  const auto ordered = [&](Value stacked) {
-    return is_lstm && stacked ? reorder_gates(node, stacked, units) : stacked;
-  };
-  const auto state = [&](size_t input) {
-    return node.has_input(input) ? node.input(input).at(1 - batch_axis, direction)
-                                 : x.constant(0).broadcast({x.dimension(1), units});
-  };
-
-  Value bias, candidate_bias;
-  if (const Value both = of_direction(node.optional_input(kBias), direction)) {
-    const bool apart = cell.cell == Cell::Gru && cell.reset_after_weights;
-    if (apart) candidate_bias = both.slice(0, 2 * rows - units, units);
-    bias = both.slice(0, 0, rows) + both.slice(0, rows, apart ? rows - units : rows).with_length(0, rows);
+/// One direction of a layer.
+class Pass {
+ public:
+  Pass(NodeLowering& node, const Recurrent& cell, int64_t direction)
+      : node_(node),
+        cell_(cell),
+        direction_(direction),
+        batch_axis_(node.flag("layout") ? 0 : 1),
+        x_(node.input(kX).with_rank(3, "X").move_axis(batch_axis_, 1)),
+        recurrent_weights_(recurrent_weights()),
+        units_(recurrent_weights_.dimension(-1)) {
+    require_supported(!node.flag("input_forget") || cell.gate_activation.kind == UnaryKind::Sigmoid,
+                      "coupled gates need the Sigmoid activation");
   }
-  const Value peepholes = ordered(of_direction(node.optional_input(kPeepholes), direction));
-  return x.apply(Dense{}, {ordered(weights), ordered(bias)})
-      .apply_many(cell, {ordered(recurrent_weights), state(kHidden), is_lstm ? state(kCellState) : Value(),
-                         candidate_bias, peepholes ? peepholes.reshape({3, units}) : Value(),
-                         node.has_input(kLengths) ? node.input(kLengths).cast(DataType::Int32) : Value()});
-}
 
-/// `weights_of(input, direction)` gives a float matrix with a row per gate and unit.
-template <typename Weights>
-void lower_layer(NodeLowering& node, Cell kind, const Weights& weights_of) {
+  std::vector<Value> run() const {
+    const int64_t rows = recurrent_weights_.dimension(0);
+    Value bias, candidate_bias;
+    if (const Value both = own(kBias)) {
+      const bool apart = cell_.cell == Cell::Gru && cell_.reset_after_weights;
+      if (apart) candidate_bias = both.slice(0, 2 * rows - units_, units_);
+      bias = both.slice(0, 0, rows) + both.slice(0, rows, apart ? rows - units_ : rows).with_length(0, rows);
+    }
+    const Value cell_state = cell_.cell == Cell::Lstm ? state(kCellState) : Value();
+    const Value peepholes = node_.has_input(kPeepholes) ? ordered(own(kPeepholes)).reshape({3, units_}) : Value();
+    const Value lengths = node_.has_input(kLengths) ? node_.input(kLengths).cast(DataType::Int32) : Value();
+    return gate_inputs(ordered(bias))
+        .apply_many(cell_,
+                    {ordered(recurrent_weights_), state(kHidden), cell_state, candidate_bias, peepholes, lengths});
+  }
+
+ private:
+  /// This direction's share of an input. May be absent.
+  Value own(size_t input) const { return node_.has_input(input) ? node_.input(input).at(0, direction_) : Value(); }
+
+  Value state(Input input) const {
+    if (node_.has_input(input)) return node_.input(input).at(1 - batch_axis_, direction_);
+    return x_.constant(0).broadcast({x_.dimension(1), units_});
+  }
+
+  // DynamicQuantizeLSTM stores its 8-bit weights transposed. Its recurrence runs in float here.
+  Value recurrent_weights() const {
+    const Value stored = own(kRecurrentWeights);
+    if (!node_.has_input(kRecurrentScale)) return stored;
+    return dequantize(stored.transpose({1, 0}), {own(kRecurrentScale), own(kRecurrentScale + 1), 0});
+  }
+
+  Value gate_inputs(Value bias) const {
+    if (!node_.has_input(kScale)) return x_.apply(Dense{}, {ordered(own(kWeights)), bias});
+    return ordered(dynamic_matmul(x_, own(kWeights), own(kScale), own(kScale + 1)), 2).plus_optional(bias);
+  }
+
+  /// From ONNX's order of an LSTM's gates (input, output, forget, candidate) to ours. Peepholes have no candidate.
+  Value ordered(Value stacked, int axis = 0) const {
+    if (!stacked || cell_.cell != Cell::Lstm) return stacked;
+    const auto gate = [&](int64_t index) { return stacked.slice(axis, index * units_, units_); };
+    // Coupled gates forget 1 - sigmoid(x), which is sigmoid(-x).
+    std::vector<Value> gates{gate(0), node_.flag("input_forget") ? gate(0).unary(UnaryKind::Negate) : gate(2)};
+    if (stacked.dimension(axis) > 3 * units_) gates.push_back(gate(3));
+    gates.push_back(gate(1));
+    return concat(gates, axis);
+  }
+
+  NodeLowering& node_;
+  const Recurrent& cell_;
+  int64_t direction_;
+  int batch_axis_;
+  Value x_;
+  Value recurrent_weights_;
+  int64_t units_;
+};
+
+}  // namespace
+
+void lower_recurrent(NodeLowering& node, Cell kind) {
   std::vector<std::vector<Value>> outputs(kind == Cell::Lstm ? 3 : 2);
   int64_t direction = 0;
   for (const Recurrent& cell : cells_of(node, kind)) {
-    require_supported(!node.flag("input_forget") || cell.gate_activation.kind == UnaryKind::Sigmoid,
-                      "coupled gates need the Sigmoid activation");
-    const std::vector<Value> results =
-        run_direction(node, cell, direction, weights_of(kWeights, direction), weights_of(kRecurrentWeights, direction));
+    const std::vector<Value> results = Pass(node, cell, direction++).run();
     for (size_t i = 0; i < outputs.size(); ++i) outputs[i].push_back(results[i]);
-    ++direction;
   }
   for (size_t i = 0; i < outputs.size(); ++i) {
     const Value joined = stack(outputs[i], -3);
     node.set_output(i, node.flag("layout") ? joined.move_axis(-2, 0) : joined);
   }
-}
-
-void lower_float_layer(NodeLowering& node, Cell kind) {
-  lower_layer(node, kind, [&](size_t input, int64_t direction) { return node.input(input).at(0, direction); });
-}
-
-}  // namespace
-
-void lower_rnn(NodeLowering& node) { lower_float_layer(node, Cell::Plain); }
-void lower_gru(NodeLowering& node) { lower_float_layer(node, Cell::Gru); }
-void lower_lstm(NodeLowering& node) { lower_float_layer(node, Cell::Lstm); }
-
-/// Runs in float, on dequantised weights. Those are stored transposed.
-void lower_dynamic_quantize_lstm(NodeLowering& node) {
-  lower_layer(node, Cell::Lstm, [&](size_t input, int64_t direction) {
-    const size_t scale = input == kWeights ? 8 : 10;
-    const auto operand = [&](size_t index) { return node.input(index).at(0, direction); };
-    return dequantize(operand(input).transpose({1, 0}), {operand(scale), operand(scale + 1), 0});
-  });
 }
 
 }  // namespace edgewise::onnx
