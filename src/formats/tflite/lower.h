@@ -52,8 +52,8 @@ LowerFunction lower_slice, lower_strided_slice, lower_reverse, lower_reverse_seq
 // lower_indexing.cpp
 LowerFamily<ScatterKind> lower_unsorted_segment;
 LowerFunction lower_gather, lower_gather_nd, lower_embedding_lookup, lower_embedding_lookup_sparse,
-    lower_hashtable_lookup, lower_scatter_nd, lower_sparse_to_dense, lower_segment_sum, lower_one_hot,
-    lower_matrix_diag, lower_matrix_set_diag;
+    lower_hashtable_lookup, lower_lsh_projection, lower_scatter_nd, lower_sparse_to_dense, lower_segment_sum,
+    lower_one_hot, lower_matrix_diag, lower_matrix_set_diag;
 
 // lower_control.cpp
 LowerFunction lower_if, lower_case, lower_composite, lower_while, lower_call_once, lower_var_handle,
@@ -65,7 +65,7 @@ LowerFunction lower_rnn, lower_sequence_rnn, lower_bidirectional_rnn, lower_svdf
 
 // lower_signal.cpp
 LowerFamily<int> lower_complex_part;
-LowerFunction lower_rfft_2d, lower_complex_abs;
+LowerFunction lower_rfft_2d, lower_complex_abs, lower_audio_spectrogram, lower_mfcc, lower_hadamard_rotation;
 
 // lower_random.cpp
 LowerFamily<bool> lower_random;

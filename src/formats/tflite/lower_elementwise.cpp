@@ -10,15 +10,8 @@
 namespace edgewise::tflite {
 namespace {
 
-/// TFLite's kernels ignore a quantisation on integers of more than 16 bits.
-ElementType arithmetic_type(const ElementType& type) { return size_of(type.element) > 2 ? type.element : type; }
-
-TensorId operand(Lowering& graph, size_t index) {
-  return reinterpret(graph, graph.input(index), arithmetic_type(graph.type(graph.input(index))));
-}
-
 void apply(Lowering& graph, const OperatorView& op, const Unary& function) {
-  graph.set_output(graph.add(function, {operand(graph, 0)}, arithmetic_type(op.output())));
+  graph.set_output(graph.add(function, {operand(graph, 0)}, op.result()));
 }
 
 /// These work on stored values, whatever those stand for.
@@ -55,7 +48,7 @@ void lower_gelu(Lowering& graph, const OperatorView& op) {
 
 void lower_binary(Lowering& graph, const OperatorView& op, BinaryKind kind) {
   std::vector<TensorId> operands = {operand(graph, 0), operand(graph, 1)};
-  ElementType output = arithmetic_type(op.output());
+  ElementType output = op.result();
   if (ignores_scales(kind)) {
     // A minimum or maximum keeps its scale, so that it can still be seen as a clamp.
     if (kind != BinaryKind::Min && kind != BinaryKind::Max) output = output.element;

@@ -4,6 +4,7 @@
 #include "formats/tflite/lower.h"
 #include "ops/compose.h"
 #include "ops/gather.h"
+#include "ops/hash_projection.h"
 
 namespace edgewise::tflite {
 namespace {
@@ -64,8 +65,9 @@ void lower_gather_nd(Lowering& graph, const OperatorView&) {
 void lower_embedding_lookup(Lowering& graph, const OperatorView& op) {
   const TensorId ids = indices_operand(graph, 0);
   const TensorType table = graph.type(graph.input(1));
-  if (!is_8_bit(table.element) || op.output().element != DataType::Float32) {
-    return graph.set_output(graph.add(Gather{}, {graph.input(1), ids}));
+  if (!is_8_bit(table.element) || op.result().element != DataType::Float32) {
+    const TensorId rows = graph.add(Gather{}, {graph.input(1), ids});
+    return graph.set_output(op.output().element == DataType::Float32 ? as_float(graph, rows) : rows);
   }
   // Only the rows that are looked up are dequantised. They are symmetric int8, as hybrid weights are.
   const TensorId stored = graph.add(Gather{}, {reinterpret(graph, graph.input(1), DataType::Int8), ids});
@@ -109,6 +111,21 @@ void lower_hashtable_lookup(Lowering& graph, const OperatorView&) {
       graph.add(Select{}, {as_column(graph, hits, graph.rank(values)), graph.add(Gather{}, {values, rows}),
                            graph.add_scalar(0, graph.element(values))});
   graph.set_outputs({found, cast(graph, hits, DataType::UInt8)});
+}
+
+void lower_lsh_projection(Lowering& graph, const OperatorView& op) {
+  constexpr uint8_t kSparse = 1;
+  const TensorId bits = graph.add(HashProjection{}, graph.inputs());
+  if (op.options.mode != kSparse) return graph.set_output(reshape(graph, bits, {graph.size(bits)}));
+  // Each function's bits become one number, in a range of that function's own.
+  const int64_t width = graph.dimension(bits, 1);
+  require(width <= 32, "a hash cannot have {} bits", width);
+  std::vector<int64_t> powers;
+  for (int64_t bit = width; bit-- > 0;) powers.push_back(int64_t{1} << bit);
+  const TensorId terms = binary(graph, BinaryKind::Mul, bits, graph.add_integers({DataType::Int32, {width}}, powers));
+  const TensorId ranges = binary_scalar(
+      graph, BinaryKind::ShiftLeft, iota(graph, graph.dimension(bits, 0), DataType::Int32), static_cast<double>(width));
+  graph.set_output(binary(graph, BinaryKind::Add, reduce(graph, ReduceKind::Sum, terms, {1}, false), ranges));
 }
 
 void lower_scatter_nd(Lowering& graph, const OperatorView&) {

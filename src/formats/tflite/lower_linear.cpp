@@ -5,6 +5,7 @@
 #include "formats/tflite/products.h"
 #include "formats/tflite/windows.h"
 #include "ops/compose.h"
+#include "ops/convert.h"
 
 namespace edgewise::tflite {
 namespace {
@@ -33,7 +34,7 @@ Rounding convolution_rounding(DataType input) {
 
 /// Takes weights [O, window..., C / groups].
 void convolve(Lowering& graph, const OperatorView& op, TensorId weights, bool depthwise) {
-  const TensorId x = graph.input(0);
+  const TensorId x = operand(graph, 0);
   const Shape shape = graph.shape(weights);
   Conv conv{.window = window_over(graph.shape(x), window_sizes(shape), op.options),
             .clamp = op.clamp(),
@@ -49,7 +50,7 @@ void convolve(Lowering& graph, const OperatorView& op, TensorId weights, bool de
                                                                           : InputQuantization::AsymmetricRows;
   }
   const TensorId bias = bias_for(graph, op.options, x, weights, graph.optional_input(2));
-  graph.set_output(graph.add(conv, {x, weights_for(graph, x, weights), bias}, op.output()));
+  graph.set_output(graph.add(conv, {x, weights_for(graph, x, weights), bias}, op.result()));
 }
 
 struct TransposedOperands {
@@ -73,7 +74,7 @@ void convolve_transposed(Lowering& graph, const OperatorView& op, const Options&
   }
   if (is_hybrid(graph, in.x, in.weights)) conv.input_quantization = InputQuantization::AsymmetricRows;
   const TensorId bias = bias_for(graph, options, in.x, in.weights, in.bias);
-  graph.set_output(graph.add(conv, {in.x, weights_for(graph, in.x, in.weights), bias}, op.output()));
+  graph.set_output(graph.add(conv, {in.x, weights_for(graph, in.x, in.weights), bias}, op.result()));
 }
 
 /// From blocks of 4 rows by 16 columns, with each value's top bit flipped, to plain [O, K].
@@ -85,9 +86,13 @@ TensorId unshuffle(Lowering& graph, TensorId weights) {
 }
 
 TensorId quantized_dense(Lowering& graph, const OperatorView& op, TensorId x, TensorId weights, TensorId bias) {
+  if (graph.element(weights) == DataType::Int16) {
+    const TensorId real = float_dense(graph, op.options, as_float(graph, x), weights, bias, op.clamp());
+    return graph.add(Quantize{}, {real}, op.result());
+  }
   const bool per_channel = graph.type(weights).quantization.per_axis();
   const Dense dense{op.clamp(), per_channel ? Rounding::FixedPoint : Rounding::FixedPointFloatProduct};
-  return graph.add(dense, {x, weights, bias}, op.output());
+  return graph.add(dense, {x, weights, bias}, op.result());
 }
 
 }  // namespace
@@ -107,13 +112,13 @@ void lower_depthwise_conv(Lowering& graph, const OperatorView& op) {
 void lower_transpose_conv(Lowering& graph, const OperatorView& op) {
   convolve_transposed(
       graph, op, op.options,
-      {graph.input(2), ranked_input(graph, 1, 4), graph.optional_input(3), graph.integers(graph.input(0))});
+      {operand(graph, 2), ranked_input(graph, 1, 4), graph.optional_input(3), graph.integers(graph.input(0))});
 }
 
 void lower_conv_3d_transpose(Lowering& graph, const OperatorView& op) {
   const TensorId weights = move_axis(graph, ranked_input(graph, 1, 5), 3, 0);
   convolve_transposed(graph, op, op.options,
-                      {graph.input(2), weights, graph.optional_input(3), graph.integers(graph.input(0))});
+                      {operand(graph, 2), weights, graph.optional_input(3), graph.integers(graph.input(0))});
 }
 
 void lower_mediapipe_transpose_conv(Lowering& graph, const OperatorView& op) {
@@ -137,7 +142,7 @@ void lower_mediapipe_transpose_conv(Lowering& graph, const OperatorView& op) {
 }
 
 void lower_fully_connected(Lowering& graph, const OperatorView& op) {
-  TensorId x = graph.input(0);
+  TensorId x = operand(graph, 0);
   TensorId weights = ranked_input(graph, 1, 2);
   if (op.options.mode != 0) weights = unshuffle(graph, weights);
   const int64_t depth = graph.dimension(weights, 1);
@@ -153,12 +158,11 @@ void lower_fully_connected(Lowering& graph, const OperatorView& op) {
 }
 
 void lower_batch_matmul(Lowering& graph, const OperatorView& op) {
-  const TensorId a = op.options.adjoint_x ? move_axis(graph, graph.input(0), -1, -2) : graph.input(0);
-  TensorId b = graph.input(1);
+  const TensorId a = op.options.adjoint_x ? move_axis(graph, operand(graph, 0), -1, -2) : operand(graph, 0);
+  TensorId b = operand(graph, 1);
   if (!is_hybrid(graph, a, b)) {
-    ElementType output = op.output();
-    if (output.element == DataType::Int32) output.quantization = {};
-    return graph.set_output(graph.add(MatMul{op.options.adjoint_y, Rounding::FixedPointFloatProduct}, {a, b}, output));
+    return graph.set_output(
+        graph.add(MatMul{op.options.adjoint_y, Rounding::FixedPointFloatProduct}, {a, b}, op.result()));
   }
   if (!op.options.adjoint_y) b = move_axis(graph, b, -1, -2);
   const int64_t units = graph.dimension(b, -2);

@@ -15,7 +15,7 @@ void lower_random(Lowering& graph, const OperatorView& op, bool normal) {
 
 void lower_multinomial(Lowering& graph, const OperatorView& op) {
   const Multinomial draw{stream_of(op), graph.integer(graph.input(1))};
-  graph.set_output(graph.add(draw, {graph.input(0)}, op.output().element));
+  graph.set_output(graph.add(draw, {operand(graph, 0)}, op.output().element));
 }
 
 void lower_rng_bit_generator(Lowering& graph, const OperatorView& op) {

@@ -18,14 +18,14 @@ int last_axis(const Lowering& graph) { return resolve_axis(-1, graph.rank(graph.
 }  // namespace
 
 void lower_reduce(Lowering& graph, const OperatorView& op, ReduceKind kind) {
-  TensorId x = graph.input(0);
+  TensorId x = operand(graph, 0);
   const std::vector<int> axes =
       graph.rank(x) == 0 ? std::vector<int>() : resolve_axes(graph.integers(graph.input(1)), graph.rank(x));
-  ElementType output = op.output();
-  // An extreme is a stored value, and sums of int16 and of wider integers are plain sums.
-  const bool plain = size_of(output.element) > (kind == ReduceKind::Sum ? 1 : 2);
-  if (plain) output.quantization = {};
-  if (plain || kind == ReduceKind::Min || kind == ReduceKind::Max) {
+  ElementType output = op.result();
+  // An extreme is a stored value. So is an int16 sum that keeps its scale, and it wraps as in TensorFlow 2.19.
+  const bool plain_sum = kind == ReduceKind::Sum && output.element == DataType::Int16 && output == graph.type(x);
+  if (plain_sum) output.quantization = {};
+  if (plain_sum || kind == ReduceKind::Min || kind == ReduceKind::Max) {
     x = reinterpret(graph, x, {graph.element(x), output.quantization});
   }
   const TensorId reduced = graph.add(Reduce{kind, axes}, {x}, output);
@@ -34,12 +34,13 @@ void lower_reduce(Lowering& graph, const OperatorView& op, ReduceKind kind) {
 
 void lower_arg_extreme(Lowering& graph, const OperatorView& op, bool largest) {
   const int axis = axis_operand(graph);
-  graph.set_output(squeeze(graph, graph.add(ArgExtreme{axis, largest}, {graph.input(0)}, op.output().element), {axis}));
+  graph.set_output(
+      squeeze(graph, graph.add(ArgExtreme{axis, largest}, {operand(graph, 0)}, op.output().element), {axis}));
 }
 
 void lower_softmax(Lowering& graph, const OperatorView& op, bool logarithm) {
   const Softmax softmax{last_axis(graph), logarithm ? 1 : op.options.beta, logarithm};
-  graph.set_output(graph.add(softmax, {graph.input(0)}, op.output()));
+  graph.set_output(graph.add(softmax, {operand(graph, 0)}, op.result()));
 }
 
 void lower_cumsum(Lowering& graph, const OperatorView& op) {
@@ -61,7 +62,7 @@ void lower_unique(Lowering& graph, const OperatorView& op) {
 void lower_where(Lowering& graph, const OperatorView&) { graph.set_output(graph.add(NonZero{}, {graph.input(0)})); }
 
 void lower_l2_normalization(Lowering& graph, const OperatorView& op) {
-  const TensorId x = graph.input(0);
+  const TensorId x = operand(graph, 0);
   require_supported(op.options.activation == Activation::None, "a fused activation is not supported here");
   if (is_8_bit(graph.element(x))) return graph.set_output(graph.add(IntegerL2Normalize{}, {x}));
   constexpr double kSmallestNorm = 1e-6;
@@ -71,7 +72,7 @@ void lower_l2_normalization(Lowering& graph, const OperatorView& op) {
 }
 
 void lower_local_response_normalization(Lowering& graph, const OperatorView& op) {
-  const TensorId x = graph.input(0);
+  const TensorId x = operand(graph, 0);
   const Shape shape = shape_of_rank(graph, x, 4);
   require(op.options.radius >= 0, "the radius is {}", op.options.radius);
   // Sums over neighbouring channels, as an average pool along them.

@@ -91,7 +91,7 @@ int64_t divide_exactly(int64_t length, int64_t block) {
 }  // namespace
 
 void lower_pool(Lowering& graph, const OperatorView& op, PoolKind kind) {
-  const TensorId x = graph.input(0);
+  const TensorId x = operand(graph, 0);
   graph.set_output(
       pool(graph, op, kind, reinterpret(graph, x, {graph.element(x), op.output().quantization}), op.clamp()));
 }
@@ -104,7 +104,7 @@ void lower_l2_pool(Lowering& graph, const OperatorView& op) {
 }
 
 void lower_resize(Lowering& graph, const OperatorView& op, Interpolation interpolation) {
-  const TensorId x = graph.input(0);
+  const TensorId x = operand(graph, 0);
   const Shape shape = shape_of_rank(graph, x, 4);
   const std::vector<int64_t> size = graph.integers(graph.input(1));
   require(size.size() == 2 && std::min({size[0], size[1], shape[1], shape[2]}) > 0, "cannot resize {} to {}",

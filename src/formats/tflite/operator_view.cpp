@@ -15,6 +15,12 @@ ElementType supported_element(const TfliteTensor& tensor) {
   return *element;
 }
 
+/// TFLite's kernels ignore a quantisation on integers of more than 16 bits.
+ElementType arithmetic_type(const ElementType& type) {
+  if (type.element == DataType::Float16) return DataType::Float32;
+  return size_of(type.element) > 2 ? type.element : type;
+}
+
 }  // namespace
 
 const TfliteTensor& OperatorView::tensor(const std::vector<TensorId>& ids, size_t index, std::string_view role) const {
@@ -23,6 +29,8 @@ const TfliteTensor& OperatorView::tensor(const std::vector<TensorId>& ids, size_
 }
 
 ElementType OperatorView::output(size_t index) const { return supported_element(tensor(op_.outputs, index, "output")); }
+
+ElementType OperatorView::result() const { return arithmetic_type(output()); }
 
 std::optional<Shape> OperatorView::fixed_output_shape(size_t index) const {
   const TfliteTensor& declared = tensor(op_.outputs, index, "output");
@@ -72,6 +80,12 @@ int64_t OperatorView::own_variable() const {
 const TfliteGraph& OperatorView::nested(int32_t index) const {
   require(index > 0 && index < std::ssize(model_.graphs), "graph {} cannot be nested", index);
   return model_.graphs[index];
+}
+
+TensorId operand(Lowering& graph, size_t index) {
+  const TensorId x = graph.input(index);
+  const ElementType type = arithmetic_type(graph.type(x));
+  return type.element == graph.element(x) ? reinterpret(graph, x, type) : cast(graph, x, type.element);
 }
 
 TensorId reinterpret(GraphBuilder& graph, TensorId x, const ElementType& element) {

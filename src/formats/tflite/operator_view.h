@@ -26,6 +26,8 @@ class OperatorView {
 
   /// The declared element type and quantisation of an output.
   ElementType output(size_t index = 0) const;
+  /// What to compute the first output as: the same, but float32 for float16, and plain for wide integers.
+  ElementType result() const;
   /// The declared shape of an output, unless some of it is left to the run.
   std::optional<Shape> fixed_output_shape(size_t index = 0) const;
   size_t intermediate_count() const { return op_.intermediates.size(); }
@@ -51,6 +53,8 @@ class OperatorView {
   const TfliteOperator& op_;
 };
 
+/// An input in the form that goes with `OperatorView::result`.
+TensorId operand(Lowering& graph, size_t index);
 /// The same bytes as another element type or quantisation.
 TensorId reinterpret(GraphBuilder& graph, TensorId x, const ElementType& element);
 /// The stored values, without their quantisation.

@@ -30,7 +30,7 @@ constexpr OperatorRow kRows[] = {
     {12, "L2_POOL_2D", lower_l2_pool, "Pool, Unary"},
     {13, "LOCAL_RESPONSE_NORMALIZATION", lower_local_response_normalization, "Pool, Binary"},
     {14, "LOGISTIC", with<lower_unary, UnaryKind::Sigmoid>, "Unary"},
-    {15, "LSH_PROJECTION"},
+    {15, "LSH_PROJECTION", lower_lsh_projection, "HashProjection"},
     {16, "LSTM", lower_lstm, "Dense, Recurrent", inputs(18, 19)},
     {17, "MAX_POOL_2D", with<lower_pool, PoolKind::Max>, "Pool"},
     {18, "MUL", with<lower_binary, BinaryKind::Mul>, "Binary"},
@@ -225,6 +225,9 @@ constexpr OperatorRow kRows[] = {
     {209, "STABLEHLO_CASE", lower_case, "its branch"},
     {kCustom, "TFLite_Detection_PostProcess", lower_detection_postprocess, "DetectionPostProcess"},
     {kCustom, "Convolution2DTransposeBias", lower_mediapipe_transpose_conv, "TransposedConv"},
+    {kCustom, "AudioSpectrogram", lower_audio_spectrogram, "Gather, Fourier"},
+    {kCustom, "Mfcc", lower_mfcc, "Dense, Unary"},
+    {kCustom, "aeq.hadamard_rotation", lower_hadamard_rotation, "Binary"},
 };
 
 }  // namespace

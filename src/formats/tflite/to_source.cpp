@@ -2,8 +2,10 @@
 #include <memory>
 #include <set>
 
+#include "formats/tflite/list_update.h"
 #include "formats/tflite/operators.h"
 #include "formats/tflite/tensors.h"
+#include "ops/compose.h"
 #include "ops/variable.h"
 
 namespace edgewise::tflite {
@@ -35,14 +37,18 @@ void number_resources(TfliteModel& model) {
   }
 }
 
-/// Gives the outputs the quantisation that the file declares, which is what TFLite's next kernel would read.
+/// Gives the outputs the quantisation that the file declares, which is what TFLite's next kernel would read, and
+/// narrows those that are float16.
 void label_outputs(Lowering& graph, const OperatorView& op) {
   const std::vector<Node>& nodes = graph.graph().nodes;
   if (graph.call() || (!nodes.empty() && nodes.back().dynamic)) return;
   for (size_t i = 0; i < graph.output_count(); ++i) {
-    const TensorId result = graph.outputs()[i];
+    TensorId result = graph.outputs()[i];
     if (result == kNoTensor) continue;
     const ElementType declared = op.output(i);
+    if (declared.element == DataType::Float16 && graph.element(result) == DataType::Float32) {
+      result = cast(graph, result, DataType::Float16);
+    }
     require(graph.element(result) == declared.element, "output {} is declared as {}, but is {}", i, declared.element,
             graph.element(result));
     graph.set_output(i, reinterpret(graph, result, declared));
@@ -66,12 +72,18 @@ bool assigns_variables(const TfliteModel& model) {
 class GraphConverter {
  public:
   GraphConverter(SharedModel model, size_t index)
-      : model_(std::move(model)), index_(index), graph_(model_->graphs[index]), is_written_(graph_.tensors.size()) {
+      : model_(std::move(model)),
+        index_(index),
+        graph_(model_->graphs[index]),
+        is_written_(graph_.tensors.size()),
+        writers_(graph_.tensors.size()) {
     check_indices(graph_);
     for (const TensorId id : graph_.inputs) is_written_[id] = true;
     for (const TfliteOperator& op : graph_.operators) {
       for (const TensorId id : op.outputs) {
-        if (id != kNoTensor) is_written_[id] = true;
+        if (id == kNoTensor) continue;
+        is_written_[id] = true;
+        writers_[id] = &op;
       }
     }
   }
@@ -119,12 +131,17 @@ class GraphConverter {
     if (!op.outputs.empty() && op.outputs[0] != kNoTensor) node.name = graph_.tensors[op.outputs[0]].name;
     if (node.name.empty()) node.name = fmt::format("{}_{}", node.op, position);
     node.subgraphs = nested_graphs(op.options);
+    if (const std::optional<ListUpdate> update = match_list_update(graph_, writers_, op)) {
+      node.inputs = {update->list, update->index, update->item};
+      node.lower = lower_list_update;
+    } else if (row != nullptr && row->lower != nullptr) {
+      node.lower = lowering_of(position, *row);
+    }
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       if (!is_state(node.inputs[i])) continue;
       const bool updates_it = row != nullptr && i < 64 && (row->state_inputs >> i & 1) != 0;
       node.inputs[i] = updates_it ? kNoTensor : snapshot(node.inputs[i]);
     }
-    if (row != nullptr && row->lower != nullptr) node.lower = lowering_of(position, *row);
     return node;
   }
 
@@ -164,7 +181,8 @@ class GraphConverter {
   SharedModel model_;
   size_t index_;
   const TfliteGraph& graph_;
-  std::vector<bool> is_written_;
+  std::vector<bool> is_written_;  ///< By an operator or the caller.
+  std::vector<const TfliteOperator*> writers_;
   SourceGraph result_;
 };
 
