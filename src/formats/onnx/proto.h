@@ -62,6 +62,8 @@ struct ModelProto {
 /// Tensors keep referring to the file.
 ModelProto parse_model(const Bytes& file);
 
+/// A node's inputs, and what its nested graphs read from around it.
+Names names_read(const NodeProto& node);
 /// Puts the nodes in an order in which they can run, and finds the outer names. Throws on a cycle.
 void sort_nodes(GraphProto& graph);
 

@@ -1,5 +1,6 @@
 #include "formats/onnx/rewrites.h"
 
+#include <set>
 #include <unordered_map>
 
 #include "formats/onnx/lower/lowerings.h"
@@ -63,6 +64,67 @@ void bypass_sequence(NodeProto& node, const Writers& writers) {
   node.lower = lower;
 }
 
+/// If all that a loop's body does with one of its states is to append a tensor, removes that step and returns the
+/// tensor.
+std::optional<std::string> remove_append(GraphProto& body, size_t state) {
+  if (body.inputs.size() <= 2 + state || body.outputs.size() <= 1 + state) return std::nullopt;
+  const std::string& before = body.inputs[2 + state].info.name;
+  const std::string& after = body.outputs[1 + state].info.name;
+  const auto is_involved = [&](const NodeProto& node) {
+    return std::ranges::any_of(names_read(node),
+                               [&](const std::string& name) { return name == before || name == after; });
+  };
+  const auto append = std::ranges::find_if(body.nodes, is_involved);
+  if (std::ranges::count_if(body.nodes, is_involved) != 1 || append->op != "SequenceInsert" ||
+      append->outputs != Names{after} || !name_at(append->inputs, 2).empty()) {
+    return std::nullopt;
+  }
+  std::string item = name_at(append->inputs, 1);
+  body.nodes.erase(append);
+  return item;
+}
+
+/// A sequence that a loop fills from empty becomes one of its stacked outputs, which the returned nodes split again.
+std::vector<NodeProto> stack_appended_items(NodeProto& loop, const std::set<std::string>& empty_sequences) {
+  std::vector<NodeProto> splits;
+  const Attribute* attribute = loop.find("body");
+  if (attribute == nullptr || !attribute->graph || attribute->graph->outputs.size() != loop.outputs.size() + 1)
+    return splits;
+  GraphProto& body = *attribute->graph;
+  for (size_t state = loop.outputs.size(); state-- > 0;) {
+    const auto item =
+        empty_sequences.contains(name_at(loop.inputs, 2 + state)) ? remove_append(body, state) : std::nullopt;
+    if (!item) continue;
+    const std::string sequence = loop.outputs[state];
+    const auto erase = [&](auto& list, size_t first_state) { list.erase(list.begin() + first_state + state); };
+    erase(loop.inputs, 2);
+    erase(body.inputs, 2);
+    erase(body.outputs, 1);
+    erase(loop.outputs, 0);
+    body.outputs.emplace_back().info.name = *item;
+    loop.outputs.push_back(sequence + "/stacked");
+    splits.push_back({{{{.name = "keepdims", .integers = {0}}}},
+                      loop.name,
+                      "SplitToSequence",
+                      "",
+                      {loop.outputs.back()},
+                      {sequence}});
+  }
+  return splits;
+}
+
+void stack_in_loops(GraphProto& graph) {
+  std::set<std::string> empty_sequences;
+  std::vector<NodeProto> nodes;
+  for (NodeProto& node : graph.nodes) {
+    if (node.op == "SequenceEmpty" && !name_at(node.outputs, 0).empty()) empty_sequences.insert(node.outputs.front());
+    const auto splits = node.op == "Loop" ? stack_appended_items(node, empty_sequences) : std::vector<NodeProto>();
+    nodes.push_back(std::move(node));
+    nodes.insert(nodes.end(), splits.begin(), splits.end());
+  }
+  graph.nodes = std::move(nodes);
+}
+
 /// The DynamicQuantizeLinear node whose three results these are.
 const NodeProto* dynamic_quantizer(const Names& results, const Writers& writers) {
   const NodeProto* writer = writers.find(results.front());
@@ -124,6 +186,7 @@ void nest_batched_scan(NodeProto& node) {
 }
 
 void rewrite_within(GraphProto& graph, int64_t opset, const Writers* outer) {
+  stack_in_loops(graph);
   Writers writers{outer, {}};
   for (const ValueInfo& input : graph.inputs) writers.nodes[input.info.name] = nullptr;
   for (NodeProto& node : graph.nodes) {

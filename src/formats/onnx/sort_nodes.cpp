@@ -4,7 +4,6 @@
 #include "formats/onnx/proto.h"
 
 namespace edgewise::onnx {
-namespace {
 
 Names names_read(const NodeProto& node) {
   Names names = node.inputs;
@@ -15,8 +14,6 @@ Names names_read(const NodeProto& node) {
   std::erase(names, "");
   return names;
 }
-
-}  // namespace
 
 void sort_nodes(GraphProto& graph) {
   std::unordered_map<std::string, size_t> writers;

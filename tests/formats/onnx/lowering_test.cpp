@@ -226,6 +226,18 @@ TEST(OnnxControl, SeesThroughSequences) {
               HasSubstr("a sequence can only"));
 }
 
+TEST(OnnxControl, StacksWhatALoopAppendsToASequence) {
+  const Message body =
+      graph(untyped("i go list sum"), {node("next = Add sum x"), node("longer = SequenceInsert list sum")},
+            untyped("go longer next"));
+  const Messages nodes = {node("empty = SequenceEmpty"),
+                          node("sums last = Loop two _ empty x", {graph_attribute("body", body)}),
+                          node("joined = ConcatFromSequence sums", {int_attribute("axis", 1)}),
+                          node("y = Concat joined last", {int_attribute("axis", 1)})};
+  EXPECT_THAT(values_of(result_of(kSquare, nodes, {scalar("two", 2, DataType::Int64)})),
+              ElementsAre(1, 2, 2, 4, 3, 6, 3, 4, 6, 8, 9, 12));
+}
+
 TEST(OnnxLowering, DrawsNewRandomNumbersEachRunFromASeed) {
   const Model noise =
       load(model(graph({},
