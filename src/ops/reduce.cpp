@@ -54,9 +54,9 @@ std::span<Total<Wide>> totals_of(ReduceKind kind, const Operands& operands) {
 template <typename Wide>
 void reduce(ReduceKind kind, const Operands& operands) {
   const std::span<Total<Wide>> totals = totals_of<Wide>(kind, operands);
-  const auto count = static_cast<Total<Wide>>(operands.input(0).size() / std::ssize(totals));
+  const int64_t count = operands.input(0).size() / std::ssize(totals);
   if (kind == ReduceKind::Mean && (count > 0 || std::is_floating_point_v<Wide>)) {
-    for (Total<Wide>& total : totals) total /= count;
+    for (Total<Wide>& total : totals) total /= static_cast<Total<Wide>>(count);
   }
   save_values(operands.output(), {0, std::ssize(totals)}, totals.data());
 }
