@@ -160,12 +160,16 @@ void place_operand(StepBuilder& builder, ElementOp& op, TensorId y) {
 }  // namespace
 
 std::optional<ElementOp> binary_op(const Context& context, const Node& node, bool y_per_row, bool swapped) {
-  if (context.graph.type(node.inputs[0]).element != DataType::Float32) {
-    return y_per_row ? std::nullopt : quantized_binary_op(context, node, swapped);
-  }
+  const TensorType& input = context.graph.type(node.inputs[0]);
+  if (is_quantized(input)) return y_per_row ? std::nullopt : quantized_binary_op(context, node, swapped);
   const Binary& op = *node.op.as<Binary>();
-  const ElementOp result{.kernel = context.kernels.binary(op.kind, y_per_row, swapped),
-                         .parameters = {.clamp = op.clamp}};
+  const TensorType& output = context.graph.type(node.output());
+  ElementOp result{.parameters = {.clamp = op.clamp}, .out_size = bytes_of(output.element)};
+  if (output.element == DataType::Float32) {
+    result.kernel = context.kernels.binary(op.kind, y_per_row, swapped);
+  } else if (op.clamp.is_open() && !is_quantized(output) && ElementType(context.graph.type(node.inputs[1])) == input) {
+    result.kernel = context.kernels.index_binary(op.kind, input.element, y_per_row, swapped);
+  }
   return result.kernel != nullptr ? std::optional(result) : std::nullopt;
 }
 

@@ -1,7 +1,6 @@
 #include "backends/cpu_acc/fusion.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <map>
 
 #include "backends/cpu_acc/element_nodes.h"
@@ -13,7 +12,7 @@ namespace {
 
 // Measured on Zen 3, with 512 KiB of second-level cache.
 /// A smaller tensor stays in that cache anyway.
-constexpr int64_t kBytesWorthFusing = 160 << 10;
+constexpr int64_t kBytesWorthFusing = 280 << 10;
 /// The weights and windows of a whole chain must stay there together.
 constexpr int64_t kMostChainBytes = 400 << 10;
 /// Narrower rows make short matrices.

@@ -58,11 +58,12 @@ struct GemmCall {
   Panels panels;
   Range columns;  ///< Whole panels.
   /// Memory to fetch into cache meanwhile. By default, each panel fetches the one that follows it.
-  std::span<const std::byte> upcoming;
+  const std::byte* upcoming = nullptr;
+  uint32_t upcoming_per_group = 0;  ///< In bytes.
 
   void* c = nullptr;  ///< Float or int32, from the first of `columns`.
   int64_t c_stride = 0;
-  bool accumulate = false;  ///< Add to what C holds, in place of the bias. C's rows must then be padded.
+  bool accumulate = false;  ///< Add to what C holds. Not with a bias.
   SumFinish finish;
 };
 
@@ -195,6 +196,8 @@ struct KernelTable {
   ElementKernel (*unary)(UnaryKind kind);
   /// `y_per_row`: y has one value per row, not one per element. `swapped`: the function is f(y, x).
   ElementKernel (*binary)(BinaryKind kind, bool y_per_row, bool swapped);
+  /// The same for what the rest leaves: int32 arithmetic, and comparisons of float32 or int32.
+  ElementKernel (*index_binary)(BinaryKind kind, DataType element, bool y_per_row, bool swapped);
   /// 8-bit, through floats. Within one step of either exact rule.
   ElementKernel (*quantized_binary)(BinaryKind kind, DataType element);
   /// 8-bit, by TFLite's integer recipes.
@@ -210,6 +213,9 @@ struct KernelTable {
   ElementKernel (*quantize)(DataType to, bool ties_to_even);
   /// From int32 sums, or floats that hold integers. To float32, Affine also multiplies by `alpha`, and does not round.
   ElementKernel (*finish_sums)(DataType from, DataType to, SumRule rule);
+
+  /// Affine, from int32 sums to floats that hold the rounded steps, which is what a depthwise layer reads.
+  ElementKernel finish_sums_as_steps;
 
   /// One result per column, or per row. Floats; or sums, in int32, of 8-bit or int32 values.
   ElementKernel (*reduce)(ReduceKind kind, DataType element, bool per_column);

@@ -46,6 +46,7 @@ Refusal check_global_average(const Context& context, const Node& node) {
 }
 
 constexpr std::string_view kLinearTypes = "float32, 8-bit, int16x8, dynamic range";
+constexpr std::string_view kBinaryTypes = "float32, 8-bit, int32";
 constexpr std::string_view kUsualTypes = "float32, 8-bit";
 
 constexpr Way kWays[] = {
@@ -57,11 +58,11 @@ constexpr Way kWays[] = {
     way<Pool>(kUsualTypes, check_pool, make_pool_layer),
     way<Resize>(kUsualTypes, check_resize, make_resize_layer),
     way<Unary>(kUsualTypes, check_element_op),
-    way<Binary>(kUsualTypes, check_element_op),
-    step_way<Binary>(kUsualTypes, check_broadcast, make_broadcast_step),
+    way<Binary>(kBinaryTypes, check_element_op),
+    step_way<Binary>(kBinaryTypes, check_broadcast, make_broadcast_step),
     way<Quantize>("float32 or 8-bit to 8-bit; float32 to int16", check_element_op),
     way<Dequantize>("8-bit, int16, int32", check_element_op),
-    way<Cast>("8-bit, int16 or int32 to float32", check_element_op),
+    way<Cast>("bool, 8-bit, int16 or int32 to float32", check_element_op),
     step_way<Reduce>(kUsualTypes, check_reduce, make_reduce_step),
     step_way<Softmax>(kUsualTypes, check_softmax, make_softmax_step),
     step_way<Normalize>("float32", check_normalize, make_normalize_step),

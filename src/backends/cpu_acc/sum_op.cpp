@@ -55,9 +55,7 @@ bool suits(SumRule rule, const SumRecipe& recipe) {
   return true;
 }
 
-void set_affine_tables(ElementOp& op, const SumRecipe& recipe, const TensorType& output, const KernelTable& kernels) {
-  // The kernel packs as signed.
-  const int32_t zero = output.quantization.zero_point() - (output.element == DataType::UInt8 ? 128 : 0);
+void set_affine_tables(ElementOp& op, const SumRecipe& recipe, int32_t zero, const KernelTable& kernels) {
   const bool shortened = recipe.wide && recipe.rounding != Rounding::NearestEven;
   std::vector<float> scales;
   std::vector<float> offsets;
@@ -92,7 +90,9 @@ ElementOp sum_op(const Context& context, const SumRecipe& recipe, const TensorTy
   const bool bare = output.element == DataType::Int32;
   if (!bare && !context.exact && suits(SumRule::Affine, recipe)) {
     op.kernel = context.kernels.finish_sums(recipe.sums, output.element, SumRule::Affine);
-    set_affine_tables(op, recipe, output, context.kernels);
+    // The kernel packs as signed.
+    set_affine_tables(op, recipe, op.parameters.out.zero_point - (output.element == DataType::UInt8 ? 128 : 0),
+                      context.kernels);
   } else if (bare || suits(exact, recipe)) {
     op.kernel = context.kernels.finish_sums(recipe.sums, output.element, exact);
     set_exact_tables(op, recipe, exact, context.kernels);
@@ -105,6 +105,24 @@ ElementOp sum_op(const Context& context, const SumRecipe& recipe, const TensorTy
     op.y_size = sizeof(Channel);
     op.set_channel_tables({channels.data()}, context.kernels);
   }
+  return op;
+}
+
+std::optional<ElementOp> sum_op_to_steps(const Context& context, const SumRecipe& recipe, const TensorType& output,
+                                         DataType working) {
+  const bool floats = working == DataType::Float32;
+  if (context.exact || !is_8_bit(output.element) || (floats && recipe.sums != DataType::Int32) ||
+      !suits(SumRule::Affine, recipe)) {
+    return std::nullopt;
+  }
+  const IntegerRange range = stored_range(output, recipe.clamp, recipe.rounding);
+  const int32_t zero = output.quantization.zero_point();
+  ElementOp op{.kernel = floats ? context.kernels.finish_sums_as_steps
+                                : context.kernels.finish_sums(recipe.sums, working, SumRule::Affine),
+               .parameters = {.clamp = clamp_of({range.min - zero, range.max - zero})},
+               .channels = std::ssize(recipe.biases),
+               .out_size = bytes_of(working)};
+  set_affine_tables(op, recipe, 0, context.kernels);
   return op;
 }
 

@@ -209,7 +209,7 @@ TEST(CpuAccFusion, InvertedResidualsRunDepthFirst) {
     const int64_t stride = c.between(1, 2);
     const int64_t wide = c.one_of({100, 128});
     c.steps = kAnySteps;
-    const TensorId x = input_for(c, form, {1, c.between(50, 55), c.between(36, 40), 6});
+    const TensorId x = input_for(c, form, {1, c.between(76, 80), c.between(38, 42), 6});
     TensorId y = c.add(Unary{UnaryKind::HardSwish}, {add_conv(c, form, x, same(1), wide)});
     y = add_conv(c, form, add_conv(c, form, y, same(c.one_of({3, 5}), stride), wide, wide), same(1), 6);
     return stride == 1 ? c.add(Binary{BinaryKind::Add}, {x, y}, c.covering(c.element(x), 2)) : y;
@@ -218,11 +218,25 @@ TEST(CpuAccFusion, InvertedResidualsRunDepthFirst) {
   EXPECT_THAT(used, Contains(ContainsRegex("gemm i16.* > depthwise")));
 }
 
+TEST(CpuAccFusion, FusedLayersHandOverWideValues) {
+  const auto used = check_random_graphs(8, [](Case& c) {
+    const Form form = c.one_of({Form::Int8, Form::UInt8});
+    const int64_t wide = c.one_of({100, 128});
+    c.steps = 2;  // One of its own, and at most one from the few inputs that rounded the other way.
+    const bool expands = c.chance();
+    TensorId x = input_for(c, form, {1, c.between(76, 80), c.between(38, 42), expands ? 6 : wide});
+    if (expands) x = add_conv(c, form, x, same(1), wide);
+    x = add_conv(c, form, x, same(3), wide, wide);
+    return expands ? x : add_conv(c, form, x, same(1), 6);
+  });
+  EXPECT_THAT(used, IsSupersetOf({"gemm i16 > depthwise", "depthwise > gemm i16"}));
+}
+
 TEST(CpuAccFusion, PoolsPullFromConvolutions) {
   const auto used = check_random_graphs(6, [](Case& c) {
     const Form form = c.one_of({Form::Float, Form::Int8});
     c.steps = 2;
-    const int64_t side = form == Form::Float ? 34 : 68;
+    const int64_t side = form == Form::Float ? 43 : 86;
     const TensorId x = input_for(c, form, {1, side + c.between(0, 3), side + c.between(0, 3), c.one_of({3, 20})});
     const TensorId y = c.add(Unary{UnaryKind::LeakyRelu, 0.1F}, {add_conv(c, form, x, same(3), 40)});
     return c.add(Pool{PoolKind::Max, same(c.between(2, 3), 2)}, {y});

@@ -88,6 +88,23 @@ TEST(CpuAccElementwise, FloatBinaryWithAnyBroadcasting) {
   EXPECT_THAT(used, IsSupersetOf({"elementwise", "broadcast"}));
 }
 
+TEST(CpuAccElementwise, IndicesAndComparisons) {
+  check_random_graphs(200, [](Case& c) {
+    using K = BinaryKind;
+    const K kind =
+        c.one_of({K::Add, K::Sub, K::Mul, K::Equal, K::NotEqual, K::Less, K::LessEqual, K::Greater, K::GreaterEqual});
+    const DataType type = is_comparison(kind) && c.chance() ? DataType::Float32 : DataType::Int32;
+    const Shape shape = any_shape(c);
+    const auto operand = [&] {
+      Tensor values({type, c.chance() ? shape : with_some_ones(c, shape)});
+      for (int64_t i = 0; i < values.size(); ++i) store_number(values, i, c.one_of({-1.0, 0.0, 3.0, 2e9}));
+      return c.input(values);
+    };
+    const TensorId result = c.add(Binary{kind}, {operand(), operand()});
+    return c.chance() ? result : cast(c, result, DataType::Float32);
+  });
+}
+
 TEST(CpuAccElementwise, QuantizedBinary) {
   check_random_graphs(300, [](Case& c) {
     using K = BinaryKind;

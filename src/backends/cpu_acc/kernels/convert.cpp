@@ -38,6 +38,11 @@ void widen_to_int16(const Block& block, const ElementParameters& parameters) {
   });
 }
 
+void bools_to_floats(const Block& block, const ElementParameters&) {
+  map_block<uint8_t>(block, [](const uint8_t* x, const uint8_t*)
+                                EDGEWISE_INLINED { return load_lanes(x) != 0 ? splat<F32>(1) : F32{}; });
+}
+
 void copy_floats(const Block& block, const ElementParameters&) {
   map_block<float>(block, [](const float* x, const float*) EDGEWISE_INLINED { return load<F32>(x); });
 }
@@ -46,6 +51,7 @@ ElementKernel find_widen(DataType from, DataType to) {
   if (to == DataType::Int16) return for_narrow_type(from, []<typename T>(T) { return widen_to_int16<T>; });
   if (to != DataType::Float32) return nullptr;
   if (from == DataType::Float32) return copy_floats;
+  if (from == DataType::Bool) return bools_to_floats;
   if (from == DataType::Int32) return widen_to_float<int32_t>;
   return for_narrow_type(from, []<typename T>(T) { return widen_to_float<T>; });
 }
@@ -106,6 +112,14 @@ void sums_to_floats(const Block& block, const ElementParameters& parameters) {
   });
 }
 
+void sums_to_float_steps(const Block& block, const ElementParameters& parameters) {
+  const ElementParameters p = parameters;
+  map_block<int32_t, float>(block, [&](const int32_t* x, const float* tables) EDGEWISE_INLINED {
+    return round(clamp(to_float(load_lanes(x)) * load<F32>(tables) + load<F32>(tables + p.table_stride), p.clamp.min,
+                       p.clamp.max));
+  });
+}
+
 template <typename From>
 void sums_to_int32(const Block& block, const ElementParameters& parameters) {
   map_block<From, int32_t>(
@@ -129,6 +143,7 @@ ElementKernel find_finish_from(DataType to, SumRule rule) {
 void add_conversions(KernelTable& table) {
   table.widen = find_widen;
   table.quantize = find_quantize;
+  table.finish_sums_as_steps = sums_to_float_steps;
   table.finish_sums = [](DataType from, DataType to, SumRule rule) {
     return from == DataType::Float32 ? find_finish_from<float>(to, rule) : find_finish_from<int32_t>(to, rule);
   };

@@ -23,9 +23,7 @@ EDGEWISE_INLINE void add_window_row(const DepthwiseCall& call, F32 (&sums)[Pixel
     unroll<Width>([&](int tap) EDGEWISE_INLINED { taps[tap] = load<F32>(weights + tap * kLanes); });
     weights += Width * kLanes;
     unroll<(Pixels - 1) * Stride + Width>([&](auto column) EDGEWISE_INLINED {
-      const F32 value = load<F32>(input);
-      input += step;
-      asm("" : "+r"(input));  // One moving pointer; compilers would keep, and spill, an offset for each column.
+      const F32 value = load<F32>(advance(input, step));
       unroll<Width>([&](auto tap) EDGEWISE_INLINED {
         constexpr int kStart = decltype(column)::value - decltype(tap)::value;
         if constexpr (kStart >= 0 && kStart % Stride == 0 && kStart / Stride < Pixels) {
@@ -56,9 +54,8 @@ __attribute__((noinline)) void run_row(const DepthwiseCall call) {
       float* out = call.out + x * call.out_pixel_stride + channel;
       const auto store_all = [&](int64_t count) EDGEWISE_INLINED {
         unroll<Pixels>([&](int p) EDGEWISE_INLINED {
-          store_up_to(out, clamp(sums[p], call.finish.clamp.min, call.finish.clamp.max), count);
-          out += call.out_pixel_stride;
-          asm("" : "+r"(out));
+          store_up_to(advance(out, call.out_pixel_stride), clamp(sums[p], call.finish.clamp.min, call.finish.clamp.max),
+                      count);
         });
       };
       channel + kLanes <= call.channels ? store_all(kLanes) : store_all(call.channels - channel);

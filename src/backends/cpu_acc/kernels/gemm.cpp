@@ -9,14 +9,20 @@ struct Floats {
   using Sum = F32;
   static constexpr int kVectorBytesOfB = kVectorBytes;
   EDGEWISE_INLINE static F32 load_b(const std::byte* b) { return load<F32>(b); }
-  EDGEWISE_INLINE static F32 add_products(F32 sum, F32 a, F32 b) { return a * b + sum; }
+  template <int Vectors>
+  EDGEWISE_INLINE static void add_products(F32 (&sums)[Vectors], F32 a, const F32 (&b)[Vectors]) {
+    unroll<Vectors>([&](int v) EDGEWISE_INLINED { sums[v] += a * b[v]; });
+  }
 };
 
 struct WidePairs {
   using Sum = I32;
   static constexpr int kVectorBytesOfB = kVectorBytes;
   EDGEWISE_INLINE static I32 load_b(const std::byte* b) { return load<I32>(b); }
-  EDGEWISE_INLINE static I32 add_products(I32 sum, I32 a, I32 b) { return add_pair_products(sum, a, b); }
+  template <int Vectors>
+  EDGEWISE_INLINE static void add_products(I32 (&sums)[Vectors], I32 a, const I32 (&b)[Vectors]) {
+    add_pair_products(sums, a, b);
+  }
 };
 
 struct NarrowPairs : WidePairs {
@@ -29,124 +35,145 @@ struct NarrowPairs : WidePairs {
 template <typename Format>
 constexpr bool kIsFloat = std::is_same_v<Format, Floats>;
 
-/// One panel's share of a call.
+/// One panel's share of a call, and how far its tiles have got.
 struct Panel {
   const std::byte* b;
-  int64_t first;  ///< Its first column, counted from the call's.
+  const float* bias;
   int64_t columns;
+  const std::byte* a;
+  const int32_t* row_offsets;
+  std::byte* c;
   /// Walks over the next panel while this one is multiplied, so that weights arrive from memory before they are due.
   uintptr_t prefetch;
-  uintptr_t prefetch_step;  ///< Per pass of the inner loop, if the panel had one tile.
+  uintptr_t prefetch_step;  ///< Per pass of the inner loop.
 };
 
 constexpr int kUnroll = 2;
 
+/// Stores the first `lanes` of one vector for each row. Kept out of the tiles, which it would double in size.
+__attribute__((noinline)) void store_ragged(std::byte* c, int64_t stride, const void* vectors, int rows,
+                                            int64_t lanes) {
+  for (int r = 0; r < rows; ++r) store_up_to(c + r * stride, load<I32>(static_cast<const I32*>(vectors) + r), lanes);
+}
+
 template <typename Format, int Rows, int Vectors>
 class Tile {
  public:
-  EDGEWISE_INLINE static void run(const GemmCall& call, Panel& panel, int64_t row) {
+  EDGEWISE_INLINE static void run(const GemmCall& call, Panel& panel) {
     Tile tile;
-    Lane* c = static_cast<Lane*>(call.c) + row * call.c_stride + panel.first;
-    tile.start(call, panel, c);
-    tile.multiply(call, panel, row);
-    tile.finish(call, panel, c);
+    tile.start(call, panel);
+    tile.multiply(call, panel);
+    tile.finish(call, panel);
   }
 
  private:
   using Sum = typename Format::Sum;
   using Lane = LaneOf<Sum>;
+  using Starts = const std::byte* [Rows];
   /// A float sum must wait for its previous addition, so a small tile keeps two sets and alternates.
-  static constexpr int kSets = kIsFloat<Format> && Rows * Vectors <= 4 ? kUnroll : 1;
-  static constexpr int kGroupBytes = Vectors * Format::kVectorBytesOfB;
+  static constexpr int kSets = kIsFloat<Format> && Rows * Vectors <= 6 ? kUnroll : 1;
 
+  /// Calls `body(sum, its place in C, its vector)` for each sum, and returns the row of C after the tile.
+  template <typename Body>
+  EDGEWISE_INLINE std::byte* each(std::byte* c, int64_t stride, Body body) {
+    unroll<Rows>([&](int r) EDGEWISE_INLINED {
+      std::byte* row = advance(c, stride * 4);
+      unroll<Vectors>([&](int v) EDGEWISE_INLINED { body(sums_[0][r][v], row + v * kVectorBytes, v); });
+    });
+    return c;
+  }
   template <typename Body>
   EDGEWISE_INLINE static void each(Body body) {
-    unroll<Rows * Vectors>([&](auto i) EDGEWISE_INLINED { body(i / Vectors, i % Vectors); });
+    unroll<Rows * Vectors>([&](int i) EDGEWISE_INLINED { body(i / Vectors, i % Vectors); });
   }
 
-  EDGEWISE_INLINE void start(const GemmCall& call, const Panel& panel, const Lane* c) {
-    if (call.accumulate) {
-      each([&](int r, int v) EDGEWISE_INLINED { sums_[0][r][v] = load<Sum>(c + r * call.c_stride + v * kLanes); });
-    } else if (kIsFloat<Format> && call.finish.bias != nullptr) {
-      const float* bias = call.finish.bias + panel.first;
-      each([&](int r, int v) EDGEWISE_INLINED { sums_[0][r][v] = load<Sum>(bias + v * kLanes); });
+  EDGEWISE_INLINE void start(const GemmCall& call, const Panel& panel) {
+    if (kIsFloat<Format> && panel.bias != nullptr) {
+      each([&](int r, int v) EDGEWISE_INLINED { sums_[0][r][v] = load<Sum>(panel.bias + v * kLanes); });
+    } else if (call.accumulate) {
+      each(panel.c, call.c_stride, [](Sum& sum, const std::byte* c, int) EDGEWISE_INLINED { sum = load<Sum>(c); });
     }
   }
 
-  EDGEWISE_INLINE void multiply(const GemmCall& call, Panel& panel, int64_t row) {
-    const std::byte* starts[Rows];
-    unroll<Rows>([&](int r) EDGEWISE_INLINED {
-      starts[r] = call.a + (call.row_offsets != nullptr ? call.row_offsets[row + r] : (row + r) * call.row_stride);
-    });
+  EDGEWISE_INLINE void multiply(const GemmCall& call, Panel& panel) {
+    Starts starts;
+    if (panel.row_offsets != nullptr) {
+      unroll<Rows>([&](int r) EDGEWISE_INLINED { starts[r] = panel.a + panel.row_offsets[r]; });
+      panel.row_offsets += Rows;
+    } else {
+      const std::byte* a = panel.a;
+      unroll<Rows>([&](int r) EDGEWISE_INLINED { starts[r] = advance(a, call.row_stride); });
+      panel.a = a;
+    }
     const std::byte* b = panel.b;
     uintptr_t prefetch = panel.prefetch;
-    const uintptr_t prefetch_step = panel.prefetch_step;
-    const int64_t length = call.groups * 4;
-    for (const int64_t segment : call.segments) {
-      int64_t offset = segment;
-      for (const int64_t end = segment + length - (kUnroll - 1) * 4; offset < end; offset += kUnroll * 4) {
+    for (int64_t offset : call.segments) {
+      const int64_t end = offset + call.groups * 4;
+      if (call.groups % kUnroll != 0) step(sums_[0], starts, std::exchange(offset, offset + 4), b);
+      while (offset != end) {
         unroll<kUnroll>([&](auto u) EDGEWISE_INLINED { step(sums_[u % kSets], starts, offset + u * 4, b); });
-        __builtin_prefetch(reinterpret_cast<const void*>(prefetch += prefetch_step), 0, 2);
+        __builtin_prefetch(reinterpret_cast<const void*>(prefetch += panel.prefetch_step), 0, 2);
+        offset += kUnroll * 4;
+        asm("" : "+r"(offset));  // Otherwise compilers work out beforehand where each pointer will end, in every tile.
       }
-      if (offset < segment + length) step(sums_[0], starts, offset, b);
     }
     panel.prefetch = prefetch;
   }
 
-  EDGEWISE_INLINE static void step(Sum (&sums)[Rows][Vectors], const std::byte* (&starts)[Rows], int64_t offset,
+  EDGEWISE_INLINE static void step(Sum (&sums)[Rows][Vectors], const Starts& starts, int64_t offset,
                                    const std::byte*& b) {
     Sum weights[Vectors];
     unroll<Vectors>([&](int v) EDGEWISE_INLINED { weights[v] = Format::load_b(b + v * Format::kVectorBytesOfB); });
-    b += kGroupBytes;
+    b += Vectors * Format::kVectorBytesOfB;
     unroll<Rows>([&](int r) EDGEWISE_INLINED {
-      const Sum a = splat<Sum>(load<Lane>(starts[r] + offset));
-      unroll<Vectors>([&](int v) EDGEWISE_INLINED { sums[r][v] = Format::add_products(sums[r][v], a, weights[v]); });
+      Format::add_products(sums[r], splat<Sum>(load<Lane>(starts[r] + offset)), weights);
     });
   }
 
-  EDGEWISE_INLINE void finish(const GemmCall& call, const Panel& panel, Lane* c) {
-    auto& sums = sums_[0];
-    if constexpr (kSets > 1) each([&](int r, int v) EDGEWISE_INLINED { sums[r][v] += sums_[1][r][v]; });
+  EDGEWISE_INLINE void finish(const GemmCall& call, Panel& panel) {
+    if constexpr (kSets > 1) each([&](int r, int v) EDGEWISE_INLINED { sums_[0][r][v] += sums_[1][r][v]; });
     if constexpr (kIsFloat<Format>) {
       const Clamp bounds = call.finish.clamp;
-      each([&](int r, int v) EDGEWISE_INLINED { sums[r][v] = clamp(sums[r][v], bounds.min, bounds.max); });
+      if (bounds.min > -kInfinity || bounds.max < kInfinity) {
+        each([&](int r, int v) EDGEWISE_INLINED { sums_[0][r][v] = clamp(sums_[0][r][v], bounds.min, bounds.max); });
+      }
     }
-    const int64_t stride = call.c_stride;
-    const int64_t last = panel.columns - (Vectors - 1) * kLanes;
-    if (last == kLanes) {
-      each([&](int r, int v) EDGEWISE_INLINED { store(c + r * stride + v * kLanes, sums[r][v]); });
+    if (panel.columns == Vectors * kLanes) {
+      panel.c = each(panel.c, call.c_stride, [](Sum sum, std::byte* c, int) EDGEWISE_INLINED { store(c, sum); });
       return;
     }
     Sum ragged[Rows];
-    each([&](int r, int v) EDGEWISE_INLINED {
-      v + 1 < Vectors ? store(c + r * stride + v * kLanes, sums[r][v]) : store(&ragged[r], sums[r][v]);
+    Sum* next = ragged;
+    std::byte* last = panel.c + (Vectors - 1) * kVectorBytes;
+    panel.c = each(panel.c, call.c_stride, [&](Sum sum, std::byte* c, int v) EDGEWISE_INLINED {
+      v + 1 < Vectors ? store(c, sum) : store(next++, sum);
     });
-    for (int r = 0; r < Rows; ++r) store_up_to(c + r * stride + (Vectors - 1) * kLanes, ragged[r], last);
+    store_ragged(last, call.c_stride * 4, ragged, Rows, panel.columns - (Vectors - 1) * kLanes);
   }
 
   Sum sums_[kSets][Rows][Vectors] = {};
 };
 
 template <typename Format, int Rows, int Vectors>
-__attribute__((noinline)) void run_tiles(const GemmCall& call, Panel& panel, int64_t row, int64_t count) {
-  for (; count > 0; --count, row += Rows) Tile<Format, Rows, Vectors>::run(call, panel, row);
+__attribute__((noinline)) void run_tiles(const GemmCall& call, Panel& panel, int64_t count) {
+  for (; count > 0; --count) Tile<Format, Rows, Vectors>::run(call, panel);
 }
 
 /// Full tiles, except that the last two share what is left evenly: a very short tile is slow.
 template <typename Format, int Vectors>
-void run_panel(const GemmCall& call, Panel& panel) {
+void run_panel(const GemmCall& call, Panel& panel, uint32_t upcoming_per_group) {
   constexpr int kRows = tile_rows(Vectors, !kIsFloat<Format>);
-  const int64_t tiles = (call.rows + kRows - 1) / kRows;
-  panel.prefetch_step = static_cast<uint32_t>(panel.prefetch_step) / static_cast<uint32_t>(tiles);
-  const int64_t full = call.rows % kRows == 0 ? tiles : (tiles > 2 ? tiles - 2 : 0);
-  if (full > 0) run_tiles<Format, kRows, Vectors>(call, panel, 0, full);
-  for (int64_t row = full * kRows; row < call.rows;) {
-    const int64_t left = call.rows - row;
-    const int64_t rows = left > kRows ? (left + 1) / 2 : left;
+  const auto rows = static_cast<uint32_t>(call.rows);
+  const uint32_t tiles = (rows + kRows - 1) / kRows;
+  panel.prefetch_step = kUnroll * upcoming_per_group / tiles;
+  const uint32_t full = rows % kRows == 0 ? tiles : (tiles > 2 ? tiles - 2 : 0);
+  if (full > 0) run_tiles<Format, kRows, Vectors>(call, panel, full);
+  for (uint32_t left = rows - full * kRows; left > 0;) {
+    const uint32_t height = left > kRows ? (left + 1) / 2 : left;
     unroll<kRows>([&](auto r) EDGEWISE_INLINED {
-      if (rows == r + 1) run_tiles<Format, r + 1, Vectors>(call, panel, row, 1);
+      if (height == r + 1) run_tiles<Format, r + 1, Vectors>(call, panel, 1);
     });
-    row += rows;
+    left -= height;
   }
 }
 
@@ -157,14 +184,21 @@ void gemm(const GemmCall& call) {
   const std::byte* b = call.b;
   for (int64_t column = call.columns.begin; column < call.columns.end;) {
     const Range range = call.panels.at(column);
+    const int64_t first = column - call.columns.begin;
     const int64_t vectors = (range.size() + kLanes - 1) / kLanes;
     const std::byte* next = b + vectors * vector_bytes;
-    const bool own = call.upcoming.empty();
-    Panel panel{b, column - call.columns.begin, range.size(),
-                reinterpret_cast<uintptr_t>(own ? next : call.upcoming.data()),
-                kUnroll * (own ? vectors * Format::kVectorBytesOfB : call.upcoming.size() / call.groups)};
+    const bool own = call.upcoming == nullptr;
+    Panel panel{b,
+                call.finish.bias != nullptr ? call.finish.bias + first : nullptr,
+                range.size(),
+                call.a,
+                call.row_offsets,
+                static_cast<std::byte*>(call.c) + first * 4,
+                reinterpret_cast<uintptr_t>(own ? next : call.upcoming),
+                0};
     unroll<kPanelVectors + 1>([&](auto v) EDGEWISE_INLINED {
-      if (vectors == v + 1) run_panel<Format, v + 1>(call, panel);
+      if (vectors == v + 1)
+        run_panel<Format, v + 1>(call, panel, own ? (v + 1) * Format::kVectorBytesOfB : call.upcoming_per_group);
     });
     b = next;
     column = range.end;

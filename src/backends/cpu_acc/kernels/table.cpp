@@ -14,6 +14,7 @@ const KernelTable& kernels() {
     add_winograd(table);
     add_float_elementwise(table);
     add_quantized_elementwise(table);
+    add_index_elementwise(table);
     add_conversions(table);
     add_reductions(table);
     add_transpose(table);

@@ -78,15 +78,6 @@ EDGEWISE_INLINE void transform_square(Transform transform, Read read, Write writ
   });
 }
 
-/// Steps through memory by a stride. Compilers would otherwise compute, and spill, an address for every position.
-template <typename T>
-EDGEWISE_INLINE T* advance(T*& pointer, int64_t stride) {
-  T* current = pointer;
-  pointer += stride;
-  asm("" : "+r"(pointer));
-  return current;
-}
-
 template <typename Tile, typename V>
 void transform_input(const WinogradTiles& tiles) {
   constexpr int kSide = Tile::kSize + 2;

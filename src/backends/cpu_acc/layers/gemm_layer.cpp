@@ -10,9 +10,9 @@ namespace edgewise::cpu_acc {
 namespace {
 
 // Measured on Zen 3, with 32 KiB of first-level cache and 512 KiB of second.
-constexpr int64_t kNearBytes = 20 << 10;  ///< A band's inputs and sums, where the weights are at hand.
+constexpr int64_t kNearBytes = 96 << 10;  ///< A band's inputs and sums, where the weights are at hand.
 constexpr int64_t kFarBytes = 200 << 10;  ///< Weights that stay at hand; otherwise, a band's inputs.
-constexpr int64_t kMostSumBytes = 48 << 10;
+constexpr int64_t kMostSumBytes = 96 << 10;
 constexpr int64_t kChannelGranule = 64;
 
 class GemmLayer final : public LinearLayer {

@@ -57,7 +57,7 @@ void DynamicQuantizer::run(const Worker& caller, const float* values) const {
   });
 }
 
-LayerInput::LayerInput(StepBuilder& builder, TensorId tensor, Extent extent, const Layer* upstream, DataType working,
+LayerInput::LayerInput(StepBuilder& builder, TensorId tensor, Extent extent, Layer* upstream, DataType working,
                        std::optional<DynamicQuantizer> quantizer)
     : extent(extent),
       upstream(upstream),
@@ -68,7 +68,9 @@ LayerInput::LayerInput(StepBuilder& builder, TensorId tensor, Extent extent, con
   const TensorType& type = builder.graph.type(tensor);
   const DataType source = quantizer ? DataType::Int16 : type.element;
   parameters_.x.zero_point = type.quantization.zero_point();
-  if (source != working || (source == DataType::Int16 && parameters_.x.zero_point != 0)) {
+  if (source != working && upstream != nullptr && upstream->write_steps_as(builder.context, working)) {
+    source_size = working_size;
+  } else if (source != working || (source == DataType::Int16 && parameters_.x.zero_point != 0)) {
     convert_ = builder.kernels.widen(source, working);
   }
 }

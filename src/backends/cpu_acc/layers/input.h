@@ -34,7 +34,7 @@ class DynamicQuantizer {
 class LayerInput {
  public:
   /// Values are to be read as `working`, less their zero point unless that is their own type.
-  LayerInput(StepBuilder& builder, TensorId tensor, Extent extent, const Layer* upstream, DataType working,
+  LayerInput(StepBuilder& builder, TensorId tensor, Extent extent, Layer* upstream, DataType working,
              std::optional<DynamicQuantizer> quantizer = std::nullopt);
 
   void prepare(const Worker& caller) const;
@@ -48,7 +48,7 @@ class LayerInput {
   const Extent extent;
   const Layer* const upstream;
   const std::optional<DynamicQuantizer> quantizer;
-  const int64_t source_size;  ///< Bytes per element.
+  int64_t source_size;  ///< Bytes per element.
   const int64_t working_size;
 
  private:

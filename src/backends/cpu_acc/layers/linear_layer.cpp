@@ -118,7 +118,9 @@ LinearLayer::LinearLayer(StepBuilder& builder, const Linear& linear, std::unique
              source.get(), working,
              linear.is_dynamic() ? std::optional(DynamicQuantizer(builder, linear.input.size(), dynamic_parts(linear),
                                                                   linear.input_quantization))
-                                 : std::nullopt) {
+                                 : std::nullopt),
+      node_(linear.node),
+      sums_type_(sums) {
   upstream = std::move(source);
   extent = (flat ? Extent::of_pixels : Extent::of_images)(linear.output.shape);
   element_size = bytes_of(linear.output.element);
@@ -140,6 +142,17 @@ LinearLayer::LinearLayer(StepBuilder& builder, const Linear& linear, std::unique
 void LinearLayer::prepare(const Worker& worker) const {
   Layer::prepare(worker);
   input_.prepare(worker);
+}
+
+bool LinearLayer::write_steps_as(const Context& context, DataType working) {
+  const Linear linear(context.graph, node_);
+  if (!is_quantized(linear.output) || !epilogue.empty()) return false;
+  std::optional<ElementOp> op =
+      sum_op_to_steps(context, recipe_of(context, linear, sums_type_), linear.output, working);
+  if (!op) return false;
+  sum_op_ = std::move(op);
+  element_size = bytes_of(working);
+  return true;
 }
 
 void LinearLayer::reserve_sums(StepBuilder& builder, int64_t count) {

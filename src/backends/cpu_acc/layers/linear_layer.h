@@ -36,6 +36,7 @@ struct Linear {
 class LinearLayer : public Layer {
  public:
   void prepare(const Worker& worker) const override;
+  bool write_steps_as(const Context& context, DataType working) override;
 
  protected:
   /// `flat` sees the tensors as one column of pixels. The kernel reads `working` values and gives `sums`.
@@ -56,6 +57,8 @@ class LinearLayer : public Layer {
   void finish_dynamic(const Worker& worker, PixelRun run, const std::byte* sums, std::byte* out,
                       int64_t out_stride) const;
 
+  const Node& node_;
+  DataType sums_type_;
   Bytes bias_;
   Clamp clamp_;
   std::optional<ElementOp> sum_op_;

@@ -16,7 +16,7 @@ namespace {
 /// Transformed weights are four times the size of the taps. Beyond this, reading them from memory takes longer than
 /// transforming the taps again in each run, which also spares the memory and the start-up time.
 constexpr int64_t kMostStoredBytes = 3 << 20;
-constexpr int64_t kChunkGroups = 32;        ///< How much of the depth is transformed at a time, in that case.
+constexpr int64_t kChunkGroups = 128;       ///< How much of the depth is transformed at a time, in that case.
 constexpr int64_t kBlockBytes = 192 << 10;  ///< The transformed inputs of one block of tiles.
 constexpr int64_t kFewestBlockTiles = 18;
 constexpr int64_t kMostTilesPerTransform = 64;
@@ -79,7 +79,7 @@ class WinogradLayer final : public LinearLayer {
         tiles_across_(divide_up(extent.width, winograd_.tile)),
         groups_(divide_up(input_.extent.channels, gemm_.group_size())),
         chunk_groups_(stored_ ? groups_ : kChunkGroups),
-        tile_bytes_(round_up(groups_, builder.kernels.lanes) * 4),
+        tile_bytes_(round_up(chunk_groups_, builder.kernels.lanes) * 4),
         block_tiles_(stored_ ? std::max(kFewestBlockTiles, kBlockBytes / winograd_.positions() / tile_bytes_)
                              : kMostTilesPerTransform),
         band_rows_(
@@ -97,7 +97,8 @@ class WinogradLayer final : public LinearLayer {
 
     block_tiles_ = std::min(block_tiles_, band_rows_ / winograd_.tile * tiles_across_);
     const int64_t widest = (panels_.vectors_each + 1) * panels_.lanes;
-    values_ = builder.own_scratch(winograd_.positions() * position_stride(block_tiles_ * tile_bytes_));
+    values_ = builder.own_scratch(divide_up(groups_, chunk_groups_) * winograd_.positions() *
+                                  position_stride(block_tiles_ * tile_bytes_));
     products_ = builder.own_scratch(winograd_.positions() * position_stride(block_tiles_ * widest * 4));
     if (!stored_)
       fresh_weights_ = builder.own_scratch(winograd_.positions() * position_stride(chunk_groups_ * widest * 4));
@@ -167,20 +168,29 @@ class WinogradLayer final : public LinearLayer {
     }
   }
 
+  /// Into the order in which they are multiplied: per chunk, per position, per tile.
+  void transform_inputs(const Worker& worker, const std::byte* inputs, Range tiles) const {
+    const int64_t size = input_.working_size;
+    const int64_t stride = position_stride(tiles.size() * tile_bytes_);
+    std::byte* values = worker.own(values_);
+    for (int64_t group = 0; group < groups_; group += chunk_groups_, values += winograd_.positions() * stride) {
+      for_each_tile_run(tiles, [&](int64_t y, int64_t x, int64_t before, int64_t count) {
+        const std::byte* corner = inputs + y * band_.row_stride() + x * band_.pixel_stride() + group * 4;
+        winograd_.transform_input({.pixels = const_cast<std::byte*>(corner),
+                                   .row_stride = band_.row_stride() / size,
+                                   .pixel_stride = input_.extent.channels,
+                                   .channels = std::min(chunk_groups_, groups_ - group) * gemm_.group_size(),
+                                   .tiles = count,
+                                   .values = values + before * tile_bytes_,
+                                   .position_stride = stride / size,
+                                   .tile_stride = tile_bytes_ / size});
+      });
+    }
+  }
+
   void sum_block(const Worker& worker, const std::byte* inputs, Range tiles, const Region& rows,
                  const Target& sums) const {
-    const int64_t size = input_.working_size;
-    for_each_tile_run(tiles, [&](int64_t y, int64_t x, int64_t before, int64_t count) {
-      winograd_.transform_input(
-          {.pixels = const_cast<std::byte*>(inputs) + y * band_.row_stride() + x * band_.pixel_stride(),
-           .row_stride = band_.row_stride() / size,
-           .pixel_stride = input_.extent.channels,
-           .channels = input_.extent.channels,
-           .tiles = count,
-           .values = worker.own(values_) + before * tile_bytes_,
-           .position_stride = position_stride(tiles.size() * tile_bytes_) / size,
-           .tile_stride = tile_bytes_ / size});
-    });
+    transform_inputs(worker, inputs, tiles);
     for (Range panel{0, rows.channels.begin}; panel.end < rows.channels.end;) {
       panel = panels_.at(panel.end);
       const int64_t width = panels_.padded(panel.size());
@@ -199,7 +209,10 @@ class WinogradLayer final : public LinearLayer {
     static constexpr int64_t kOneSegment[] = {0};
     const int positions = winograd_.positions();
     const std::byte* packed = weights_.data() + first_channel * column_bytes();
-    GemmCall call{.rows = tiles,
+    const int64_t value_stride = position_stride(tiles * tile_bytes_);
+    const int64_t product_stride = position_stride(tiles * width * 4);
+    GemmCall call{.a = worker.own(values_),
+                  .rows = tiles,
                   .row_stride = tile_bytes_,
                   .segments = kOneSegment,
                   .panels = {width, panels_.lanes, panels_.vectors_each},
@@ -213,14 +226,14 @@ class WinogradLayer final : public LinearLayer {
       if (!stored_) {
         winograd_.transform_weights(packed, matrix, worker.own(fresh_weights_), stride, matrix);
         packed += 9 * matrix;
+        call.upcoming_per_group = static_cast<uint32_t>(divide_up(9 * width * 4, positions));
       }
-      const int64_t share =
-          stored_ ? 0 : std::min<int64_t>(9 * matrix, weights_.data() + weights_.size() - packed) / positions;
-      for (int position = 0; position < positions; ++position) {
-        call.a = worker.own(values_) + position * position_stride(tiles * tile_bytes_) + group * 4;
+      const int64_t upcoming_bytes = weights_.data() + weights_.size() - packed;
+      for (int position = 0; position < positions; ++position, call.a += value_stride) {
         call.b = (stored_ ? packed : worker.own(fresh_weights_)) + position * stride;
-        call.c = worker.own(products_) + position * position_stride(tiles * width * 4);
-        call.upcoming = {packed + position * share, static_cast<size_t>(share)};
+        call.c = worker.own(products_) + position * product_stride;
+        if (!stored_)
+          call.upcoming = packed + std::min(position * call.groups * call.upcoming_per_group, upcoming_bytes);
         gemm_.run(call);
       }
     }
@@ -234,7 +247,7 @@ class WinogradLayer final : public LinearLayer {
   int64_t tiles_across_;
   int64_t groups_;
   int64_t chunk_groups_;
-  int64_t tile_bytes_;  ///< Of one tile's values at one position.
+  int64_t tile_bytes_;  ///< Of one tile's values, at one position, for one chunk.
   int64_t block_tiles_;
   int64_t band_rows_;
   PaddedBand band_;

@@ -30,13 +30,14 @@ EDGEWISE_INLINE F32 sqrt(F32 x) {
   return generate<F32>([&](int i) { return __builtin_sqrtf(x[i]); });
 }
 
-/// Towards zero. A lane that int32 cannot hold gives any value.
-EDGEWISE_INLINE I32 truncate_to_int(F32 x) { return __builtin_convertvector(abs(x) < 0x1p31F ? x : F32{}, I32); }
-/// Ties go to even. A lane that int32 cannot hold gives any value.
-EDGEWISE_INLINE I32 round_to_int(F32 x) {
+/// Ties go to even.
+EDGEWISE_INLINE F32 round(F32 x) {
   const F32 shifter = with_sign_of(x, splat<F32>(0x1p23F));  // Adding it pushes the fraction out.
-  return truncate_to_int(abs(x) < 0x1p23F ? (x + shifter) - shifter : x);
+  return abs(x) < 0x1p23F ? (x + shifter) - shifter : x;
 }
+/// With these, a lane that int32 cannot hold gives any value.
+EDGEWISE_INLINE I32 truncate_to_int(F32 x) { return __builtin_convertvector(abs(x) < 0x1p31F ? x : F32{}, I32); }
+EDGEWISE_INLINE I32 round_to_int(F32 x) { return truncate_to_int(round(x)); }
 
 /// Loads one narrow value for each lane of an I32 or an I16.
 template <typename V, typename T>
@@ -57,11 +58,14 @@ EDGEWISE_INLINE I8 narrow(I32 a, I32 b, I32 c, I32 d) {
                                  I8);
 }
 
-/// Adds to each lane the products of its two 16-bit halves in `a` and `b`. Wraps around.
-EDGEWISE_INLINE I32 add_pair_products(I32 sum, I32 a, I32 b) {
+/// Adds to each lane of each sum the products of that lane's two 16-bit halves in `a` and in `b`. Wraps around.
+template <int Vectors>
+EDGEWISE_INLINE void add_pair_products(I32 (&sums)[Vectors], I32 a, const I32 (&b)[Vectors]) {
   const auto low = [](I32 x) { return bits_as<U32>(bits_as<I32>(bits_as<U32>(x) << 16) >> 16); };
   const auto high = [](I32 x) { return bits_as<U32>(x >> 16); };
-  return bits_as<I32>(bits_as<U32>(sum) + low(a) * low(b) + high(a) * high(b));
+  unroll<Vectors>([&](int v) EDGEWISE_INLINED {
+    sums[v] = bits_as<I32>(bits_as<U32>(sums[v]) + low(a) * low(b[v]) + high(a) * high(b[v]));
+  });
 }
 
 /// (a * b + 2^30) >> 31, for `b` that is not negative.

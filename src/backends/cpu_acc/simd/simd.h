@@ -17,6 +17,7 @@ void add_resample(KernelTable& table);
 void add_winograd(KernelTable& table);
 void add_float_elementwise(KernelTable& table);
 void add_quantized_elementwise(KernelTable& table);
+void add_index_elementwise(KernelTable& table);
 void add_conversions(KernelTable& table);
 void add_reductions(KernelTable& table);
 void add_transpose(KernelTable& table);

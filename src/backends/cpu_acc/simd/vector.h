@@ -77,6 +77,16 @@ EDGEWISE_INLINE void store_up_to(void* target, V value, int64_t count) {
   });
 }
 
+/// Steps through memory by a stride, and returns where it was. Compilers would otherwise compute every address of an
+/// unrolled loop beforehand, and spill them.
+template <typename T>
+EDGEWISE_INLINE T* advance(T*& pointer, int64_t stride) {
+  T* current = pointer;
+  pointer += stride;
+  asm("" : "+r"(pointer));
+  return current;
+}
+
 EDGEWISE_INLINE F32 to_float(I32 x) { return __builtin_convertvector(x, F32); }
 EDGEWISE_INLINE F32 to_float(F32 x) { return x; }
 EDGEWISE_INLINE F32 abs(F32 x) { return bits_as<F32>(bits_as<I32>(x) & INT32_MAX); }

@@ -36,7 +36,7 @@ void Broadcaster::run(const Worker& caller, const ElementOp& op, const void* a, 
       first_row += rows_.length;
       if (rows.size() <= 0) return;
       const auto at = [&](size_t operand) {
-        return (block[operand] + rows.begin * rows_.steps[operand]) * op.out_size;
+        return (block[operand] + rows.begin * rows_.steps[operand]) * (operand == 2 ? op.out_size : op.x_size);
       };
       op.kernel({xs + at(x), rows_.steps[x], ys + at(1 - x), rows_.steps[1 - x], static_cast<std::byte*>(out) + at(2),
                  rows_.steps[2], rows.size(), walk_.row.length},
