@@ -23,7 +23,7 @@ RunLength run_length(const BenchOptions& options) {
 }
 
 std::vector<FedInput> fill_inputs(Runner& runner, const BenchOptions& options, std::ostream& err) {
-  const size_t graph = entry_point(runner.model(), options.model.session).graph;
+  const size_t graph = EntryPoint::of_options(runner.model(), options.model.session).graph;
   const bool any_given = !options.inputs.by_position.empty() || !options.inputs.named.empty();
   const ModelMetadata metadata = any_given ? read_metadata_aloud(runner.model(), graph, err) : ModelMetadata();
   std::vector<FedInput> inputs = feed_inputs(runner, metadata, options.model, options.inputs).inputs;

@@ -118,7 +118,7 @@ bool takes_sample_rate(const FedInput& input) {
 
 Feed feed_inputs(Runner& runner, const ModelMetadata& metadata, const ModelOptions& model, const InputOptions& options,
                  const std::vector<size_t>& reserved) {
-  const EntryPoint entry = entry_point(runner.model(), model.session);
+  const EntryPoint entry = EntryPoint::of_options(runner.model(), model.session);
   Feed feed{assign_sources(runner, options, reserved)};
   Feeder feeder(options, feed);
   for (size_t i = 0; i < feed.inputs.size(); ++i) {

@@ -34,7 +34,7 @@ Notes notes_on(const TensorMetadata& metadata, bool is_input) {
 Inspection describe_file(const ModelOptions& options, std::ostream& err) {
   Inspection result{.model = LoadedModel::load(options.path)};
   const SourceModel& source = result.model->source();
-  const EntryPoint entry = entry_point(*result.model, options.session);
+  const EntryPoint entry = EntryPoint::of_options(*result.model, options.session);
   result.graph = &source.graphs[entry.graph];
   const ModelMetadata metadata = read_metadata_aloud(*result.model, entry.graph, err);
   const auto describe_ports = [&](const std::vector<SourceSignature::Port>& ports, bool are_inputs) {

@@ -19,12 +19,6 @@ size_t index_of(const Runner& runner, const NamedShape& named) {
 
 }  // namespace
 
-EntryPoint entry_point(const LoadedModel& model, const SessionOptions& options) {
-  EntryPoint entry = EntryPoint::of_signature(model, options.signature);
-  if (!options.outputs.empty()) entry.cut_at(model, options.outputs);
-  return entry;
-}
-
 std::unique_ptr<Runner> open_runner(std::shared_ptr<const LoadedModel> model, const ModelOptions& options) {
   auto runner = std::make_unique<Runner>(std::move(model), options.session);
   for (const NamedShape& named : options.shapes) runner->resize_input(index_of(*runner, named), named.shape);

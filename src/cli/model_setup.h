@@ -13,9 +13,6 @@
 
 namespace edgewise::cli {
 
-/// The graph and the tensors that --signature and --outputs choose, in the order of a runner's inputs and outputs.
-EntryPoint entry_point(const LoadedModel& model, const SessionOptions& options);
-
 /// A runner whose inputs have the shapes that --shape gives.
 std::unique_ptr<Runner> open_runner(std::shared_ptr<const LoadedModel> model, const ModelOptions& options);
 

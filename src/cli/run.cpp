@@ -24,7 +24,7 @@ class Run {
   Run(const RunOptions& options, std::ostream& err)
       : options_(options),
         runner_(open_runner(LoadedModel::load(options.model.path), options.model)),
-        entry_(entry_point(runner_->model(), options.model.session)),
+        entry_(EntryPoint::of_options(runner_->model(), options.model.session)),
         metadata_(read_metadata_aloud(runner_->model(), entry_.graph, err)) {
     std::vector<size_t> carried_inputs;
     for (const auto& [output, input] : options.carry) {

@@ -22,7 +22,7 @@ std::string provenance(const SourceGraph& graph, TensorId id) {
 }
 
 std::string describe_inputs(const SourceGraph& source, const SourceNode& node, const Lowering& lowering) {
-  constexpr size_t kMostListed = 6;
+  constexpr size_t kMostListed = 4;
   std::string text;
   for (size_t i = 0; i < std::min(node.inputs.size(), kMostListed); ++i) {
     if (node.inputs[i] == kNoTensor) continue;

@@ -26,10 +26,12 @@ EntryPoint EntryPoint::of_signature(const LoadedModel& model, std::string_view n
   return {model.signature(name)};
 }
 
-void EntryPoint::cut_at(const LoadedModel& model, const std::vector<std::string>& names) {
-  const std::vector<SourceTensor>& tensors = model.source().graphs[graph].tensors;
+EntryPoint EntryPoint::of_options(const LoadedModel& model, const SessionOptions& options) {
+  EntryPoint entry = of_signature(model, options.signature);
+  const std::vector<SourceTensor>& tensors = model.source().graphs[entry.graph].tensors;
+  const std::vector<Port>& outputs = entry.outputs;
   std::vector<Port> wanted;
-  for (const std::string& name : names) {
+  for (const std::string& name : options.outputs) {
     const auto port = std::ranges::find(outputs, name, &Port::name);
     const auto tensor = std::ranges::find_if(tensors, [&](const SourceTensor& t) { return t.info.name == name; });
     if (port == outputs.end() && tensor == tensors.end()) {
@@ -37,7 +39,8 @@ void EntryPoint::cut_at(const LoadedModel& model, const std::vector<std::string>
     }
     wanted.push_back({name, port != outputs.end() ? port->tensor : static_cast<TensorId>(tensor - tensors.begin())});
   }
-  outputs = std::move(wanted);
+  if (!wanted.empty()) entry.outputs = std::move(wanted);
+  return entry;
 }
 
 std::vector<TensorInfo> EntryPoint::describe(const LoadedModel& model, const std::vector<Port>& ports) const {

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "edgewise/session.h"
 #include "runtime/loaded_model.h"
 
 namespace edgewise {
@@ -14,9 +15,8 @@ struct EntryPoint : SourceSignature {
   static EntryPoint of_graph(const LoadedModel& model, size_t graph, const std::vector<TensorId>& outputs);
   /// An empty name gives the main graph.
   static EntryPoint of_signature(const LoadedModel& model, std::string_view name);
-
-  /// Replaces the outputs by those with these names, which may be any tensors of the graph.
-  void cut_at(const LoadedModel& model, const std::vector<std::string>& names);
+  /// The signature that the options choose, cut at the tensors that they name.
+  static EntryPoint of_options(const LoadedModel& model, const SessionOptions& options);
 
   std::vector<TensorInfo> describe(const LoadedModel& model, const std::vector<Port>& ports) const;
 };

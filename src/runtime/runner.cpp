@@ -12,12 +12,6 @@
 namespace edgewise {
 namespace {
 
-EntryPoint entry_point(const LoadedModel& model, const SessionOptions& options) {
-  EntryPoint entry = EntryPoint::of_signature(model, options.signature);
-  if (!options.outputs.empty()) entry.cut_at(model, options.outputs);
-  return entry;
-}
-
 TensorType initial_type(const SourceTensor& tensor) {
   TensorType type = tensor.info.type;
   if (tensor.initial_shape) type.shape = *tensor.initial_shape;
@@ -58,7 +52,7 @@ void Runner::naming_the_model(Action action) const {
 }
 
 Runner::Runner(std::shared_ptr<const LoadedModel> model, const SessionOptions& options)
-    : Runner(std::make_shared<Workspace>(model, Settings(options)), entry_point(*model, options)) {}
+    : Runner(std::make_shared<Workspace>(model, Settings(options)), EntryPoint::of_options(*model, options)) {}
 
 Runner::Runner(std::shared_ptr<Workspace> workspace, const EntryPoint& entry)
     : workspace_(std::move(workspace)),

@@ -1,0 +1,101 @@
+#include <atomic>
+#include <cmath>
+#include <vector>
+
+#include <gmock/gmock.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/checked.h"
+#include "base/file.h"
+#include "base/float16.h"
+#include "base/thread_pool.h"
+#include "tests/support/test_graph.h"
+
+namespace edgewise::testing {
+namespace {
+
+using ::testing::HasSubstr;
+
+int64_t sum_of_task_numbers(ThreadPool& pool, int64_t count) {
+  std::atomic<int64_t> sum = 0;
+  pool.run(count, [&](int64_t task, int) { sum += task; });
+  return sum;
+}
+
+TEST(ThreadPool, RunsEachTaskOnceAndNoThreadTwiceAtATime) {
+  ThreadPool pool(4);
+  for (int job = 0; job < 2000; ++job) {
+    std::vector<int> runs(job % 23);
+    std::vector<std::atomic<int>> busy(4);
+    std::atomic<int> clashes = 0;
+    pool.run(std::ssize(runs), [&](int64_t task, int thread) {
+      clashes += busy[thread]++;
+      ++runs[task];
+      --busy[thread];
+    });
+    ASSERT_THAT(runs, ::testing::Each(1));
+    ASSERT_EQ(clashes, 0);
+  }
+}
+
+TEST(ThreadPool, WorksInAForkedChild) {
+  auto pool = std::make_unique<ThreadPool>(3);
+  ASSERT_EQ(sum_of_task_numbers(*pool, 10), 45);
+  const pid_t child = fork();
+  if (child == 0) {
+    const int64_t sum = sum_of_task_numbers(*pool, 10);
+    pool.reset();
+    _exit(static_cast<int>(sum));
+  }
+  int status = 0;
+  waitpid(child, &status, 0);
+  EXPECT_TRUE(WIFEXITED(status));
+  EXPECT_EQ(WEXITSTATUS(status), 45);
+}
+
+TEST(Float16, EveryValueSurvivesARoundTrip) {
+  for (uint32_t bits = 0; bits <= UINT16_MAX; ++bits) {
+    const float value = std::bit_cast<Float16>(static_cast<uint16_t>(bits));
+    if (std::isnan(value)) continue;
+    ASSERT_EQ(std::bit_cast<uint16_t>(Float16(value)), bits);
+  }
+}
+
+TEST(Float16, RoundsTiesToEvenAndOverflowsToInfinity) {
+  EXPECT_EQ(static_cast<float>(Float16(2049)), 2048);
+  EXPECT_EQ(static_cast<float>(Float16(2051)), 2052);
+  EXPECT_EQ(static_cast<float>(Float16(65519)), 65504);
+  EXPECT_EQ(static_cast<float>(Float16(-65520)), -INFINITY);
+  EXPECT_EQ(static_cast<float>(Float16(0x1.8p-24F)), 0x1p-23F);
+}
+
+TEST(Messages, NamesFromFilesStayOnePrintableLine) {
+  EXPECT_EQ(printable("caf\xc3\xa9\n\x1b[2J\xff"), "caf\xc3\xa9\\x0a\\x1b[2J\\xff");
+  EXPECT_EQ(error_of([] { require(false, "bad '{}'", "a\nb"); }), "bad 'a\\x0ab'");
+}
+
+TEST(Checked, OverflowIsAnError) {
+  EXPECT_THAT(error_of([] { checked_multiply(INT64_MAX / 2, 3); }), HasSubstr("overflows"));
+  EXPECT_THAT(error_of([] { Bytes::copy_of("abcd", 4).slice(2, SIZE_MAX); }), HasSubstr("outside"));
+}
+
+TEST(Files, WhatIsWrittenMapsBackWithSlackAfterIt) {
+  const std::string path = fmt::format("{}edgewise-{}", ::testing::TempDir(), getpid());
+  const std::string page(sysconf(_SC_PAGESIZE), 'x');
+  write_file(path, std::as_bytes(std::span(page)));
+  const Bytes mapped = map_file(path);
+  unlink(path.c_str());
+  release_pages(mapped);
+  EXPECT_EQ(mapped.text(), page);
+  EXPECT_EQ(mapped.data()[page.size() + kReadSlack - 1], std::byte{0});
+}
+
+TEST(Files, FailuresNameThePathAndTheCause) {
+  EXPECT_EQ(error_of([] { map_file("/no/such/file"); }), "/no/such/file: cannot open it: No such file or directory");
+  EXPECT_THAT(error_of([] { map_file("/"); }), HasSubstr("Is a directory"));
+  EXPECT_THAT(error_of([] { write_file("/no/such/file", {}); }), HasSubstr("cannot write it"));
+}
+
+}  // namespace
+}  // namespace edgewise::testing
