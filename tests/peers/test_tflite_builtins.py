@@ -113,7 +113,7 @@ def test_int16_with_int32_biases(maker):
     check(maker)
 
 
-def test_rare_float_operators(maker):
+def test_rare_operators(maker):
     x = maker.input((2, 5, 6, 7), low=-8, high=8)
     maker.add("L2_POOL_2D", [x], [maker.tensor()], options("Pool2D", filterHeight=3, filterWidth=2, **WINDOW))
     maker.add("FAKE_QUANT", [x], [maker.tensor()], options("FakeQuant", min=-3.3, max=7, numBits=5))
@@ -130,6 +130,7 @@ def test_rare_float_operators(maker):
         "DILATE", [x, maker.constant([1, 2, 3, 1]), maker.constant(7, "float32")], [maker.tensor()], options("Dilate")
     )
     quantised = maker.input((9, 40), *QUANTISED["int8"])
+    maker.add("BATCH_MATMUL", [quantised, quantised], [maker.tensor((), "int32")], options("BatchMatMul", adjY=True))
     maker.add("GELU", [quantised], [maker.tensor((), *RESULTS["int8"])], options("Gelu"))
     check(maker)
 

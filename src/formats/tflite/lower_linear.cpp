@@ -158,8 +158,13 @@ void lower_fully_connected(Lowering& graph, const OperatorView& op) {
 }
 
 void lower_batch_matmul(Lowering& graph, const OperatorView& op) {
-  const TensorId a = op.options.adjoint_x ? move_axis(graph, operand(graph, 0), -1, -2) : operand(graph, 0);
-  TensorId b = operand(graph, 1);
+  // An int32 result is the product of the stored values, whatever their zero points.
+  const bool raw = op.result().element == DataType::Int32;
+  const auto factor = [&](size_t index) {
+    return raw ? unquantized(graph, graph.input(index)) : operand(graph, index);
+  };
+  const TensorId a = op.options.adjoint_x ? move_axis(graph, factor(0), -1, -2) : factor(0);
+  TensorId b = factor(1);
   if (!is_hybrid(graph, a, b)) {
     return graph.set_output(
         graph.add(MatMul{op.options.adjoint_y, Rounding::FixedPointFloatProduct}, {a, b}, op.result()));
