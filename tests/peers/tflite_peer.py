@@ -94,11 +94,19 @@ def difference(got, expected, tolerance):
     return f"{wrong.sum()} of {wrong.size} values differ, by up to {np.abs(got - expected).max():.3g} > {allowed:.3g}"
 
 
+def scatter(got, expected):
+    """The RMS error over the output's deviation."""
+    if got.shape != expected.shape or expected.std() == 0:
+        return np.inf
+    return np.sqrt(np.mean((got.astype(float) - expected) ** 2)) / expected.std()
+
+
 def assert_agree(model, runs, names=None, reference=True):
     """Gives both interpreters each list of inputs in turn, so that any state carries over.
 
     In exact mode, integer arithmetic must give the bits of TensorFlow's reference kernels. Without `reference`, the
-    peer is its optimised kernels, which round otherwise.
+    peer is its optimised kernels, which round otherwise. Outside exact mode a quantised node may be one step off, and
+    later nodes magnify that in a few values, so a small scatter is enough.
     """
     peer = load_peer(model, reference)
     kinds = arithmetic_of_outputs(peer)
@@ -114,6 +122,8 @@ def assert_agree(model, runs, names=None, reference=True):
         for inputs, results in zip(runs, expected, strict=True):
             outputs = zip(names or range(len(kinds)), kinds, run(ours, inputs), results, strict=True)
             for name, kind, got, wanted in outputs:
+                if kind != "float" and not exact and scatter(got, wanted) <= QUANTISED_TOLERANCE:
+                    continue
                 plain_integers = kind == "float" and wanted.dtype.kind not in "fc"
                 if fault := difference(got, wanted, 0 if plain_integers else allowed[kind]):
                     faults.setdefault(name, f"{name} ({kind}, exact={exact}): {fault}")

@@ -171,8 +171,9 @@ def activations(x, positive):
         "gelu_tanh": tf.nn.gelu(x, approximate=True),
         "leaky_relu": tf.nn.leaky_relu(x, 0.15),
         "hard_swish": x * tf.nn.relu6(x + 3) * (1 / 6),
-        "relu_n1_to_1": tf.maximum(tf.minimum(x, 1), -1),
-        "relu_0_to_1": tf.maximum(tf.minimum(x, 1), 0),
+        # Not of x itself, whose range the converter would narrow for all the others too.
+        "relu_n1_to_1": tf.maximum(tf.minimum(x / 3, 1), -1),
+        "relu_0_to_1": tf.maximum(tf.minimum(x / 4, 1), 0),
         "l2_normalize": x * tf.math.rsqrt(tf.reduce_sum(tf.square(x), -1, keepdims=True)),
         **{f.__name__: f(x) for f in (tf.abs, tf.negative, tf.square, tf.sin, tf.cos, tf.floor, tf.sign)},
         **{f.__name__: f(positive) for f in (tf.sqrt, tf.math.rsqrt, tf.math.log, tf.math.log1p)},
