@@ -18,7 +18,9 @@ constexpr std::string_view kIntroduction = R"(# Operators
 
 Each reader lowers its format's operators into a small set of Edgewise's own, and backends run those. CpuRef runs them
 all. Another backend takes the types that are listed for it, and may still refuse a node over its attributes or its
-shapes, which leaves that node to the next backend. `edgewise bench MODEL --profile` shows where each node ran.
+shapes, which leaves that node to the next backend. The types are those of Edgewise's operator, which is often a family:
+a backend that takes Binary need not take every binary function. `edgewise bench MODEL --profile` shows where each node
+ran. A row without backends leaves no node to run.
 
 This page is generated from the code's tables by `cmake --build --preset release --target operators_doc`.
 )";
