@@ -94,7 +94,6 @@ int64_t only_value(const Tensor& tensor, std::string_view role) {
 }  // namespace
 
 void Loop::infer(Inference& inference) const {
-  require(inference.has_input(0) || inference.has_input(1), "a loop with neither a limit nor a condition never ends");
   require(inference.input_count() >= 2, "a loop needs places for a limit and a condition");
   for (size_t i = 0; i < states; ++i) inference.input(2 + i);
   inference.add_dynamic_outputs(states + stacks.size());
@@ -103,16 +102,14 @@ void Loop::infer(Inference& inference) const {
 void Loop::run(const Operands& operands) const {
   Steps steps(operands, body, {.first_state = 2, .first_result = 1, .states = states, .varying = 2 + states}, stacks);
   const int64_t limit = operands.optional_input(0) != nullptr ? only_value(operands.input(0), "limit") : INT64_MAX;
-  const bool has_condition = operands.optional_input(1) != nullptr;
   int64_t count = 0;
   bool always = true;
   const Tensor number = Tensor::borrow({DataType::Int64, {}}, &count);
   const Tensor no_condition = Tensor::borrow({DataType::Bool, {}}, &always);
   steps.arguments[0] = &number;
-  if (!has_condition) steps.arguments[1] = &no_condition;
+  if (operands.optional_input(1) == nullptr) steps.arguments[1] = &no_condition;
   for (; count < limit && only_value(*steps.arguments[1], "condition") != 0; ++count) {
-    const Tensor& condition = steps.step().front();
-    if (has_condition) steps.arguments[1] = &condition;
+    steps.arguments[1] = &steps.step().front();
   }
   steps.store_outputs();
 }

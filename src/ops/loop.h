@@ -15,7 +15,7 @@ struct Stacking {
   bool operator==(const Stacking&) const = default;
 };
 
-/// Inputs: an optional limit on the steps, an optional condition, the state, and the unchanging tensors.
+/// Inputs: an optional limit on the steps, an optional first condition, the state, and the unchanging tensors.
 /// The body gets the step's int64 number in the limit's place, and gives the next condition before its other results.
 struct Loop {
   size_t body = 0;

@@ -80,8 +80,7 @@ void lower_where(NodeLowering& node) { node.set_output(node.input(0).select(node
 void lower_cast(NodeLowering& node) { set_cast_output(node, data_type(node.integer("to"))); }
 
 void lower_cast_like(NodeLowering& node) {
-  const DataType element = node.raw(1).element();
-  set_cast_output(node, node.stored_codes[1] != 0 ? data_type(node.stored_codes[1]) : element);
+  set_cast_output(node, node.stored_code(1) != 0 ? data_type(node.stored_code(1)) : node.raw(1).element());
 }
 
 void lower_is_inf(NodeLowering& node) {

@@ -57,7 +57,7 @@ void lower_dropout(NodeLowering& node) {
 
 void lower_reshape(NodeLowering& node) {
   const Value x = node.data(0);
-  const Integers given = node.input_integers(1);
+  const Integers given = node.list("shape", 1);
   Shape shape = given;
   int64_t* free = nullptr;
   for (int axis = 0; axis < std::ssize(shape); ++axis) {

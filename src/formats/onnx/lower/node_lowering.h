@@ -46,6 +46,8 @@ class NodeLowering : public NodeFacts {
   std::vector<Value> inputs_from(size_t first);
   /// For an operator that only moves or picks elements: keeps a per-tensor quantisation, which then passes through.
   Value data(size_t index);
+  /// 0 unless the input is a stored tensor.
+  int64_t stored_code(size_t index) const { return index < own_inputs ? stored_codes[index] : 0; }
   /// Exactly as its writer left it. May be absent.
   Value raw(size_t index) const { return {lowering_, lowering_.optional_input(index)}; }
 

@@ -133,7 +133,7 @@ Value dynamic_matmul(Value x, Value b, Value scale, Value zero_point) {
 }
 
 void lower_quantize_linear(NodeLowering& node) {
-  const int64_t code = node.has_input(2) ? node.stored_codes[2] : node.integer("output_dtype", 0);
+  const int64_t code = node.has_input(2) ? node.stored_code(2) : node.integer("output_dtype", 0);
   const DataType element = node.has_input(2) ? node.raw(2).element()
                            : code != 0       ? widened_data_type(code)
                                              : DataType::UInt8;
