@@ -17,7 +17,6 @@ namespace {
 using namespace edgewise::testing;
 using ::testing::DoubleNear;
 using ::testing::ElementsAre;
-using ::testing::HasSubstr;
 using ::testing::Pointwise;
 using Values = std::vector<double>;
 
