@@ -134,14 +134,14 @@ class Builder:
         return add("Reshape", boxes, [-1, 4]), add("Reshape", scores, [-1, CLASSES])
 
 
-def build(tiny, score_threshold=0.3):
+def build(tiny):
     builder = Builder()
     add = builder.add
     heads = builder.tiny_heads() if tiny else builder.full_heads()
     boxes, scores = zip(*map(builder.decode, heads, TINY_ANCHORS if tiny else FULL_ANCHORS), strict=True)
     add("Unsqueeze", add("Concat", *boxes, axis=0), axes=[0], name="boxes")
     add("Unsqueeze", add("Transpose", add("Concat", *scores, axis=0)), axes=[0], name="scores")
-    kept = add("NonMaxSuppression", "boxes", "scores", [20], [0.5], [score_threshold])
+    kept = add("NonMaxSuppression", "boxes", "scores", [20], [0.5], [0.3])
     add("Cast", kept, to=TensorProto.INT32, name="indices")
 
     def port(name, shape, element=TensorProto.FLOAT):
