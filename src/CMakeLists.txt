@@ -16,5 +16,5 @@ target_link_libraries(edgewise_internal INTERFACE fmt::fmt Threads::Threads)
 target_link_libraries(edgewise PRIVATE edgewise_internal)
 
 foreach(part ops formats/tflite formats/onnx backends/cpu_acc cli)
-  include(${part}/build.cmake OPTIONAL)
+  include(${part}/build.cmake)
 endforeach()

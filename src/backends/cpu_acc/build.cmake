@@ -1,12 +1,16 @@
 # Each file in kernels/ is compiled once per instruction set, into a namespace of that name; see simd/simd.h.
 
-file(GLOB kernel_sources CONFIGURE_DEPENDS "${CMAKE_CURRENT_LIST_DIR}/kernels/*.cpp")
+option(EDGEWISE_EMULATE_ISAS "Run the AVX-VNNI and AVX-512 kernels through SIMDe, to test them on any AVX2 CPU" OFF)
+
+file(GLOB all_kernels CONFIGURE_DEPENDS "${CMAKE_CURRENT_LIST_DIR}/kernels/*.cpp")
+set(gemm_kernels "${CMAKE_CURRENT_LIST_DIR}/kernels/gemm.cpp")
 get_target_property(plain_sources edgewise SOURCES)
-list(REMOVE_ITEM plain_sources ${kernel_sources})
+list(REMOVE_ITEM plain_sources ${all_kernels})
 set_target_properties(edgewise PROPERTIES SOURCES "${plain_sources}")
 
-function(edgewise_add_instruction_set name)
-  add_library(edgewise_${name} OBJECT ${kernel_sources})
+# edgewise_add_instruction_set(NAME SOURCES_VARIABLE [COMPILER_FLAG...])
+function(edgewise_add_instruction_set name sources)
+  add_library(edgewise_${name} OBJECT ${${sources}})
   target_include_directories(edgewise_${name} PRIVATE "${PROJECT_SOURCE_DIR}/include")
   target_link_libraries(edgewise_${name} PRIVATE edgewise_internal)
   target_compile_definitions(edgewise_${name} PRIVATE EDGEWISE_ISA=${name}
@@ -16,7 +20,31 @@ function(edgewise_add_instruction_set name)
   target_sources(edgewise PRIVATE $<TARGET_OBJECTS:edgewise_${name}>)
 endfunction()
 
-edgewise_add_instruction_set(portable)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  edgewise_add_instruction_set(avx2 -mavx2 -mfma)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)")
+  # GCC's first scheduling pass gathers a tile's loads until its sums no longer fit in the registers.
+  set(keep_order $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
+  edgewise_add_instruction_set(neon all_kernels ${keep_order})
+  edgewise_add_instruction_set(neon_dot gemm_kernels ${keep_order} -march=armv8.2-a+dotprod)
+  edgewise_add_instruction_set(neon_i8mm gemm_kernels ${keep_order} -march=armv8.2-a+dotprod+i8mm)
+  return()
+endif()
+
+edgewise_add_instruction_set(portable all_kernels)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^arm")
+  # NEON flushes subnormals here, so GCC keeps floats out of it unless told this. None of its other liberties is wanted.
+  set(float_vectors -funsafe-math-optimizations -fno-associative-math -fno-reciprocal-math -fsigned-zeros)
+  edgewise_add_instruction_set(neon all_kernels -march=armv7-a -mfpu=neon "$<$<CXX_COMPILER_ID:GNU>:${float_vectors}>")
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(avx2 -mavx2 -mfma)
+  set(avx_vnni -mavxvnni)
+  set(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
+  if(EDGEWISE_EMULATE_ISAS)
+    set(avx_vnni -DEDGEWISE_EMULATED -Wno-psabi -O1)
+    set(avx512 ${avx_vnni})
+    set_source_files_properties("${CMAKE_CURRENT_LIST_DIR}/kernel_table.cpp" PROPERTIES COMPILE_DEFINITIONS EDGEWISE_EMULATE_ISAS)
+  endif()
+  edgewise_add_instruction_set(avx2 all_kernels ${avx2})
+  edgewise_add_instruction_set(avx_vnni gemm_kernels ${avx2} ${avx_vnni})
+  # GCC 12 takes the placeholder operands of its own AVX-512 intrinsics for uninitialised variables.
+  edgewise_add_instruction_set(avx512 all_kernels ${avx2} ${avx512} -Wno-uninitialized)
 endif()

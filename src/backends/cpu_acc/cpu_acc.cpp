@@ -30,7 +30,7 @@ Step compile_chain(const Context& context, const Chain& chain) {
 }  // namespace
 }  // namespace cpu_acc
 
-CpuAcc::CpuAcc() : CpuAcc(*cpu_acc::supported_kernels().front()) {}
+CpuAcc::CpuAcc() : CpuAcc(cpu_acc::supported_kernels().front()) {}
 
 std::optional<std::string> CpuAcc::refusal(const CompileContext& context, const Node& node) const {
   return cpu_acc::choose_way({context, kernels_}, node).refusal;

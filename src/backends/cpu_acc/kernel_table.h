@@ -68,15 +68,24 @@ struct GemmCall {
 };
 
 struct GemmKernel {
-  const char* name;
-  DataType a_type;
-  DataType b_type;
-  int tile_rows;  ///< On a panel of the usual width.
-  void (*run)(const GemmCall&);
+  const char* name = nullptr;
+  DataType a_type{};
+  DataType b_type{};
+  int tile_rows = 0;            ///< On a panel of the usual width.
+  int group_granule = 1;        ///< A segment has a multiple of this many groups.
+  double groups_per_cycle = 0;  ///< Times a vector of columns, on a typical core. For choosing among algorithms.
+  void (*run)(const GemmCall&) = nullptr;
+  /// Reorders a packed panel within its vectors, if the instructions want that. Narrow weights are still 16-bit then.
+  void (*arrange)(std::byte* panel, int64_t groups, int64_t vectors) = nullptr;
 
   int64_t group_size() const { return 4 / static_cast<int64_t>(size_of(a_type)); }
   /// What one group of one column takes in B.
   int64_t group_bytes() const { return group_size() * static_cast<int64_t>(size_of(b_type)); }
+  /// For a segment of this many elements.
+  int64_t groups_for(int64_t length) const {
+    const int64_t granule = group_size() * group_granule;
+    return (length + granule - 1) / granule * group_granule;
+  }
 };
 
 /// One output row of a float depthwise convolution, from input rows that already hold their padding.
@@ -188,6 +197,7 @@ struct KernelTable {
   GemmKernel float_gemm;
   GemmKernel wide_gemm;    ///< 16-bit inputs and weights, with their zero points taken out.
   GemmKernel narrow_gemm;  ///< The same with the weights left as int8: half the memory for a little more work.
+  GemmKernel byte_gemm;    ///< Stored 8-bit inputs by int8 weights. Only where the CPU has a dot product for them.
   void (*depthwise)(const DepthwiseCall&);
   void (*resample)(const ResampleCall&);
   WinogradKernel float_winograd[2];  ///< Tiles of 2, then of 4.
@@ -207,7 +217,8 @@ struct KernelTable {
   /// Bytes through the table of 256 that `y` points to.
   ElementKernel lookup;
 
-  /// (x - zero point) * scale to float32, or x - zero point to int16.
+  /// (x - zero point) * scale to float32, or x - zero point to int16. To 8 bits: a copy, moved by 128 if the sign
+  /// changes.
   ElementKernel (*widen)(DataType from, DataType to);
   /// x / scale, rounded, plus the zero point, clamped.
   ElementKernel (*quantize)(DataType to, bool ties_to_even);
@@ -232,6 +243,6 @@ struct KernelTable {
 };
 
 /// The tables that this CPU can run, fastest first.
-std::span<const KernelTable* const> supported_kernels();
+std::span<const KernelTable> supported_kernels();
 
 }  // namespace edgewise::cpu_acc

@@ -17,13 +17,6 @@ bool has_zero_points(const TensorType& type) {
   return std::ranges::any_of(type.quantization.zero_points, [](int32_t zero) { return zero != 0; });
 }
 
-const GemmKernel& choose_gemm(const KernelTable& kernels, const TensorType& weights, int64_t rows) {
-  if (weights.element == DataType::Float32) return kernels.float_gemm;
-  const bool narrow =
-      rows <= kMostRowsForNarrowWeights && weights.element == DataType::Int8 && !has_zero_points(weights);
-  return narrow ? kernels.narrow_gemm : kernels.wide_gemm;
-}
-
 struct ColumnFacts {
   int64_t magnitudes = 0;  ///< The largest sum of a column's magnitudes.
   int64_t imbalance = 0;   ///< The largest magnitude of a column's sum.
@@ -62,22 +55,28 @@ ColumnFacts scan_columns(const T* values, const TensorType& type) {
 
 }  // namespace
 
+const GemmKernel& choose_gemm(const KernelTable& kernels, const TensorType& weights, int64_t rows, bool stored_inputs) {
+  if (weights.element == DataType::Float32) return kernels.float_gemm;
+  if (weights.element != DataType::Int8 || has_zero_points(weights)) return kernels.wide_gemm;
+  if (stored_inputs && kernels.byte_gemm.run != nullptr) return kernels.byte_gemm;
+  return rows <= kMostRowsForNarrowWeights ? kernels.narrow_gemm : kernels.wide_gemm;
+}
+
 Packer::Packer(const KernelTable& kernels, const GemmKernel& gemm, std::span<const Range> segments)
     : kernels_(kernels), gemm_(gemm) {
-  for (const Range& segment : segments) groups_ += divide_up(segment.size(), gemm.group_size());
+  for (const Range& segment : segments) groups_ += gemm.groups_for(segment.size());
 }
 
 int64_t Packer::scratch_bytes() const { return 2 * (kernels_.panel_vectors + 1) * kernels_.lanes * groups_ * 4; }
 
 void Packer::gather_column(const MatrixSource& source, int64_t column, std::byte* groups) const {
   const int64_t from = bytes_of(source.type.element);
-  const int64_t to = bytes_of(gemm_.a_type);
-  const ElementKernel widen = kernels_.widen(source.type.element, gemm_.a_type);
+  const ElementKernel widen = kernels_.widen(source.type.element, is_8_bit(gemm_.a_type) ? gemm_.b_type : gemm_.a_type);
   const ElementParameters parameters{.x = {.zero_point = source.type.quantization.zero_point(column)}};
   for (const Range& segment : source.segments) {
     const std::byte* first = source.data + (column * source.column_stride + segment.begin * source.depth_stride) * from;
-    const int64_t padded = round_up(segment.size() * to, 4);
-    std::memset(groups + padded - 4, 0, 4);
+    const int64_t padded = gemm_.groups_for(segment.size()) * 4;
+    std::fill(groups + segment.size() * bytes_of(gemm_.a_type), groups + padded, std::byte{});
     if (source.depth_stride == 1) {
       apply_flat(widen, parameters, first, groups, segment.size());
     } else {
@@ -107,6 +106,7 @@ void Packer::pack_panel(const MatrixSource& source, Range columns, std::byte* sc
     for (int64_t i = 0; i < columns.size(); ++i) gather_column(source, columns.begin + i, scratch + i * groups_ * 4);
     kernels_.transpose({scratch, groups_, nullptr, 0, wide, width, columns.size(), groups_});
   }
+  if (gemm_.arrange != nullptr) gemm_.arrange(wide, groups_, width / kernels_.lanes);
   if (!narrow) return;
   constexpr int64_t kChunk = 8;  // A fixed count, which compilers vectorise; any panel's row is a multiple of it.
   for (int64_t i = 0; i < width * groups_ * 2; i += kChunk) {
@@ -163,16 +163,16 @@ WeightBounds weight_bounds(const Context& context, TensorId weights, int32_t low
   return {static_cast<double>(facts.imbalance) * middle + static_cast<double>(facts.magnitudes) * spread, facts.weight};
 }
 
-PackedWeights::PackedWeights(const Context& context, TensorId weights, int64_t rows, std::span<const Segment> segments,
-                             int64_t length, int64_t parts)
-    : gemm_(choose_gemm(context.kernels, context.graph.type(weights), rows)),
+PackedWeights::PackedWeights(const Context& context, TensorId weights, const GemmKernel& gemm,
+                             std::span<const Segment> segments, int64_t length, int64_t parts)
+    : gemm_(gemm),
       panels_(context.kernels.panels(context.graph.shape(weights).front() / parts)),
-      groups_(divide_up(length, gemm_.group_size())) {
+      groups_(gemm.groups_for(length)) {
   std::vector<Range> pieces;
   for (const Segment& segment : segments) {
     input_offsets_.push_back(segment.input);
     // Segments of whole groups that are neighbours among the weights pack as one piece.
-    const bool joins = !pieces.empty() && pieces.back().end == segment.weight && length % gemm_.group_size() == 0;
+    const bool joins = !pieces.empty() && pieces.back().end == segment.weight && length == groups_ * gemm_.group_size();
     joins ? void(pieces.back().end += length) : pieces.push_back({segment.weight, segment.weight + length});
   }
   const Packer packer(context.kernels, gemm_, pieces);
@@ -190,6 +190,18 @@ PackedWeights::PackedWeights(const Context& context, TensorId weights, int64_t r
     }
     return Bytes(packed, size);
   });
+}
+
+std::vector<int32_t> PackedWeights::sums_for_constant(std::byte value, int64_t parts) const {
+  const std::shared_ptr<std::byte> row = allocate(groups_ * 4);
+  std::fill_n(row.get(), groups_ * 4, value);
+  PackedWeights unscattered = *this;
+  std::ranges::fill(unscattered.input_offsets_, 0);
+  std::vector<int32_t> sums(parts * panels_.columns);
+  for (int64_t part = 0; part < parts; ++part) {
+    unscattered.multiply({.a = row.get(), .rows = 1, .c = &sums[part * panels_.columns]}, {0, panels_.columns}, part);
+  }
+  return sums;
 }
 
 void PackedWeights::multiply(GemmCall call, Range columns, int64_t part) const {

@@ -18,6 +18,11 @@ struct MatrixSource {
   std::span<const Range> segments;  ///< The parts of a column, in order. Each is padded to whole groups.
 };
 
+/// `rows` is how many will meet the weights in one run. `stored_inputs`: those can be given as 8-bit values with their
+/// zero point left in.
+const GemmKernel& choose_gemm(const KernelTable& kernels, const TensorType& weights, int64_t rows,
+                              bool stored_inputs = false);
+
 class Packer {
  public:
   Packer(const KernelTable& kernels, const GemmKernel& gemm, std::span<const Range> segments);
@@ -59,13 +64,14 @@ class PackedWeights {
     int64_t input;
   };
 
-  /// The outputs are cut into `parts` equal matrices. `rows` is how many rows will meet them in one run.
-  PackedWeights(const Context& context, TensorId weights, int64_t rows, std::span<const Segment> segments,
+  /// The outputs are cut into `parts` equal matrices.
+  PackedWeights(const Context& context, TensorId weights, const GemmKernel& gemm, std::span<const Segment> segments,
                 int64_t length, int64_t parts = 1);
 
   const GemmKernel& gemm() const { return gemm_; }
   const Panels& panels() const { return panels_; }
-  int64_t size() const { return static_cast<int64_t>(packed_.size()); }
+  /// Each output's sum when every input is this byte.
+  std::vector<int32_t> sums_for_constant(std::byte value, int64_t parts) const;
 
   /// Fills in B and runs the call, for these columns of one part.
   void multiply(GemmCall call, Range columns, int64_t part = 0) const;

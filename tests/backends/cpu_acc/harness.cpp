@@ -1,6 +1,7 @@
 #include "tests/backends/cpu_acc/harness.h"
 
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
 
 #include <gtest/gtest.h>
@@ -37,6 +38,12 @@ Result run(const Case& test, const cpu_acc::KernelTable& kernels, bool exact, in
   return {*stage.outputs().front(), stage.report()};
 }
 
+/// Emulation is slow, so EDGEWISE_TEST_ISAS may name the only instruction sets to test, with commas.
+bool is_wanted(const cpu_acc::KernelTable& kernels) {
+  const char* names = std::getenv("EDGEWISE_TEST_ISAS");
+  return names == nullptr || fmt::format(",{},", names).find(fmt::format(",{},", kernels.name)) != std::string::npos;
+}
+
 double largest_magnitude(const Tensor& tensor) {
   double largest = 1e-3;
   for (const float value : tensor.values<float>())
@@ -65,10 +72,11 @@ std::set<std::string> check_random_graphs(int count, const std::function<TensorI
     test.built.outputs = {build(test)};
     const Tensor expected = evaluate(test.built, test.inputs).front();
     const bool is_real = expected.element() == DataType::Float32;
-    for (const cpu_acc::KernelTable* kernels : cpu_acc::supported_kernels()) {
+    for (const cpu_acc::KernelTable& kernels : cpu_acc::supported_kernels()) {
+      if (!is_wanted(kernels)) continue;
       for (const bool exact : {false, true}) {
         const int threads = exact == (seed % 2 == 0) ? 1 : 3;
-        const Result result = run(test, *kernels, exact, threads);
+        const Result result = run(test, kernels, exact, threads);
         std::string names;
         for (const StepReport& step : result.steps) {
           used.insert(step.kernel.substr(step.kernel.find(' ') + 1));

@@ -4,6 +4,7 @@
 
 #include <gmock/gmock.h>
 
+#include "backends/cpu_acc/kernel_table.h"
 #include "ops/binary.h"
 #include "ops/pool.h"
 #include "ops/unary.h"
@@ -17,6 +18,9 @@ using ::testing::ContainsRegex;
 using ::testing::IsSupersetOf;
 
 enum class Form { Float, Int8, UInt8, Mixed, Int16, RawSums, Dynamic };
+
+/// Otherwise 8-bit layers may rightly choose the dot product, over Winograd too.
+bool has_only_wide_products() { return cpu_acc::supported_kernels().front().byte_gemm.run == nullptr; }
 
 Form any_form(Case& c) {
   return c.one_of({Form::Float, Form::Float, Form::Int8, Form::Int8, Form::UInt8, Form::Mixed, Form::Int16,
@@ -143,7 +147,10 @@ TEST(CpuAccLinear, Winograd) {
     const TensorId x = input_for(c, form, {c.between(1, 2), c.between(5, 18), c.between(5, 26), c.between(24, 50)});
     return add_conv(c, form, x, window, c.between(17, 50));
   });
-  EXPECT_THAT(used, IsSupersetOf({"winograd4 f32", "winograd4 i16", "winograd2 i16"}));
+  EXPECT_THAT(used, IsSupersetOf({"winograd4 f32"}));
+  if (has_only_wide_products()) {
+    EXPECT_THAT(used, IsSupersetOf({"winograd4 i16", "winograd2 i16"}));
+  }
 }
 
 TEST(CpuAccLinear, WinogradTransformsLargeWeightsAsItRuns) {
@@ -152,7 +159,10 @@ TEST(CpuAccLinear, WinogradTransformsLargeWeightsAsItRuns) {
     const Form form = turn++ == 0 ? Form::Float : Form::Int8;
     return add_conv(c, form, input_for(c, form, {1, 11, 12, c.between(225, 235)}), same(3), c.between(200, 210));
   });
-  EXPECT_THAT(used, IsSupersetOf({"winograd4 f32", "winograd4 i16"}));
+  EXPECT_THAT(used, Contains("winograd4 f32"));
+  if (has_only_wide_products()) {
+    EXPECT_THAT(used, Contains("winograd4 i16"));
+  }
 }
 
 TEST(CpuAccLinear, TheLargestSumsAreExact) {
@@ -215,7 +225,7 @@ TEST(CpuAccFusion, InvertedResidualsRunDepthFirst) {
     return stride == 1 ? c.add(Binary{BinaryKind::Add}, {x, y}, c.covering(c.element(x), 2)) : y;
   });
   EXPECT_THAT(used, Contains("gemm f32 > depthwise > gemm f32"));
-  EXPECT_THAT(used, Contains(ContainsRegex("gemm i16.* > depthwise")));
+  EXPECT_THAT(used, Contains(ContainsRegex("gemm i.* > depthwise")));
 }
 
 TEST(CpuAccFusion, FusedLayersHandOverWideValues) {
@@ -229,7 +239,7 @@ TEST(CpuAccFusion, FusedLayersHandOverWideValues) {
     x = add_conv(c, form, x, same(3), wide, wide);
     return expands ? x : add_conv(c, form, x, same(1), 6);
   });
-  EXPECT_THAT(used, IsSupersetOf({"gemm i16 > depthwise", "depthwise > gemm i16"}));
+  EXPECT_THAT(used, IsSupersetOf({ContainsRegex("gemm i.* > depthwise"), ContainsRegex("depthwise > gemm i")}));
 }
 
 TEST(CpuAccFusion, PoolsPullFromConvolutions) {

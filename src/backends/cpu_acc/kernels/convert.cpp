@@ -43,12 +43,18 @@ void bools_to_floats(const Block& block, const ElementParameters&) {
                                 EDGEWISE_INLINED { return load_lanes(x) != 0 ? splat<F32>(1) : F32{}; });
 }
 
+template <uint8_t Flip>
+void copy_bytes(const Block& block, const ElementParameters&) {
+  map_block<uint8_t>(block, [](const uint8_t* x, const uint8_t*) EDGEWISE_INLINED { return load<U8>(x) ^ Flip; });
+}
+
 void copy_floats(const Block& block, const ElementParameters&) {
   map_block<float>(block, [](const float* x, const float*) EDGEWISE_INLINED { return load<F32>(x); });
 }
 
 ElementKernel find_widen(DataType from, DataType to) {
   if (to == DataType::Int16) return for_narrow_type(from, []<typename T>(T) { return widen_to_int16<T>; });
+  if (is_8_bit(from) && is_8_bit(to)) return from == to ? copy_bytes<0> : copy_bytes<0x80>;
   if (to != DataType::Float32) return nullptr;
   if (from == DataType::Float32) return copy_floats;
   if (from == DataType::Bool) return bools_to_floats;

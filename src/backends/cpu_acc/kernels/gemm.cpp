@@ -1,39 +1,18 @@
 // Matrix products: a tile of sums stays in registers while one group of A at a time is broadcast against a panel of B.
 
+#include "backends/cpu_acc/kernels/gemm_formats.h"
 #include "backends/cpu_acc/simd/math.h"
 
 namespace edgewise::cpu_acc::EDGEWISE_ISA {
 namespace {
 
-struct Floats {
-  using Sum = F32;
-  static constexpr int kVectorBytesOfB = kVectorBytes;
-  EDGEWISE_INLINE static F32 load_b(const std::byte* b) { return load<F32>(b); }
-  template <int Vectors>
-  EDGEWISE_INLINE static void add_products(F32 (&sums)[Vectors], F32 a, const F32 (&b)[Vectors]) {
-    unroll<Vectors>([&](int v) EDGEWISE_INLINED { sums[v] += a * b[v]; });
-  }
-};
-
-struct WidePairs {
-  using Sum = I32;
-  static constexpr int kVectorBytesOfB = kVectorBytes;
-  EDGEWISE_INLINE static I32 load_b(const std::byte* b) { return load<I32>(b); }
-  template <int Vectors>
-  EDGEWISE_INLINE static void add_products(I32 (&sums)[Vectors], I32 a, const I32 (&b)[Vectors]) {
-    add_pair_products(sums, a, b);
-  }
-};
-
-struct NarrowPairs : WidePairs {
-  static constexpr int kVectorBytesOfB = kVectorBytes / 2;
-  EDGEWISE_INLINE static I32 load_b(const std::byte* b) {
-    return bits_as<I32>(load_widened<I16>(reinterpret_cast<const int8_t*>(b)));
-  }
-};
-
 template <typename Format>
 constexpr bool kIsFloat = std::is_same_v<Format, Floats>;
+
+template <typename Format>
+constexpr int most_rows(int vectors) {
+  return tile_rows(vectors, !kIsFloat<Format>) / Format::kRowGranule * Format::kRowGranule;
+}
 
 /// One panel's share of a call, and how far its tiles have got.
 struct Panel {
@@ -48,7 +27,8 @@ struct Panel {
   uintptr_t prefetch_step;  ///< Per pass of the inner loop.
 };
 
-constexpr int kUnroll = 2;
+/// Groups per pass of the inner loop.
+constexpr int kUnroll = kMultipliesByLane ? kLanes : 2;
 
 /// Stores the first `lanes` of one vector for each row. Kept out of the tiles, which it would double in size.
 __attribute__((noinline)) void store_ragged(std::byte* c, int64_t stride, const void* vectors, int rows,
@@ -68,10 +48,10 @@ class Tile {
 
  private:
   using Sum = typename Format::Sum;
-  using Lane = LaneOf<Sum>;
-  using Starts = const std::byte* [Rows];
+  /// A format that takes rows in pairs multiplies an odd last row twice.
+  static constexpr int kRows = (Rows + Format::kRowGranule - 1) / Format::kRowGranule * Format::kRowGranule;
   /// A float sum must wait for its previous addition, so a small tile keeps two sets and alternates.
-  static constexpr int kSets = kIsFloat<Format> && Rows * Vectors <= 6 ? kUnroll : 1;
+  static constexpr int kSets = kIsFloat<Format> && Rows * Vectors <= 6 ? 2 : 1;
 
   /// Calls `body(sum, its place in C, its vector)` for each sum, and returns the row of C after the tile.
   template <typename Body>
@@ -96,7 +76,7 @@ class Tile {
   }
 
   EDGEWISE_INLINE void multiply(const GemmCall& call, Panel& panel) {
-    Starts starts;
+    const std::byte* starts[kRows];
     if (panel.row_offsets != nullptr) {
       unroll<Rows>([&](int r) EDGEWISE_INLINED { starts[r] = panel.a + panel.row_offsets[r]; });
       panel.row_offsets += Rows;
@@ -105,32 +85,29 @@ class Tile {
       unroll<Rows>([&](int r) EDGEWISE_INLINED { starts[r] = advance(a, call.row_stride); });
       panel.a = a;
     }
+    starts[kRows - 1] = starts[Rows - 1];
+
     const std::byte* b = panel.b;
     uintptr_t prefetch = panel.prefetch;
     for (int64_t offset : call.segments) {
-      const int64_t end = offset + call.groups * 4;
-      if (call.groups % kUnroll != 0) step(sums_[0], starts, std::exchange(offset, offset + 4), b);
-      while (offset != end) {
-        unroll<kUnroll>([&](auto u) EDGEWISE_INLINED { step(sums_[u % kSets], starts, offset + u * 4, b); });
-        __builtin_prefetch(reinterpret_cast<const void*>(prefetch += panel.prefetch_step), 0, 2);
-        offset += kUnroll * 4;
+      const auto add = [&]<int Groups>() EDGEWISE_INLINED {
+        Format::template add<Groups>(sums_, starts, offset, b);
+        b += Groups * Vectors * Format::kVectorBytesOfB;
+        offset += Groups * 4;
         asm("" : "+r"(offset));  // Otherwise compilers work out beforehand where each pointer will end, in every tile.
+      };
+      const int64_t end = offset + call.groups * 4;
+      while ((end - offset) & (kUnroll * 4 - 1)) add.template operator()<Format::kGroupGranule>();
+      while (offset != end) {
+        add.template operator()<kUnroll>();
+        __builtin_prefetch(reinterpret_cast<const void*>(prefetch += panel.prefetch_step), 0, 2);
       }
     }
     panel.prefetch = prefetch;
   }
 
-  EDGEWISE_INLINE static void step(Sum (&sums)[Rows][Vectors], const Starts& starts, int64_t offset,
-                                   const std::byte*& b) {
-    Sum weights[Vectors];
-    unroll<Vectors>([&](int v) EDGEWISE_INLINED { weights[v] = Format::load_b(b + v * Format::kVectorBytesOfB); });
-    b += Vectors * Format::kVectorBytesOfB;
-    unroll<Rows>([&](int r) EDGEWISE_INLINED {
-      Format::add_products(sums[r], splat<Sum>(load<Lane>(starts[r] + offset)), weights);
-    });
-  }
-
   EDGEWISE_INLINE void finish(const GemmCall& call, Panel& panel) {
+    Format::unmix(sums_[0]);
     if constexpr (kSets > 1) each([&](int r, int v) EDGEWISE_INLINED { sums_[0][r][v] += sums_[1][r][v]; });
     if constexpr (kIsFloat<Format>) {
       const Clamp bounds = call.finish.clamp;
@@ -151,7 +128,7 @@ class Tile {
     store_ragged(last, call.c_stride * 4, ragged, Rows, panel.columns - (Vectors - 1) * kLanes);
   }
 
-  Sum sums_[kSets][Rows][Vectors] = {};
+  Sum sums_[kSets][kRows][Vectors] = {};
 };
 
 template <typename Format, int Rows, int Vectors>
@@ -162,7 +139,7 @@ __attribute__((noinline)) void run_tiles(const GemmCall& call, Panel& panel, int
 /// Full tiles, except that the last two share what is left evenly: a very short tile is slow.
 template <typename Format, int Vectors>
 void run_panel(const GemmCall& call, Panel& panel, uint32_t upcoming_per_group) {
-  constexpr int kRows = tile_rows(Vectors, !kIsFloat<Format>);
+  constexpr int kRows = most_rows<Format>(Vectors);
   const auto rows = static_cast<uint32_t>(call.rows);
   const uint32_t tiles = (rows + kRows - 1) / kRows;
   panel.prefetch_step = kUnroll * upcoming_per_group / tiles;
@@ -205,13 +182,27 @@ void gemm(const GemmCall& call) {
   }
 }
 
+template <typename Format>
+GemmKernel kernel_of(const char* name, DataType a, DataType b, double groups_per_cycle,
+                     decltype(GemmKernel::arrange) arrange) {
+  return {name, a, b, most_rows<Format>(kPanelVectors), Format::kGroupGranule, groups_per_cycle, gemm<Format>, arrange};
+}
+
 }  // namespace
 
 void add_gemm(KernelTable& table) {
-  constexpr int kIntegerRows = tile_rows(kPanelVectors, true);
-  table.float_gemm = {"f32", DataType::Float32, DataType::Float32, tile_rows(kPanelVectors, false), gemm<Floats>};
-  table.wide_gemm = {"i16", DataType::Int16, DataType::Int16, kIntegerRows, gemm<WidePairs>};
-  table.narrow_gemm = {"i16xi8", DataType::Int16, DataType::Int8, kIntegerRows, gemm<NarrowPairs>};
+  using enum DataType;
+  // An extension compiles only the formats that its instructions change.
+#if !defined(EDGEWISE_INHERITS_FLOATS)
+  table.float_gemm = kernel_of<Floats>("f32", Float32, Float32, 2, nullptr);
+#endif
+#if !defined(EDGEWISE_INHERITS_PAIRS)
+  table.wide_gemm = kernel_of<Pairs<false>>("i16", Int16, Int16, kPairGroupsPerCycle, kArrangePairs);
+  table.narrow_gemm = kernel_of<Pairs<true>>("i16xi8", Int16, Int8, kPairGroupsPerCycle, kArrangePairs);
+#endif
+#if defined(EDGEWISE_HAS_BYTE_PRODUCTS)
+  table.byte_gemm = kernel_of<Quads>("i8", data_type_of<ByteInput>(), Int8, 2 * Quads::kGroupGranule, Quads::arrange);
+#endif
 }
 
 }  // namespace edgewise::cpu_acc::EDGEWISE_ISA

@@ -42,10 +42,10 @@ class DepthwiseLayer final : public LinearLayer {
               .dilation = linear.window[1].dilation,
               .weights = weights_.data<float>(),
               .channels = extent.channels,
-              .width = extent.width,
-              .finish = sum_finish(0)} {
+              .width = extent.width} {
     kernel = "depthwise";
-    reserve_sums(builder, extent.width * extent.channels);
+    plan_sums(builder, linear, extent.width * extent.channels);
+    call_.finish = sum_finish(0);
   }
 
   void start(const Worker& worker) const override {

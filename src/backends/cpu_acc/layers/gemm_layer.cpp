@@ -17,16 +17,15 @@ constexpr int64_t kChannelGranule = 64;
 
 class GemmLayer final : public LinearLayer {
  public:
-  GemmLayer(StepBuilder& builder, const Linear& linear, Placement placement, bool flat)
-      : LinearLayer(builder, linear, std::move(placement.upstream), flat,
-                    linear.is_float() ? DataType::Float32 : DataType::Int16,
+  GemmLayer(StepBuilder& builder, const Linear& linear, Placement placement, bool flat, const GemmKernel& gemm)
+      : LinearLayer(builder, linear, std::move(placement.upstream), flat, gemm.a_type,
                     linear.is_float() ? DataType::Float32 : DataType::Int32),
         vertical_(linear.window[0]),
         groups_(linear.groups),
         band_rows_(choose_band_rows(linear)),
         band_(builder, input_, columns_under(linear.window[1], extent.width), input_rows({0, band_rows_}).size(),
               input_rows({0, extent.height}).begin >= 0 && input_rows({0, extent.height}).end <= input_.extent.height),
-        weights_(pack(builder, linear)) {
+        weights_(pack(builder, linear, gemm)) {
     kernel = fmt::format("{} {}", linear.is_pointwise() ? "gemm" : "conv", weights_.gemm().name);
     pixel_stride_ = linear.window[1].stride * band_.pixel_stride();
     if (vertical_.stride * band_.row_stride() != extent.width * pixel_stride_) {
@@ -39,7 +38,8 @@ class GemmLayer final : public LinearLayer {
     chunk_ = groups_ > 1
                  ? extent.channels
                  : std::max(kChannelGranule, kMostSumBytes / 4 / band_pixels / kChannelGranule * kChannelGranule);
-    reserve_sums(builder, band_pixels * std::min(extent.channels, chunk_ + kChannelGranule));
+    plan_sums(builder, linear, band_pixels * std::min(extent.channels, chunk_ + kChannelGranule),
+              is_8_bit(gemm.a_type) ? weights_.sums_for_constant(input_.padding, groups_) : std::vector<int32_t>());
     if (flat) row_granule = std::min<int64_t>(weights_.gemm().tile_rows, extent.height);
     if (groups_ == 1 && !upstream && linear.weights.size() > 4 * linear.input.size()) channel_split = weights_.panels();
   }
@@ -76,7 +76,7 @@ class GemmLayer final : public LinearLayer {
     return std::min(divide_up(pixels, extent.width), extent.height);
   }
 
-  PackedWeights pack(StepBuilder& builder, const Linear& linear) const {
+  PackedWeights pack(StepBuilder& builder, const Linear& linear, const GemmKernel& gemm) const {
     const WindowAxis& across = linear.window[1];
     const int64_t depth = linear.weights.shape.back();
     // A whole row of the window is one run of memory, unless there are gaps in it.
@@ -86,7 +86,7 @@ class GemmLayer final : public LinearLayer {
       segments.push_back({tap * depth, tap / across.size * vertical_.dilation * band_.row_stride() +
                                            tap % across.size * across.dilation * band_.pixel_stride()});
     }
-    return {builder.context, linear.node.inputs[1], extent.pixels(), segments, run * depth, groups_};
+    return {builder.context, linear.node.inputs[1], gemm, segments, run * depth, groups_};
   }
 
   void compute_block(const Worker& worker, const std::byte* inputs, const Region& block, const Target& target) const {
@@ -124,7 +124,9 @@ class GemmLayer final : public LinearLayer {
 
 std::unique_ptr<Layer> make_gemm_layer(StepBuilder& builder, const Linear& linear, Placement placement) {
   const bool flat = linear.is_pointwise() && !placement.upstream && !placement.feeds_layer;
-  return std::make_unique<GemmLayer>(builder, linear, std::move(placement), flat);
+  const GemmKernel& gemm = choose_gemm(builder.kernels, linear.weights, Extent::of_pixels(linear.output.shape).height,
+                                       linear.can_use_stored_input());
+  return std::make_unique<GemmLayer>(builder, linear, std::move(placement), flat, gemm);
 }
 
 }  // namespace edgewise::cpu_acc

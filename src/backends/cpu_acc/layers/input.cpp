@@ -68,7 +68,9 @@ LayerInput::LayerInput(StepBuilder& builder, TensorId tensor, Extent extent, Lay
   const TensorType& type = builder.graph.type(tensor);
   const DataType source = quantizer ? DataType::Int16 : type.element;
   parameters_.x.zero_point = type.quantization.zero_point();
-  if (source != working && upstream != nullptr && upstream->write_steps_as(builder.context, working)) {
+  if (is_8_bit(working)) padding = static_cast<std::byte>(parameters_.x.zero_point + (source != working ? 128 : 0));
+  if (source != working && !is_8_bit(working) && upstream != nullptr &&
+      upstream->write_steps_as(builder.context, working)) {
     source_size = working_size;
   } else if (source != working || (source == DataType::Int16 && parameters_.x.zero_point != 0)) {
     convert_ = builder.kernels.widen(source, working);
@@ -127,12 +129,12 @@ const std::byte* PaddedBand::load(const Worker& worker, int64_t image, Range row
   std::byte* written = band;  // Everything between one row's values and the next is padding.
   for (int64_t row = real.begin; row < real.end && kept.size() > 0; ++row) {
     std::byte* values = band + (row - rows.begin) * row_stride() + (kept.begin - columns_.begin) * pixel_stride();
-    std::fill(written, values, std::byte{});
+    std::fill(written, values, input_.padding);
     const int64_t pixel = (row - real.begin) * extent.width + kept.begin;
     input_.convert(source + pixel * extent.channels * input_.source_size, values, extent.channels, kept.size());
     written = values + kept.size() * pixel_stride();
   }
-  std::fill(written, band + rows.size() * row_stride(), std::byte{});
+  std::fill(written, band + rows.size() * row_stride(), input_.padding);
   return band;
 }
 

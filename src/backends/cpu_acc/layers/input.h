@@ -33,7 +33,7 @@ class DynamicQuantizer {
 /// A layer's first input: a tensor, or the layer upstream.
 class LayerInput {
  public:
-  /// Values are to be read as `working`, less their zero point unless that is their own type.
+  /// Values are to be read as `working`. In 8 bits they keep their zero point, which is then `padding`.
   LayerInput(StepBuilder& builder, TensorId tensor, Extent extent, Layer* upstream, DataType working,
              std::optional<DynamicQuantizer> quantizer = std::nullopt);
 
@@ -50,6 +50,7 @@ class LayerInput {
   const std::optional<DynamicQuantizer> quantizer;
   int64_t source_size;  ///< Bytes per element.
   const int64_t working_size;
+  std::byte padding{};
 
  private:
   size_t operand_ = 0;

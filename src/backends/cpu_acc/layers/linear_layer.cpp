@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "backends/cpu_acc/packing.h"
-#include "backends/cpu_acc/sum_op.h"
 #include "ops/elements.h"
 
 namespace edgewise::cpu_acc {
@@ -27,6 +26,10 @@ int64_t dynamic_parts(const Linear& linear) {
   if (linear.input_quantization == InputQuantization::AsymmetricTensor) return 1;
   return linear.node.op.as<Dense>() != nullptr ? Extent::of_pixels(linear.input.shape).height
                                                : linear.input.shape.front();
+}
+
+double largest_stored_sum(const Linear& linear) {
+  return 255.0 * 128 * static_cast<double>(linear.weights.size()) / static_cast<double>(linear.weights.shape.front());
 }
 
 double largest_sum(const Context& context, const Linear& linear, double enough) {
@@ -112,6 +115,13 @@ IntegerRange Linear::input_steps() const {
   return {std::min(stored.min - zero, 0), std::max(stored.max - zero, 0)};
 }
 
+bool Linear::can_use_stored_input() const {
+  if (!is_8_bit(input.element)) return false;
+  const IntegerRange stored = stored_range({input.element}, {}, rounding);
+  const int32_t zero = input.quantization.zero_point();
+  return stored.clamp(zero) == zero && largest_stored_sum(*this) < 0x1p30;
+}
+
 LinearLayer::LinearLayer(StepBuilder& builder, const Linear& linear, std::unique_ptr<Layer> source, bool flat,
                          DataType working, DataType sums)
     : input_(builder, linear.node.inputs[0], (flat ? Extent::of_pixels : Extent::of_images)(linear.input.shape),
@@ -119,7 +129,7 @@ LinearLayer::LinearLayer(StepBuilder& builder, const Linear& linear, std::unique
              linear.is_dynamic() ? std::optional(DynamicQuantizer(builder, linear.input.size(), dynamic_parts(linear),
                                                                   linear.input_quantization))
                                  : std::nullopt),
-      node_(linear.node),
+      output_(linear.output),
       sums_type_(sums) {
   upstream = std::move(source);
   extent = (flat ? Extent::of_pixels : Extent::of_images)(linear.output.shape);
@@ -127,16 +137,28 @@ LinearLayer::LinearLayer(StepBuilder& builder, const Linear& linear, std::unique
   // Both float and 16-bit kernels do about two vectors of products a cycle.
   cycles = static_cast<double>(linear.node.multiply_adds * bytes_of(working)) / (8.0 * builder.kernels.lanes) +
            static_cast<double>(linear.input.size() + linear.output.size() + linear.weights.size()) / 8;
+}
+
+void LinearLayer::plan_sums(StepBuilder& builder, const Linear& linear, int64_t count,
+                            std::span<const int32_t> excess) {
   if (linear.is_float()) {
     const std::vector<float> bias = bias_of<float>(builder.graph, linear);
     bias_ = Bytes::copy_of(bias.data(), bias.size() * sizeof(float));
     clamp_ = linear.clamp;
-  } else if (linear.is_dynamic()) {
-    sum_op_ = dynamic_sum_op(builder.context, linear, sums);
-    pixels_per_scale_ = extent.pixels() / dynamic_parts(linear);
-  } else {
-    sum_op_ = sum_op(builder.context, recipe_of(builder.context, linear, sums), linear.output);
+    return;
   }
+  sums_ = builder.own_scratch(count * 4);
+  if (linear.is_dynamic()) {
+    sum_op_ = dynamic_sum_op(builder.context, linear, sums_type_);
+    pixels_per_scale_ = extent.pixels() / dynamic_parts(linear);
+    return;
+  }
+  recipe_ = recipe_of(builder.context, linear, sums_type_);
+  if (!excess.empty()) recipe_->largest_sum = largest_stored_sum(linear);
+  for (size_t i = 0; i < excess.size(); ++i) {
+    recipe_->biases[i] = static_cast<int64_t>(static_cast<uint64_t>(recipe_->biases[i]) - excess[i]);
+  }
+  sum_op_ = sum_op(builder.context, *recipe_, output_);
 }
 
 void LinearLayer::prepare(const Worker& worker) const {
@@ -145,18 +167,12 @@ void LinearLayer::prepare(const Worker& worker) const {
 }
 
 bool LinearLayer::write_steps_as(const Context& context, DataType working) {
-  const Linear linear(context.graph, node_);
-  if (!is_quantized(linear.output) || !epilogue.empty()) return false;
-  std::optional<ElementOp> op =
-      sum_op_to_steps(context, recipe_of(context, linear, sums_type_), linear.output, working);
+  if (!recipe_ || !epilogue.empty()) return false;
+  std::optional<ElementOp> op = sum_op_to_steps(context, *recipe_, output_, working);
   if (!op) return false;
   sum_op_ = std::move(op);
   element_size = bytes_of(working);
   return true;
-}
-
-void LinearLayer::reserve_sums(StepBuilder& builder, int64_t count) {
-  if (sum_op_) sums_ = builder.own_scratch(count * 4);
 }
 
 Target LinearLayer::sums_target(const Worker& worker, const Region& region, const Target& target) const {

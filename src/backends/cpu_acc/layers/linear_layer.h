@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/cpu_acc/layers/input.h"
+#include "backends/cpu_acc/sum_op.h"
 
 namespace edgewise::cpu_acc {
 
@@ -17,6 +18,8 @@ struct Linear {
   int64_t taps() const { return window[0].size * window[1].size; }
   /// The values that the input can take, less its zero point.
   IntegerRange input_steps() const;
+  /// Whether a kernel may multiply the stored input, and have the zero point's share taken out afterwards.
+  bool can_use_stored_input() const;
 
   const Node& node;
   const TensorType& input;
@@ -43,8 +46,9 @@ class LinearLayer : public Layer {
   LinearLayer(StepBuilder& builder, const Linear& linear, std::unique_ptr<Layer> upstream, bool flat, DataType working,
               DataType sums);
 
-  /// Makes room for the sums of this many outputs.
-  void reserve_sums(StepBuilder& builder, int64_t count);
+  /// Sets up the way from sums to outputs, with room for `count` of them at a time. `excess` is what a kernel that
+  /// leaves the input's zero point in adds to each channel's sums.
+  void plan_sums(StepBuilder& builder, const Linear& linear, int64_t count, std::span<const int32_t> excess = {});
   /// Where a kernel should write a region's sums, and what it should do to them first.
   Target sums_target(const Worker& worker, const Region& region, const Target& target) const;
   SumFinish sum_finish(int64_t first_channel) const;
@@ -57,8 +61,9 @@ class LinearLayer : public Layer {
   void finish_dynamic(const Worker& worker, PixelRun run, const std::byte* sums, std::byte* out,
                       int64_t out_stride) const;
 
-  const Node& node_;
+  const TensorType& output_;
   DataType sums_type_;
+  std::optional<SumRecipe> recipe_;
   Bytes bias_;
   Clamp clamp_;
   std::optional<ElementOp> sum_op_;

@@ -37,7 +37,7 @@ class TransposedLayer final : public LinearLayer {
       for (int64_t x = 0; x < across_.stride; ++x) phases_.push_back(pack_phase(builder, linear, y, x));
     }
     kernel = fmt::format("transposed {}", phases_.front().gemm().name);
-    reserve_sums(builder, extent.width * extent.channels);
+    plan_sums(builder, linear, extent.width * extent.channels);
   }
 
   void compute(const Worker& worker, const Region& region, const Target& target) const override {
@@ -65,7 +65,8 @@ class TransposedLayer final : public LinearLayer {
       segments.push_back({tap * depth, (reach(down_) - y / down_.stride) * band_.row_stride() +
                                            (reach(across_) - x / across_.stride) * band_.pixel_stride()});
     }
-    return {builder.context, linear.node.inputs[1], input_.extent.pixels(), segments, depth, groups_};
+    const GemmKernel& gemm = choose_gemm(builder.kernels, linear.weights, input_.extent.pixels());
+    return {builder.context, linear.node.inputs[1], gemm, segments, depth, groups_};
   }
 
   void sum_row(const std::byte* inputs, int64_t phase_y, const Target& sums) const {

@@ -26,19 +26,30 @@ struct Plan {
   bool stored;  ///< The weights are transformed once, not in each run.
 };
 
-/// In cycles on a core that multiplies two vectors a cycle.
-double estimate(const Linear& linear, const KernelTable& kernels, const Plan* plan) {
+const GemmKernel& gemm_of(const Linear& linear, const KernelTable& kernels) {
+  return linear.is_float() ? kernels.float_gemm : kernels.wide_gemm;
+}
+
+/// In cycles, for one image, as a GemmLayer.
+double estimate_direct(const Linear& linear, const KernelTable& kernels) {
   const Extent extent = Extent::of_images(linear.output.shape);
-  const auto groups =
-      static_cast<double>(linear.is_float() ? linear.input.shape.back() : divide_up(linear.input.shape.back(), 2));
+  const GemmKernel& gemm = choose_gemm(kernels, linear.weights, extent.pixels(), linear.can_use_stored_input());
+  const auto vectors = static_cast<double>(extent.height * extent.width * divide_up(extent.channels, kernels.lanes));
+  return vectors *
+         (3 * static_cast<double>(gemm.groups_for(3 * linear.input.shape.back())) / gemm.groups_per_cycle + 2);
+}
+
+double estimate(const Linear& linear, const KernelTable& kernels, const Plan& plan) {
+  const Extent extent = Extent::of_images(linear.output.shape);
+  const GemmKernel& gemm = gemm_of(linear, kernels);
+  const auto groups = static_cast<double>(gemm.groups_for(linear.input.shape.back()));
   const auto vectors = static_cast<double>(divide_up(extent.channels, kernels.lanes));
-  if (plan == nullptr) return static_cast<double>(extent.height * extent.width) * vectors * (9 * groups / 2 + 2);
-  const int tile = plan->kernel->tile;
+  const int tile = plan.kernel->tile;
   const auto tiles = static_cast<double>(divide_up(extent.height, tile) * divide_up(extent.width, tile));
-  const double products = std::max(tiles, 4.0) * vectors * (groups / 2 + 2);
+  const double products = std::max(tiles, 4.0) * vectors * (groups / gemm.groups_per_cycle + 2);
   const double transforms = tiles * 2.5 * (std::ceil(groups / kernels.lanes) + vectors);
-  const double weights = groups * vectors * (plan->stored ? 1 : 2 * std::ceil(tiles / kMostTilesPerTransform));
-  return plan->kernel->positions() * (products + transforms + weights + 60 * vectors);
+  const double weights = groups * vectors * (plan.stored ? 1 : 2 * std::ceil(tiles / kMostTilesPerTransform));
+  return plan.kernel->positions() * (products + transforms + weights + 60 * vectors);
 }
 
 bool is_exact(const Context& context, const Linear& linear, const WinogradKernel& kernel) {
@@ -53,12 +64,12 @@ std::optional<Plan> choose_plan(const Context& context, const Linear& linear) {
   const auto fits = [](const WindowAxis& axis) { return axis.size == 3 && axis.stride == 1 && axis.dilation == 1; };
   if (linear.groups != 1 || !std::ranges::all_of(linear.window, fits)) return std::nullopt;
   std::optional<Plan> best;
-  double best_cycles = 0.85 * estimate(linear, context.kernels, nullptr);
+  double best_cycles = 0.85 * estimate_direct(linear, context.kernels);
   const auto& kernels = linear.is_float() ? context.kernels.float_winograd : context.kernels.integer_winograd;
   for (const WinogradKernel* kernel : {&kernels[1], &kernels[0]}) {
     const int64_t bytes = linear.weights.size() / 9 * kernel->positions() * (linear.is_float() ? 4 : 2);
     const Plan plan{kernel, bytes <= kMostStoredBytes};
-    const double cycles = estimate(linear, context.kernels, &plan);
+    const double cycles = estimate(linear, context.kernels, plan);
     if (cycles >= best_cycles || !(linear.is_float() || is_exact(context, linear, *kernel))) continue;
     best = plan;
     best_cycles = cycles;
@@ -72,7 +83,7 @@ class WinogradLayer final : public LinearLayer {
       : LinearLayer(builder, linear, nullptr, false, linear.is_float() ? DataType::Float32 : DataType::Int16,
                     linear.is_float() ? DataType::Float32 : DataType::Int32),
         winograd_(*plan.kernel),
-        gemm_(linear.is_float() ? builder.kernels.float_gemm : builder.kernels.wide_gemm),
+        gemm_(gemm_of(linear, builder.kernels)),
         panels_(builder.kernels.panels(extent.channels)),
         stored_(plan.stored),
         top_(linear.window[0].pad_before),
@@ -90,7 +101,7 @@ class WinogradLayer final : public LinearLayer {
               band_rows_ + 2),
         weights_(pack(builder.context, linear)) {
     kernel = fmt::format("winograd{} {}", winograd_.tile, gemm_.name);
-    cycles = estimate(linear, builder.kernels, &plan) * static_cast<double>(extent.images);
+    cycles = estimate(linear, builder.kernels, plan) * static_cast<double>(extent.images);
     row_granule = winograd_.tile;
     const int64_t tile_rows = divide_up(extent.height, winograd_.tile);
     if (!stored_ || tile_rows * tiles_across_ <= kMostTilesPerTransform) channel_split = panels_;
@@ -102,7 +113,7 @@ class WinogradLayer final : public LinearLayer {
     products_ = builder.own_scratch(winograd_.positions() * position_stride(block_tiles_ * widest * 4));
     if (!stored_)
       fresh_weights_ = builder.own_scratch(winograd_.positions() * position_stride(chunk_groups_ * widest * 4));
-    reserve_sums(builder, band_rows_ * extent.width * extent.channels);
+    plan_sums(builder, linear, band_rows_ * extent.width * extent.channels);
   }
 
   void compute(const Worker& worker, const Region& region, const Target& target) const override {

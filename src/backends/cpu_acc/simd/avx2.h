@@ -1,7 +1,7 @@
 // x86-64 with AVX2 and FMA. portable.h says what each of these does.
 #pragma once
 
-#include <immintrin.h>
+#include "backends/cpu_acc/simd/x86_intrinsics.h"
 
 namespace edgewise::cpu_acc::EDGEWISE_ISA {
 inline constexpr int kVectorBytes = 32;
@@ -14,6 +14,9 @@ namespace edgewise::cpu_acc::EDGEWISE_ISA {
 inline constexpr int kPanelVectors = 2;
 /// Of 16 registers, one holds the broadcast input, and an integer product needs another on its way to the sum.
 constexpr int tile_rows(int vectors, bool integer) { return vectors <= 2 ? 6 : integer ? 3 : 4; }
+
+inline constexpr bool kMultipliesByLane = false;
+inline constexpr std::nullptr_t kArrangePairs = nullptr;
 
 template <typename V>
 EDGEWISE_INLINE __m256i raw(V value) {
@@ -50,9 +53,17 @@ EDGEWISE_INLINE I8 narrow(I32 a, I32 b, I32 c, I32 d) {
   return bits_as<I8>(_mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
 }
 
+template <int Lane>
+EDGEWISE_INLINE F32 add_float_product(F32 sum, F32 a, F32 b) {
+  return a * b + sum;
+}
+
+#if !defined(EDGEWISE_HAS_BYTE_PRODUCTS)
+inline constexpr double kPairGroupsPerCycle = 1.6;
+
 // As intrinsics, compilers gather many products before adding any, and spill a tile that fills the registers. Two
 // products and then two sums keep the sums off the multipliers' ports: 6% faster on Zen 3 than taking turns.
-template <int Vectors>
+template <int Lane, int Vectors>
 EDGEWISE_INLINE void add_pair_products(I32 (&sums)[Vectors], I32 a, const I32 (&b)[Vectors]) {
   I32 products;
   if constexpr (Vectors % 2 == 1) {
@@ -66,6 +77,7 @@ EDGEWISE_INLINE void add_pair_products(I32 (&sums)[Vectors], I32 a, const I32 (&
         : "x"(b[0]), "x"(b[1]));
   }
 }
+#endif
 
 EDGEWISE_INLINE I32 multiply_q31(I32 a, I32 b) {
   const __m256i half = _mm256_set1_epi64x(1 << 30);

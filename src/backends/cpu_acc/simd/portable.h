@@ -1,4 +1,7 @@
-// Any CPU that the compiler knows: 16-byte vectors without intrinsics. Also the list of what a set's header provides.
+// Any CPU that the compiler knows, on 16-byte vectors. Also the list of what a set's header provides.
+//
+// A set with an 8-bit dot product also defines EDGEWISE_HAS_BYTE_PRODUCTS, the type `ByteInput`, and
+// `add_byte_products<Lane>(sum, a, b)`, which adds to each lane the four products of its bytes.
 #pragma once
 
 namespace edgewise::cpu_acc::EDGEWISE_ISA {
@@ -13,6 +16,12 @@ namespace edgewise::cpu_acc::EDGEWISE_ISA {
 inline constexpr int kPanelVectors = 2;
 /// The most rows that a GEMM tile of this many vectors can keep in registers.
 constexpr int tile_rows(int vectors, bool /*integer*/) { return vectors <= 2 ? 4 : 3; }
+
+/// Whether a product can take one lane of a register. If not, `a` below is broadcast, and `Lane` is 0.
+inline constexpr bool kMultipliesByLane = false;
+inline constexpr double kPairGroupsPerCycle = 2;
+/// Reorders packed 16-bit weights, if `add_pair_products` wants them otherwise than pair after pair.
+inline constexpr std::nullptr_t kArrangePairs = nullptr;
 
 /// Every lane from `lane(i)`.
 template <typename V, typename Lane>
@@ -58,13 +67,23 @@ EDGEWISE_INLINE I8 narrow(I32 a, I32 b, I32 c, I32 d) {
                                  I8);
 }
 
+template <int Lane>
+EDGEWISE_INLINE F32 add_float_product(F32 sum, F32 a, F32 b) {
+  return a * b + sum;
+}
+
 /// Adds to each lane of each sum the products of that lane's two 16-bit halves in `a` and in `b`. Wraps around.
-template <int Vectors>
+template <int Lane, int Vectors>
 EDGEWISE_INLINE void add_pair_products(I32 (&sums)[Vectors], I32 a, const I32 (&b)[Vectors]) {
-  const auto low = [](I32 x) { return bits_as<U32>(bits_as<I32>(bits_as<U32>(x) << 16) >> 16); };
-  const auto high = [](I32 x) { return bits_as<U32>(x >> 16); };
   unroll<Vectors>([&](int v) EDGEWISE_INLINED {
-    sums[v] = bits_as<I32>(bits_as<U32>(sums[v]) + low(a) * low(b[v]) + high(a) * high(b[v]));
+#if defined(__SSE2__)  // Which every x86-64 has, and without which this takes four emulated multiplications.
+    const auto products = bits_as<U32>(__builtin_ia32_pmaddwd128(bits_as<I16>(a), bits_as<I16>(b[v])));
+#else
+    const auto low = [](I32 x) { return bits_as<U32>(bits_as<I32>(bits_as<U32>(x) << 16) >> 16); };
+    const auto high = [](I32 x) { return bits_as<U32>(x >> 16); };
+    const U32 products = low(a) * low(b[v]) + high(a) * high(b[v]);
+#endif
+    sums[v] = bits_as<I32>(bits_as<U32>(sums[v]) + products);
   });
 }
 
@@ -84,16 +103,5 @@ class ByteLookup {
  private:
   const uint8_t* table_;
 };
-
-/// Lane j of vector i becomes lane i of vector j.
-EDGEWISE_INLINE void transpose(F32 (&v)[kLanes]) {
-  unroll<2>([&](auto) EDGEWISE_INLINED {
-    const F32 old[] = {v[0], v[1], v[2], v[3]};
-    unroll<2>([&](auto i) EDGEWISE_INLINED {
-      v[2 * i] = __builtin_shufflevector(old[i], old[i + 2], 0, 4, 1, 5);
-      v[2 * i + 1] = __builtin_shufflevector(old[i], old[i + 2], 2, 6, 3, 7);
-    });
-  });
-}
 
 }  // namespace edgewise::cpu_acc::EDGEWISE_ISA

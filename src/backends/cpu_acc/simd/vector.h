@@ -95,6 +95,23 @@ EDGEWISE_INLINE F32 with_sign_of(F32 sign, F32 magnitude) {
   return bits_as<F32>(bits_as<I32>(magnitude) | (bits_as<I32>(sign) & INT32_MIN));
 }
 
+/// Lane j of vector i becomes lane i of vector j, by interleaving halves as often as it takes.
+/// A set whose shuffles across a whole vector are slow overloads this.
+template <typename V>
+EDGEWISE_INLINE void transpose(V (&v)[kLanes]) {
+  const auto interleave = []<int First, int... I>(V a, V b, std::integer_sequence<int, I...>) EDGEWISE_INLINED {
+    return __builtin_shufflevector(a, b, (First + I / 2 + I % 2 * kLanes)...);
+  };
+  unroll<__builtin_ctz(kLanes)>([&](int) EDGEWISE_INLINED {
+    V old[kLanes];
+    unroll<kLanes>([&](int i) EDGEWISE_INLINED { old[i] = v[i]; });
+    unroll<kLanes>([&](auto i) EDGEWISE_INLINED {
+      v[i] = interleave.template operator()<decltype(i)::value % 2 * kLanes / 2>(
+          old[i / 2], old[i / 2 + kLanes / 2], std::make_integer_sequence<int, kLanes>());
+    });
+  });
+}
+
 /// Of integers.
 template <typename V>
 EDGEWISE_INLINE V at_least(V x, V bound) {

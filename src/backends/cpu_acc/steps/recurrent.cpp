@@ -21,8 +21,8 @@ class Cells {
         batch_(builder.graph.shape(node.output())[1]),
         units_(builder.graph.shape(node.output())[2]),
         gates_(builder.graph.shape(node.inputs[kWeights])[0] / units_),
-        weights_(builder.context, node.inputs[kWeights], batch_, std::array{PackedWeights::Segment{0, 0}}, units_,
-                 gates_),
+        weights_(builder.context, node.inputs[kWeights], builder.kernels.float_gemm,
+                 std::array{PackedWeights::Segment{0, 0}}, units_, gates_),
         scratch_(builder.shared_scratch(gates_ * batch_ * units_ * 4)) {
     for (const Input input : {kGateInputs, kHidden, kCell, kCandidateBias}) {
       if (node.input(input) != kNoTensor) operands_[input] = builder.operand(node.input(input));

@@ -1,0 +1,115 @@
+// The kinds of operands that the GEMM kernel multiplies.
+#pragma once
+
+#include "backends/cpu_acc/simd/simd.h"
+
+namespace edgewise::cpu_acc::EDGEWISE_ISA {
+
+/// A format says how a tile's sums take in the next few groups. Most formats differ only in the instruction.
+template <typename Format, typename SumVector, int BytesOfB = kVectorBytes>
+struct ByGroup {
+  using Sum = SumVector;
+  static constexpr int kVectorBytesOfB = BytesOfB;
+  static constexpr int kRowGranule = 1;
+  static constexpr int kGroupGranule = 1;
+
+  EDGEWISE_INLINE static Sum load_b(const std::byte* b) { return load<Sum>(b); }
+
+  template <int Groups, int Sets, int Rows, int Vectors>
+  EDGEWISE_INLINE static void add(Sum (&sums)[Sets][Rows][Vectors], const std::byte* (&a)[Rows], int64_t offset,
+                                  const std::byte* b) {
+    constexpr bool kByLane = kMultipliesByLane && Groups > 1;
+    Sum lanes[Rows];
+    if constexpr (kByLane) unroll<Rows>([&](int r) EDGEWISE_INLINED { lanes[r] = load<Sum>(a[r] + offset); });
+    unroll<Groups>([&](auto group) EDGEWISE_INLINED {
+      constexpr int kGroup = decltype(group)::value;
+      Sum weights[Vectors];
+      unroll<Vectors>([&](int v)
+                          EDGEWISE_INLINED { weights[v] = Format::load_b(b + (kGroup * Vectors + v) * BytesOfB); });
+      unroll<Rows>([&](int r) EDGEWISE_INLINED {
+        const Sum x = kByLane ? lanes[r] : splat<Sum>(load<LaneOf<Sum>>(a[r] + offset + kGroup * 4));
+        Format::template add_products<kByLane ? kGroup : 0>(sums[kGroup % Sets][r], x, weights);
+      });
+    });
+  }
+
+  /// Brings the sums into rows.
+  template <int Rows, int Vectors>
+  EDGEWISE_INLINE static void unmix(Sum (&)[Rows][Vectors]) {}
+};
+
+struct Floats : ByGroup<Floats, F32> {
+  template <int Lane, int Vectors>
+  EDGEWISE_INLINE static void add_products(F32 (&sums)[Vectors], F32 a, const F32 (&b)[Vectors]) {
+    unroll<Vectors>([&](int v) EDGEWISE_INLINED { sums[v] = add_float_product<Lane>(sums[v], a, b[v]); });
+  }
+};
+
+template <bool Narrow>
+struct Pairs : ByGroup<Pairs<Narrow>, I32, Narrow ? kVectorBytes / 2 : kVectorBytes> {
+  EDGEWISE_INLINE static I32 load_b(const std::byte* b) {
+    return Narrow ? bits_as<I32>(load_widened<I16>(reinterpret_cast<const int8_t*>(b))) : load<I32>(b);
+  }
+  template <int Lane, int Vectors>
+  EDGEWISE_INLINE static void add_products(I32 (&sums)[Vectors], I32 a, const I32 (&b)[Vectors]) {
+    add_pair_products<Lane>(sums, a, b);
+  }
+};
+
+#if defined(EDGEWISE_HAS_BYTE_MATRICES)
+/// One instruction multiplies two rows by two columns, eight deep. So of each pair of rows, the first sum holds a
+/// vector's first two columns for both rows, and the second its last two.
+struct Quads : ByGroup<Quads, I32> {
+  static constexpr int kRowGranule = 2;
+  static constexpr int kGroupGranule = 2;
+
+  template <int Groups, int Sets, int Rows, int Vectors>
+  EDGEWISE_INLINE static void add(I32 (&sums)[Sets][Rows][Vectors], const std::byte* (&a)[Rows], int64_t offset,
+                                  const std::byte* b) {
+    I32 mixed[Rows];
+    unroll<Rows>([&](int r) EDGEWISE_INLINED { mixed[r] = load<I32>(a[r] + offset); });
+    unroll<Rows / 2>([&](int pair) EDGEWISE_INLINED { exchange_halves(mixed[2 * pair], mixed[2 * pair + 1]); });
+    unroll<Groups * Vectors>([&](int i) EDGEWISE_INLINED {
+      const int group = i / Vectors;
+      const I32 weights = load<I32>(b + i * kVectorBytes);
+      unroll<Rows / 2>([&](int pair) EDGEWISE_INLINED {
+        I32& sum = sums[0][2 * pair + group % 2][i % Vectors];
+        sum = add_byte_matrices(sum, mixed[2 * pair + group / 2], weights);
+      });
+    });
+  }
+
+  template <int Rows, int Vectors>
+  EDGEWISE_INLINE static void unmix(I32 (&sums)[Rows][Vectors]) {
+    unroll<Rows / 2 * Vectors>([&](int i) EDGEWISE_INLINED {
+      exchange_halves(sums[i / Vectors * 2][i % Vectors], sums[i / Vectors * 2 + 1][i % Vectors]);
+    });
+  }
+
+  static void arrange(std::byte* panel, int64_t groups, int64_t vectors) {
+    for (int64_t i = 0; i < groups / 2 * vectors; ++i) {
+      std::byte* first = panel + (i / vectors * 2 * vectors + i % vectors) * kVectorBytes;
+      std::byte* second = first + vectors * kVectorBytes;
+      const I32 x = load<I32>(first), y = load<I32>(second);
+      store(first, I32{x[0], y[0], x[1], y[1]});
+      store(second, I32{x[2], y[2], x[3], y[3]});
+    }
+  }
+
+ private:
+  /// The two low halves to `a`, and the two high halves to `b`.
+  EDGEWISE_INLINE static void exchange_halves(I32& a, I32& b) {
+    b = __builtin_shufflevector(std::exchange(a, __builtin_shufflevector(a, b, 0, 1, 4, 5)), b, 2, 3, 6, 7);
+  }
+};
+#elif defined(EDGEWISE_HAS_BYTE_PRODUCTS)
+struct Quads : ByGroup<Quads, I32> {
+  static constexpr std::nullptr_t arrange = nullptr;
+  template <int Lane, int Vectors>
+  EDGEWISE_INLINE static void add_products(I32 (&sums)[Vectors], I32 a, const I32 (&b)[Vectors]) {
+    unroll<Vectors>([&](int v) EDGEWISE_INLINED { sums[v] = add_byte_products<Lane>(sums[v], a, b[v]); });
+  }
+};
+#endif
+
+}  // namespace edgewise::cpu_acc::EDGEWISE_ISA

@@ -1,0 +1,30 @@
+#include "base/cpu_features.h"
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#elif defined(__aarch64__) || defined(__arm__)
+#include <asm/hwcap.h>
+#include <sys/auxv.h>
+#endif
+
+namespace edgewise {
+
+CpuFeatures cpu_features() {
+  CpuFeatures cpu;
+#if defined(__x86_64__)
+  cpu.avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+  cpu.avx512_vnni = cpu.avx2 && __builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512bw") &&
+                    __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;  // Clang 14's __builtin_cpu_supports does not know this one.
+  cpu.avx_vnni = cpu.avx2 && __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) != 0 && (eax & bit_AVXVNNI) != 0;
+#elif defined(__aarch64__)
+  cpu.neon = true;
+  cpu.dot_product = (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+  cpu.i8mm = cpu.dot_product && (getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0;
+#elif defined(__arm__)
+  cpu.neon = (getauxval(AT_HWCAP) & HWCAP_NEON) != 0;
+#endif
+  return cpu;
+}
+
+}  // namespace edgewise

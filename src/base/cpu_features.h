@@ -1,0 +1,17 @@
+#pragma once
+
+namespace edgewise {
+
+/// The instruction sets that both the CPU and the operating system support.
+struct CpuFeatures {
+  bool avx2 = false;  ///< With FMA.
+  bool avx_vnni = false;
+  bool avx512_vnni = false;  ///< With the BW, DQ and VL subsets.
+  bool neon = false;
+  bool dot_product = false;
+  bool i8mm = false;
+};
+
+CpuFeatures cpu_features();
+
+}  // namespace edgewise
