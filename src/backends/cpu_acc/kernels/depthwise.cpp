@@ -18,6 +18,17 @@ EDGEWISE_INLINE void add_window_row(const DepthwiseCall& call, F32 (&sums)[Pixel
       const F32 weight = load<F32>(weights);
       unroll<Pixels>([&](int p) EDGEWISE_INLINED { sums[p] += load<F32>(input + p * call.stride * step) * weight; });
     }
+  } else if constexpr (kVectorRegisters >= 32) {
+    // With room for the whole row, no instruction needs the one just before it, which matters to cores that run in
+    // order.
+    F32 values[(Pixels - 1) * Stride + Width];
+    unroll<(Pixels - 1) * Stride + Width>([&](int column)
+                                              EDGEWISE_INLINED { values[column] = load<F32>(advance(input, step)); });
+    unroll<Width>([&](int tap) EDGEWISE_INLINED {
+      const F32 weight = load<F32>(weights + tap * kLanes);
+      unroll<Pixels>([&](int p) EDGEWISE_INLINED { sums[p] += values[p * Stride + tap] * weight; });
+    });
+    weights += Width * kLanes;
   } else {
     F32 taps[Width];
     unroll<Width>([&](int tap) EDGEWISE_INLINED { taps[tap] = load<F32>(weights + tap * kLanes); });

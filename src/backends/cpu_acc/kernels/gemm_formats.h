@@ -5,6 +5,16 @@
 
 namespace edgewise::cpu_acc::EDGEWISE_ISA {
 
+/// Fixes the order in which vectors are loaded and computed. Around Arm's dot products GCC otherwise puts each load
+/// right before its first use, which stalls a core that runs in order. Around other products this would cause spills.
+template <typename V>
+EDGEWISE_INLINE V pinned(V value) {
+#if defined(__ARM_FEATURE_DOTPROD) && defined(EDGEWISE_HAS_BYTE_PRODUCTS)
+  asm volatile("" : "+w"(value));
+#endif
+  return value;
+}
+
 /// A format says how a tile's sums take in the next few groups. Most formats differ only in the instruction.
 template <typename Format, typename SumVector, int BytesOfB = kVectorBytes>
 struct ByGroup {
@@ -18,17 +28,34 @@ struct ByGroup {
   template <int Groups, int Sets, int Rows, int Vectors>
   EDGEWISE_INLINE static void add(Sum (&sums)[Sets][Rows][Vectors], const std::byte* (&a)[Rows], int64_t offset,
                                   const std::byte* b) {
-    constexpr bool kByLane = kMultipliesByLane && Groups > 1;
-    Sum lanes[Rows];
-    if constexpr (kByLane) unroll<Rows>([&](int r) EDGEWISE_INLINED { lanes[r] = load<Sum>(a[r] + offset); });
-    unroll<Groups>([&](auto group) EDGEWISE_INLINED {
-      constexpr int kGroup = decltype(group)::value;
+    if constexpr (kMultipliesByLane && Groups > 1) return add_by_lane<Groups>(sums, a, offset, b);
+    unroll<Groups>([&](int group) EDGEWISE_INLINED {
       Sum weights[Vectors];
       unroll<Vectors>([&](int v)
-                          EDGEWISE_INLINED { weights[v] = Format::load_b(b + (kGroup * Vectors + v) * BytesOfB); });
+                          EDGEWISE_INLINED { weights[v] = Format::load_b(b + (group * Vectors + v) * BytesOfB); });
       unroll<Rows>([&](int r) EDGEWISE_INLINED {
-        const Sum x = kByLane ? lanes[r] : splat<Sum>(load<LaneOf<Sum>>(a[r] + offset + kGroup * 4));
-        Format::template add_products<kByLane ? kGroup : 0>(sums[kGroup % Sets][r], x, weights);
+        Format::template add_products<0>(sums[group % Sets][r],
+                                         splat<Sum>(load<LaneOf<Sum>>(a[r] + offset + group * 4)), weights);
+      });
+    });
+  }
+
+  /// One load per row serves all the groups. Weights are loaded a vector before their turn, for cores that run in
+  /// order.
+  template <int Groups, int Sets, int Rows, int Vectors>
+  EDGEWISE_INLINE static void add_by_lane(Sum (&sums)[Sets][Rows][Vectors], const std::byte* (&a)[Rows], int64_t offset,
+                                          const std::byte* b) {
+    Sum next = pinned(Format::load_b(b));
+    Sum lanes[Rows];
+    unroll<Rows>([&](int r) EDGEWISE_INLINED { lanes[r] = pinned(load<Sum>(a[r] + offset)); });
+    unroll<Groups * Vectors>([&](auto i) EDGEWISE_INLINED {
+      constexpr int kGroup = decltype(i)::value / Vectors;
+      const Sum weights[] = {next};
+      if (i + 1 < Groups * Vectors) next = pinned(Format::load_b(b + (i + 1) * BytesOfB));
+      unroll<Rows>([&](int r) EDGEWISE_INLINED {
+        Sum sum[] = {sums[kGroup % Sets][r][i % Vectors]};
+        Format::template add_products<kGroup>(sum, lanes[r], weights);
+        sums[kGroup % Sets][r][i % Vectors] = pinned(sum[0]);
       });
     });
   }
@@ -66,15 +93,17 @@ struct Quads : ByGroup<Quads, I32> {
   template <int Groups, int Sets, int Rows, int Vectors>
   EDGEWISE_INLINE static void add(I32 (&sums)[Sets][Rows][Vectors], const std::byte* (&a)[Rows], int64_t offset,
                                   const std::byte* b) {
+    I32 next = pinned(load<I32>(b));
     I32 mixed[Rows];
-    unroll<Rows>([&](int r) EDGEWISE_INLINED { mixed[r] = load<I32>(a[r] + offset); });
+    unroll<Rows>([&](int r) EDGEWISE_INLINED { mixed[r] = pinned(load<I32>(a[r] + offset)); });
     unroll<Rows / 2>([&](int pair) EDGEWISE_INLINED { exchange_halves(mixed[2 * pair], mixed[2 * pair + 1]); });
     unroll<Groups * Vectors>([&](int i) EDGEWISE_INLINED {
       const int group = i / Vectors;
-      const I32 weights = load<I32>(b + i * kVectorBytes);
+      const I32 weights = next;
+      if (i + 1 < Groups * Vectors) next = pinned(load<I32>(b + (i + 1) * kVectorBytes));
       unroll<Rows / 2>([&](int pair) EDGEWISE_INLINED {
         I32& sum = sums[0][2 * pair + group % 2][i % Vectors];
-        sum = add_byte_matrices(sum, mixed[2 * pair + group / 2], weights);
+        sum = pinned(add_byte_matrices(sum, mixed[2 * pair + group / 2], weights));
       });
     });
   }

@@ -11,6 +11,7 @@ inline constexpr int kVectorBytes = 32;
 
 namespace edgewise::cpu_acc::EDGEWISE_ISA {
 
+inline constexpr int kVectorRegisters = 16;
 inline constexpr int kPanelVectors = 2;
 /// Of 16 registers, one holds the broadcast input, and an integer product needs another on its way to the sum.
 constexpr int tile_rows(int vectors, bool integer) { return vectors <= 2 ? 6 : integer ? 3 : 4; }

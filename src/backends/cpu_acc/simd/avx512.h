@@ -13,6 +13,7 @@ inline constexpr int kVectorBytes = 64;
 
 namespace edgewise::cpu_acc::EDGEWISE_ISA {
 
+inline constexpr int kVectorRegisters = 32;
 inline constexpr int kPanelVectors = 2;
 /// Vector registers are plenty. What runs out is those for the rows' addresses.
 constexpr int tile_rows(int /*vectors*/, bool /*integer*/) { return 7; }

@@ -13,9 +13,11 @@ namespace edgewise::cpu_acc::EDGEWISE_ISA {
 
 // A tile needs a register for each sum, one for each row's inputs, and one for each vector of weights.
 #if defined(__aarch64__)
+inline constexpr int kVectorRegisters = 32;
 inline constexpr int kPanelVectors = 4;
 constexpr int tile_rows(int vectors, bool /*integer*/) { return vectors <= 3 ? 6 : vectors == 4 ? 5 : 4; }
 #else
+inline constexpr int kVectorRegisters = 16;
 inline constexpr int kPanelVectors = 2;
 constexpr int tile_rows(int vectors, bool /*integer*/) { return vectors <= 2 ? 4 : 3; }
 #endif

@@ -12,6 +12,7 @@ inline constexpr int kVectorBytes = 16;
 
 namespace edgewise::cpu_acc::EDGEWISE_ISA {
 
+inline constexpr int kVectorRegisters = 16;
 /// How many vectors wide a panel of weights is. A matrix's last panel may be narrower, or one wider.
 inline constexpr int kPanelVectors = 2;
 /// The most rows that a GEMM tile of this many vectors can keep in registers.
