@@ -45,7 +45,7 @@ need_build_tools() {
 }
 
 need_test_tools() {
-  need_build_tools libgtest-dev libgmock-dev python3-dev python3-venv "$@"
+  need_build_tools libgtest-dev libgmock-dev libbenchmark-dev python3-dev python3-venv "$@"
 }
 
 # need_venv FOLDER REQUIREMENTS_FILE...: a virtual environment with those packages. It is remade when they change.
@@ -67,8 +67,9 @@ need_venv() (
 # The environment that the tests and the linters run in. CI keeps it outside its fresh clone.
 venv=${EDGEWISE_VENV:-$root/build/venv}
 
-# configure_release [CMAKE_OPTION...]: sets up build/release with the tests and the Python package.
+# configure_release [CMAKE_OPTION...]: sets up build/release with the tests, the benchmarks and the Python package.
 configure_release() {
   need_venv "$venv" scripts/requirements.txt
-  cmake --preset release --log-level=WARNING -DEDGEWISE_PYTHON=ON -DPython_EXECUTABLE="$venv/bin/python" "$@" >/dev/null
+  cmake --preset release --log-level=WARNING -DEDGEWISE_PYTHON=ON -DEDGEWISE_BENCHMARKS=ON \
+    -DPython_EXECUTABLE="$venv/bin/python" "$@" >/dev/null
 }

@@ -24,6 +24,8 @@ struct SessionOptions {
   std::optional<bool> exact;
   /// Fail rather than fall back to a backend that is not listed. Default: EDGEWISE_STRICT.
   std::optional<bool> strict;
+  /// Lets convolution and dense layers multiply and sum in float16 where the hardware can: quicker, and less accurate.
+  bool fp16 = false;
   /// The signature to run. Default: the main graph.
   std::string signature;
   /// Tensors to compute in place of the graph's own outputs. Nodes that they do not need are left out.

@@ -74,6 +74,7 @@ class Options:
     threads: int
     exact: bool | None
     strict: bool | None
+    fp16: bool
     signature: str
     outputs: Sequence[str]
 

@@ -59,6 +59,7 @@ class Session:
         threads: Counts the calling thread. 0 takes every core that the process may use.
         exact: Integer nodes give CpuRef's bits on every backend. Default: EDGEWISE_EXACT.
         strict: Fail rather than fall back to a backend that is not listed. Default: EDGEWISE_STRICT.
+        fp16: Let float layers compute in float16 where the hardware can.
         signature: The signature to run. Default: the main graph.
         outputs: Tensors to compute in place of the graph's own outputs.
     """
@@ -71,13 +72,14 @@ class Session:
         threads: int = 1,
         exact: bool | None = None,
         strict: bool | None = None,
+        fp16: bool = False,
         signature: str | None = None,
         outputs: str | Sequence[str] = (),
     ) -> None:
         model = model if isinstance(model, Model) else Model(model)
         options = _native.Options()
         options.backends = [backends] if isinstance(backends, str) else backends
-        options.threads, options.exact, options.strict = threads, exact, strict
+        options.threads, options.exact, options.strict, options.fp16 = threads, exact, strict, fp16
         options.signature = signature or ""
         options.outputs = [outputs] if isinstance(outputs, str) else outputs
         self._adopt(model, _native.Session(model._native, options, concurrent=False))

@@ -159,6 +159,7 @@ void bind_session(nb::module_& module) {
       .def_rw("backends", &SessionOptions::backends)
       .def_rw("threads", &SessionOptions::threads)
       .def_rw("exact", &SessionOptions::exact, nb::for_setter(nb::arg().none()))
+      .def_rw("fp16", &SessionOptions::fp16)
       .def_rw("strict", &SessionOptions::strict, nb::for_setter(nb::arg().none()))
       .def_rw("signature", &SessionOptions::signature)
       .def_rw("outputs", &SessionOptions::outputs);

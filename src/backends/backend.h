@@ -18,9 +18,9 @@ class WeightCache;
 /// One kernel call, standing for one node or for several fused ones. Only tensors that steps name are given memory.
 struct Step {
   std::vector<NodeId> nodes;
-  std::vector<TensorId> inputs;  ///< What `run` reads. Packed weights are not among them.
-  std::vector<TensorId> outputs;
-  std::string kernel;  ///< For reports.
+  std::vector<TensorId> inputs;   ///< What `run` reads. Packed weights are not among them.
+  std::vector<TensorId> outputs;  ///< Several steps may each write a part of one.
+  std::string kernel;             ///< For reports.
   size_t scratch_bytes = 0;
   /// May read kReadSlack bytes past the end of any operand. Must not allocate.
   std::function<void(const Operands&)> run;
@@ -32,7 +32,8 @@ struct CompileContext {
   const Graph& graph;
   WeightCache& weights;
   ThreadPool& threads;
-  bool exact;  ///< Integer nodes must give CpuRef's bits.
+  bool exact;         ///< Integer nodes must give CpuRef's bits.
+  bool fp16 = false;  ///< Float nodes may compute in float16.
 };
 
 /// A row of a backend's part in the generated list of operators.

@@ -20,6 +20,7 @@ CpuFeatures cpu_features() {
 #elif defined(__aarch64__)
   cpu.neon = true;
   cpu.dot_product = (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+  cpu.fp16 = (getauxval(AT_HWCAP) & HWCAP_ASIMDHP) != 0;
   cpu.i8mm = cpu.dot_product && (getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0;
 #elif defined(__arm__)
   cpu.neon = (getauxval(AT_HWCAP) & HWCAP_NEON) != 0;

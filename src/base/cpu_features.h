@@ -10,6 +10,7 @@ struct CpuFeatures {
   bool neon = false;
   bool dot_product = false;
   bool i8mm = false;
+  bool fp16 = false;  ///< Arithmetic, not only conversion.
 };
 
 CpuFeatures cpu_features();

@@ -152,6 +152,7 @@ void add_common_flags(Parser& parser, ModelOptions& model, bool& json) {
               session.backends);
   parser.number("--threads", "0 takes every core (default 1)", session.threads, 0, kMostThreads);
   parser.flag("--exact", "Give CpuRef's bits on integer nodes", [&] { session.exact = true; });
+  parser.flag("--fp16", "Allow float16 arithmetic where the hardware has it", [&] { session.fp16 = true; });
   parser.flag("--strict", "Fail rather than fall back to an unlisted backend", [&] { session.strict = true; });
 }
 

@@ -57,7 +57,7 @@ void optimize(Graph& graph, ConstantFolder& folder) {
   if (std::ranges::any_of(graph.nodes, [](const Node& node) { return node.op.as<Dequantize>() != nullptr; })) {
     fold_quantization(graph, folder);
   }
-  rewrite(graph, folder, {split_reduction});
+  rewrite(graph, folder, {split_reduction, drop_constant_channels});
 }
 
 }  // namespace edgewise

@@ -38,6 +38,10 @@ TensorId fuse_clamp(Rewriter& rewriter, const Node& node);
 /// Folds a Pad with zeros into the convolution or average after it.
 TensorId fuse_padding(Rewriter& rewriter, const Node& node);
 
+/// Removes the channels between two 8-bit convolutions, and in a depthwise one between them, that are provably
+/// constant.
+TensorId drop_constant_channels(Rewriter& rewriter, const Node& node);
+
 /// Moves a Dequantize after a node that only moves or picks values. This changes no bit.
 TensorId sink_dequantize(Rewriter& rewriter, const Node& node);
 /// Turns Dequantize, a float node and a Quantize that rounds as ONNX does into one integer node.

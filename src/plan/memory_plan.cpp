@@ -34,6 +34,8 @@ MemoryPlan plan_memory(const Graph& graph, std::span<const PlacedStep> steps) {
         location.offset += *step.view_offset;
       } else if (graph.nodes[step.nodes.back()].dynamic) {
         location = {Location::Dynamic};
+      } else if (location.kind == Location::Arena) {  // An earlier step wrote another part of it.
+        read(id, i);
       } else {
         location = {Location::Arena, add_buffer(graph.type(id).byte_size(), i)};
       }

@@ -67,7 +67,8 @@ Backends all_backends() {
 
 Settings::Settings(const SessionOptions& options)
     : threads(options.threads == 0 ? std::min(available_cores(), kMaxThreads) : options.threads),
-      exact(flag(options.exact, "EDGEWISE_EXACT")) {
+      exact(flag(options.exact, "EDGEWISE_EXACT")),
+      fp16(options.fp16) {
   if (threads < 1 || threads > kMaxThreads) {
     fail(ErrorKind::InvalidArgument, "cannot use {} threads; choose from 1 to {}, or 0 for every core", threads,
          kMaxThreads);

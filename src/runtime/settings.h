@@ -16,6 +16,7 @@ struct Settings {
   Backends backends;  ///< In priority order. Ends with CpuRef unless the session is strict.
   int threads;
   bool exact;
+  bool fp16;
   CustomOperators custom_operators;
 };
 

@@ -11,7 +11,8 @@ namespace edgewise {
 Stage::Stage(Graph graph, Workspace& workspace)
     : workspace_(workspace),
       graph_(std::move(graph)),
-      steps_(place_and_compile({graph_, workspace.model().weights(), workspace.threads(), workspace.settings().exact},
+      steps_(place_and_compile({graph_, workspace.model().weights(), workspace.threads(), workspace.settings().exact,
+                                workspace.settings().fp16},
                                workspace.settings().backends)),
       memory_(plan_memory(graph_, steps_)) {
   make_tensors();
@@ -123,7 +124,8 @@ StepReport Stage::report(const Call& call) const {
       report.model_ops.push_back(origin->op);
     }
   }
-  for (const Tensor* output : call.operands.outputs) report.outputs.push_back(output->type());
+  const Node& last = graph_.nodes[step.nodes.back()];
+  for (const TensorId id : last.outputs) report.outputs.push_back(last.dynamic ? tensors_[id].type() : graph_.type(id));
   return report;
 }
 

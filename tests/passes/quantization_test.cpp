@@ -112,5 +112,29 @@ TEST(Quantization, LeavesANegativeScaleAroundAMaximum) {
             (Names{"Dequantize", "MaxPool", "Quantize"}));
 }
 
+TEST(ConstantChannels, AreDroppedWithoutChangingABit) {
+  for (const bool with_depthwise : {false, true}) {
+    PassGraph g;
+    const auto steps = [](float scale, int32_t zero) { return ElementType(DataType::Int8, {{scale}, {zero}}); };
+    const auto layer = [&](const Conv& op, TensorId x, const Shape& shape, const Quantization& quantization,
+                           const std::vector<double>& bias) {
+      const TensorId biases = g.add_constant(make_tensor({DataType::Int32, {shape.front()}}, bias));
+      return g.add(op, {x, g.constant(shape, {DataType::Int8, quantization}), biases}, steps(0.02F, -100));
+    };
+    // Of every four filters one is alive, two are stuck at zero, and one is stuck above it, so that padding shows.
+    Quantization scales{{}, std::vector<int32_t>(32)};
+    std::vector<double> bias;
+    for (int o = 0; o < 32; ++o) {
+      scales.scales.push_back(o % 4 == 0 ? 0.005F : 1e-7F);
+      bias.push_back(o % 4 == 0 ? 50 : (o % 4 == 3 ? 5e8 : -5e8));
+    }
+    const Quantization plain{{0.003F}, {0}};
+    TensorId x = layer({Window(2), 1, {.min = 0}}, g.input({2, 5, 5, 4}, steps(0.02F, 3)), {32, 1, 1, 4}, scales, bias);
+    if (with_depthwise) x = layer({g.same_conv().window, 32}, x, {32, 3, 3, 1}, plain, std::vector<double>(32, 900));
+    g.optimized({layer({Window(2, {2})}, x, {6, 2, 2, 32}, plain, {1, 2, 3, 4, 5, 6})});
+    EXPECT_EQ(g.dimension(g.built.nodes.back().input(0), -1), with_depthwise ? 16 : 8);
+  }
+}
+
 }  // namespace
 }  // namespace edgewise::testing

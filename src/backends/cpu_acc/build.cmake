@@ -25,6 +25,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)")
   # fit in the registers, and its expression replacement moves each load to right before its use.
   set(keep_order $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
   edgewise_add_instruction_set(neon all_kernels ${keep_order} $<$<CXX_COMPILER_ID:GNU>:-fno-tree-ter>)
+  edgewise_add_instruction_set(neon_fp16 gemm_kernels ${keep_order} -march=armv8.2-a+fp16)
   edgewise_add_instruction_set(neon_dot gemm_kernels ${keep_order} -march=armv8.2-a+dotprod)
   edgewise_add_instruction_set(neon_i8mm gemm_kernels ${keep_order} -march=armv8.2-a+dotprod+i8mm)
   return()

@@ -3,6 +3,7 @@
 #include "backends/cpu_acc/element_nodes.h"
 #include "backends/cpu_acc/fusion.h"
 #include "backends/cpu_acc/layers/layers.h"
+#include "backends/cpu_acc/steps/steps.h"
 
 namespace edgewise {
 namespace cpu_acc {
@@ -10,21 +11,23 @@ namespace {
 
 Step compile_chain(const Context& context, const Chain& chain) {
   StepBuilder builder(context);
-  if (const Unit& only = chain.front(); only.way->make_step != nullptr)
+  if (!chain.already_placed.empty())
+    return make_joining_step(builder, chain.units.front().nodes.front(), chain.already_placed);
+  if (const Unit& only = chain.units.front(); only.way->make_step != nullptr)
     return only.way->make_step(builder, only.nodes.front());
   std::unique_ptr<Layer> layer;
   std::vector<NodeId> nodes;
-  for (const Unit& unit : chain) {
+  for (const Unit& unit : chain.units) {
     const Node& head = context.graph.nodes[unit.nodes.front()];
     if (unit.way->make_layer == nullptr) {
       layer = make_elementwise_layer(builder, unit.nodes, element_source(context, head));
     } else {
-      layer = unit.way->make_layer(builder, head, {std::move(layer), &unit != &chain.back()});
+      layer = unit.way->make_layer(builder, head, {std::move(layer), &unit != &chain.units.back()});
       layer->epilogue = element_ops(builder, std::span(unit.nodes).subspan(1), head.output());
     }
     nodes.insert(nodes.end(), unit.nodes.begin(), unit.nodes.end());
   }
-  return layer_step(builder, std::move(nodes), std::move(layer));
+  return layer_step(builder, std::move(nodes), std::move(layer), chain.destination);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "backends/cpu_acc/element_nodes.h"
 #include "backends/cpu_acc/layers/linear_layer.h"
+#include "ops/movement.h"
 #include "ops/pool.h"
 
 namespace edgewise::cpu_acc {
@@ -17,6 +18,7 @@ constexpr int64_t kBytesWorthFusing = 280 << 10;
 constexpr int64_t kMostChainBytes = 400 << 10;
 /// Narrower rows make short matrices.
 constexpr int64_t kNarrowestFusedRow = 14;
+constexpr int64_t kNarrowestPlacedPart = 16;
 
 class Fuser {
  public:
@@ -45,8 +47,9 @@ class Fuser {
           end != open_ends.end() && can_pull(by_last_node[end->second], unit)) {
         chain = std::move(by_last_node.extract(end->second).mapped());
       }
+      chain.already_placed = place_in_concatenation(graph_.nodes[id], by_last_node, open_ends);
       if (const TensorId output = graph_.nodes[last].output(); readers_[output].size() == 1) open_ends[output] = last;
-      chain.push_back(std::move(unit));
+      chain.units.push_back(std::move(unit));
       by_last_node[last] = std::move(chain);
     }
     std::vector<Chain> result;
@@ -88,6 +91,28 @@ class Fuser {
     return {};
   }
 
+  /// If the node joins channels, lets the layers that feed only it write there, and returns their outputs.
+  std::vector<TensorId> place_in_concatenation(const Node& node, std::map<NodeId, Chain>& chains,
+                                               const std::map<TensorId, NodeId>& open_ends) const {
+    const auto* concat = node.op.as<Concat>();
+    if (concat == nullptr || concat->axis + 1 != graph_.type(node.output()).rank()) return {};
+    std::vector<TensorId> placed;
+    int64_t first_channel = 0;
+    for (const TensorId input : node.inputs) {
+      const int64_t channels = graph_.shape(input).back();
+      // Narrow parts are quicker to copy than to write a sliver at a time.
+      if (const auto end = open_ends.find(input); end != open_ends.end() && channels >= kNarrowestPlacedPart) {
+        Chain& chain = chains[end->second];
+        if (chain.units.back().way->make_layer == make_linear_layer) {
+          chain.destination = {node.output(), first_channel};
+          placed.push_back(input);
+        }
+      }
+      first_channel += channels;
+    }
+    return placed;
+  }
+
   /// What a layer keeps in cache while it runs: its weights, and a window of input rows.
   int64_t resident_bytes(const Unit& unit) const {
     const Node& node = graph_.nodes[unit.nodes.front()];
@@ -100,7 +125,7 @@ class Fuser {
   }
 
   bool can_pull(const Chain& chain, const Unit& unit) const {
-    const Node& producer = graph_.nodes[chain.back().nodes.front()];
+    const Node& producer = graph_.nodes[chain.units.back().nodes.front()];
     const Node& consumer = graph_.nodes[unit.nodes.front()];
     if (producer.op.as<Conv>() == nullptr || unit.way->make_layer == nullptr) return false;
     if (consumer.op.as<Conv>() != nullptr) {
@@ -114,7 +139,7 @@ class Fuser {
     }
     const TensorType& between = graph_.type(consumer.inputs[0]);
     int64_t resident = resident_bytes(unit);
-    for (const Unit& earlier : chain) resident += resident_bytes(earlier);
+    for (const Unit& earlier : chain.units) resident += resident_bytes(earlier);
     return static_cast<int64_t>(between.byte_size()) >= kBytesWorthFusing && between.shape[2] >= kNarrowestFusedRow &&
            resident <= kMostChainBytes;
   }

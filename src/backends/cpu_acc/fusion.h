@@ -15,7 +15,11 @@ struct Unit {
 };
 
 /// Units that run depth-first, each pulling rows from the one before. Most chains have one.
-using Chain = std::vector<Unit>;
+struct Chain {
+  std::vector<Unit> units;
+  std::optional<Destination> destination;  ///< Set if the chain writes straight into a concatenation.
+  std::vector<TensorId> already_placed;    ///< Of a concatenation: the inputs that other chains write there.
+};
 
 /// Groups consecutive nodes. The chains come in an order in which they can run.
 std::vector<Chain> fuse(const Context& context, std::span<const NodeId> nodes);

@@ -13,6 +13,7 @@ namespace avx512 { const KernelTable& kernels(); }
 namespace neon { const KernelTable& kernels(); }
 // These extend one of the above, and differ from it only in their matrix products.
 namespace avx_vnni { void add_gemm(KernelTable& table); }
+namespace neon_fp16 { void add_gemm(KernelTable& table); }
 namespace neon_dot { void add_gemm(KernelTable& table); }
 namespace neon_i8mm { void add_gemm(KernelTable& table); }
 // clang-format on
@@ -44,7 +45,11 @@ std::vector<KernelTable> find_tables() {
 #if defined(__aarch64__) || defined(__arm__)
   if (cpu.neon) tables.push_back(neon::kernels());
 #endif
-#if !defined(__aarch64__)
+#if defined(__aarch64__)
+  for (KernelTable& table : tables) {
+    if (cpu.fp16) neon_fp16::add_gemm(table);
+  }
+#else
   tables.push_back(portable::kernels());
 #endif
   return tables;

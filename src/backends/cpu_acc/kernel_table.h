@@ -195,6 +195,7 @@ struct KernelTable {
   int panel_vectors;
 
   GemmKernel float_gemm;
+  GemmKernel half_gemm;    ///< Float16 operands and sums, to float32. Only where the CPU has it; never accumulates.
   GemmKernel wide_gemm;    ///< 16-bit inputs and weights, with their zero points taken out.
   GemmKernel narrow_gemm;  ///< The same with the weights left as int8: half the memory for a little more work.
   GemmKernel byte_gemm;    ///< Stored 8-bit inputs by int8 weights. Only where the CPU has a dot product for them.
@@ -218,7 +219,7 @@ struct KernelTable {
   ElementKernel lookup;
 
   /// (x - zero point) * scale to float32, or x - zero point to int16. To 8 bits: a copy, moved by 128 if the sign
-  /// changes.
+  /// changes. Also float32 to float16, wherever there can be a `half_gemm`.
   ElementKernel (*widen)(DataType from, DataType to);
   /// x / scale, rounded, plus the zero point, clamped.
   ElementKernel (*quantize)(DataType to, bool ties_to_even);

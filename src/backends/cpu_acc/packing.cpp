@@ -93,7 +93,8 @@ void Packer::pack_panel(const MatrixSource& source, Range columns, std::byte* sc
   std::byte* wide = narrow ? scratch + width * groups_ * 4 : packed;
   if (width > columns.size()) std::memset(wide, 0, width * groups_ * 4);
 
-  const bool in_one_piece = source.type.element == DataType::Float32 && source.segments.front().size() == groups_;
+  const bool in_one_piece = source.type.element == DataType::Float32 && gemm_.a_type == DataType::Float32 &&
+                            source.segments.front().size() == groups_;
   const std::byte* first =
       source.data + (columns.begin * source.column_stride + source.segments.front().begin * source.depth_stride) *
                         bytes_of(source.type.element);

@@ -23,7 +23,8 @@ Result run(const Case& test, const cpu_acc::KernelTable& kernels, bool exact, in
   Settings settings({.backends = {"CpuAcc"},
                      .threads = threads,
                      .exact = exact,
-                     .strict = !(exact && test.may_fall_back_when_exact)});
+                     .strict = !(exact && test.may_fall_back_when_exact),
+                     .fp16 = test.fp16});
   settings.backends.front() = std::make_unique<CpuAcc>(kernels);
   Workspace workspace(std::make_shared<LoadedModel>("test", Bytes(), SourceModel{.graphs = {SourceGraph()}}),
                       std::move(settings));

@@ -45,6 +45,7 @@ class Case : public TestGraph {
   /// How far a float output may be off, as a share of its largest value.
   double share = 2e-5;
   bool may_fall_back_when_exact = false;
+  bool fp16 = false;
 };
 
 /// Builds this many graphs, each of which returns its output, and checks them in both modes, on 1 and on 3 threads.

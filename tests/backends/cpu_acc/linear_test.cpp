@@ -6,6 +6,7 @@
 
 #include "backends/cpu_acc/kernel_table.h"
 #include "ops/binary.h"
+#include "ops/movement.h"
 #include "ops/pool.h"
 #include "ops/unary.h"
 #include "tests/backends/cpu_acc/harness.h"
@@ -240,6 +241,33 @@ TEST(CpuAccFusion, FusedLayersHandOverWideValues) {
     return expands ? x : add_conv(c, form, x, same(1), 6);
   });
   EXPECT_THAT(used, IsSupersetOf({ContainsRegex("gemm i.* > depthwise"), ContainsRegex("depthwise > gemm i")}));
+}
+
+TEST(CpuAccFusion, LayersWriteIntoAConcatenation) {
+  const auto used = check_random_graphs(40, [](Case& c) {
+    const Form form = c.one_of({Form::Float, Form::Int8});
+    const TensorId x = input_for(c, form, {c.between(1, 2), c.between(1, 12), c.between(1, 12), 24});
+    std::vector<TensorId> parts{add_conv(c, form, x, same(1), c.between(10, 40)),
+                                add_conv(c, form, x, same(3), c.between(10, 40)),
+                                add_conv(c, form, x, same(3), 24, 24)};
+    c.steps = 2;  // One, which the change of scale can stretch.
+    for (TensorId& part : parts) part = c.add(Unary{UnaryKind::Abs}, {part}, c.type(x));
+    parts.push_back(x);
+    std::shuffle(parts.begin(), parts.end(), c.random);
+    return c.add(Concat{3}, parts);
+  });
+  EXPECT_THAT(used, Contains("join"));
+}
+
+TEST(CpuAccLinear, Float16ArithmeticIsCloseWhereItIsAllowed) {
+  const auto used = check_random_graphs(40, [](Case& c) {
+    c.fp16 = true;
+    c.share = 0.01;
+    const Window window{any_axis(c), any_axis(c)};
+    const Shape shape{1, length_for(c, window[0], 9), length_for(c, window[1], 14), c.between(1, 12)};
+    return add_conv(c, Form::Float, input_for(c, Form::Float, shape), window, c.between(2, 50));
+  });
+  EXPECT_EQ(used.contains("conv f16"), cpu_acc::supported_kernels().front().half_gemm.run != nullptr);
 }
 
 TEST(CpuAccFusion, PoolsPullFromConvolutions) {

@@ -52,7 +52,18 @@ void copy_floats(const Block& block, const ElementParameters&) {
   map_block<float>(block, [](const float* x, const float*) EDGEWISE_INLINED { return load<F32>(x); });
 }
 
+#if defined(__aarch64__)
+void floats_to_halves(const Block& block, const ElementParameters&) {
+  map_block<float>(block, [](const float* x, const float*) EDGEWISE_INLINED {
+    return bits_as<U16>(vcvt_high_f16_f32(vcvt_f16_f32(load<F32>(x)), load<F32>(x + kLanes)));
+  });
+}
+#endif
+
 ElementKernel find_widen(DataType from, DataType to) {
+#if defined(__aarch64__)
+  if (from == DataType::Float32 && to == DataType::Float16) return floats_to_halves;
+#endif
   if (to == DataType::Int16) return for_narrow_type(from, []<typename T>(T) { return widen_to_int16<T>; });
   if (is_8_bit(from) && is_8_bit(to)) return from == to ? copy_bytes<0> : copy_bytes<0x80>;
   if (to != DataType::Float32) return nullptr;

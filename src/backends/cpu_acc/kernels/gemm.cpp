@@ -109,7 +109,10 @@ class Tile {
   EDGEWISE_INLINE void finish(const GemmCall& call, Panel& panel) {
     Format::unmix(sums_[0]);
     if constexpr (kSets > 1) each([&](int r, int v) EDGEWISE_INLINED { sums_[0][r][v] += sums_[1][r][v]; });
-    if constexpr (kIsFloat<Format>) {
+    if constexpr (std::is_same_v<Sum, F32>) {
+      if (!kIsFloat<Format> && panel.bias != nullptr) {  // Narrower sums could not start from it.
+        each([&](int r, int v) EDGEWISE_INLINED { sums_[0][r][v] += load<Sum>(panel.bias + v * kLanes); });
+      }
       const Clamp bounds = call.finish.clamp;
       if (bounds.min > -kInfinity || bounds.max < kInfinity) {
         each([&](int r, int v) EDGEWISE_INLINED { sums_[0][r][v] = clamp(sums_[0][r][v], bounds.min, bounds.max); });
@@ -199,6 +202,9 @@ void add_gemm(KernelTable& table) {
 #if !defined(EDGEWISE_INHERITS_PAIRS)
   table.wide_gemm = kernel_of<Pairs<false>>("i16", Int16, Int16, kPairGroupsPerCycle, kArrangePairs);
   table.narrow_gemm = kernel_of<Pairs<true>>("i16xi8", Int16, Int8, kPairGroupsPerCycle, kArrangePairs);
+#endif
+#if defined(EDGEWISE_HAS_HALF_PRODUCTS)
+  table.half_gemm = kernel_of<Halves>("f16", Float16, Float16, 2, nullptr);
 #endif
 #if defined(EDGEWISE_HAS_BYTE_PRODUCTS)
   table.byte_gemm = kernel_of<Quads>("i8", data_type_of<ByteInput>(), Int8, 2 * Quads::kGroupGranule, Quads::arrange);

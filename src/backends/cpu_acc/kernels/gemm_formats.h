@@ -22,13 +22,14 @@ struct ByGroup {
   static constexpr int kVectorBytesOfB = BytesOfB;
   static constexpr int kRowGranule = 1;
   static constexpr int kGroupGranule = 1;
+  static constexpr bool kByLane = kMultipliesByLane;
 
   EDGEWISE_INLINE static Sum load_b(const std::byte* b) { return load<Sum>(b); }
 
   template <int Groups, int Sets, int Rows, int Vectors>
   EDGEWISE_INLINE static void add(Sum (&sums)[Sets][Rows][Vectors], const std::byte* (&a)[Rows], int64_t offset,
                                   const std::byte* b) {
-    if constexpr (kMultipliesByLane && Groups > 1) return add_by_lane<Groups>(sums, a, offset, b);
+    if constexpr (Format::kByLane && Groups > 1) return add_by_lane<Groups>(sums, a, offset, b);
     unroll<Groups>([&](int group) EDGEWISE_INLINED {
       Sum weights[Vectors];
       unroll<Vectors>([&](int v)
@@ -71,6 +72,24 @@ struct Floats : ByGroup<Floats, F32> {
     unroll<Vectors>([&](int v) EDGEWISE_INLINED { sums[v] = add_float_product<Lane>(sums[v], a, b[v]); });
   }
 };
+
+#if defined(EDGEWISE_HAS_HALF_PRODUCTS)
+/// A group is two float16 values. Each column keeps a sum for each of them, until the two are added as floats.
+struct Halves : ByGroup<Halves, F32> {
+  static constexpr bool kByLane = false;
+
+  template <int Lane, int Vectors>
+  EDGEWISE_INLINE static void add_products(F32 (&sums)[Vectors], F32 a, const F32 (&b)[Vectors]) {
+    unroll<Vectors>([&](int v) EDGEWISE_INLINED { sums[v] = add_half_products(sums[v], a, b[v]); });
+  }
+  template <int Rows, int Vectors>
+  EDGEWISE_INLINE static void unmix(F32 (&sums)[Rows][Vectors]) {
+    unroll<Rows * Vectors>([&](int i) EDGEWISE_INLINED {
+      sums[i / Vectors][i % Vectors] = total_of_halves(sums[i / Vectors][i % Vectors]);
+    });
+  }
+};
+#endif
 
 template <bool Narrow>
 struct Pairs : ByGroup<Pairs<Narrow>, I32, Narrow ? kVectorBytes / 2 : kVectorBytes> {

@@ -124,9 +124,7 @@ class GemmLayer final : public LinearLayer {
 
 std::unique_ptr<Layer> make_gemm_layer(StepBuilder& builder, const Linear& linear, Placement placement) {
   const bool flat = linear.is_pointwise() && !placement.upstream && !placement.feeds_layer;
-  const GemmKernel& gemm = choose_gemm(builder.kernels, linear.weights, Extent::of_pixels(linear.output.shape).height,
-                                       linear.can_use_stored_input());
-  return std::make_unique<GemmLayer>(builder, linear, std::move(placement), flat, gemm);
+  return std::make_unique<GemmLayer>(builder, linear, std::move(placement), flat, linear.direct_gemm(builder.context));
 }
 
 }  // namespace edgewise::cpu_acc

@@ -11,8 +11,10 @@ namespace {
 /// Cuts a layer's output into tasks, and runs them.
 class LayerRunner {
  public:
-  LayerRunner(StepBuilder& builder, std::unique_ptr<Layer> last)
+  LayerRunner(StepBuilder& builder, std::unique_ptr<Layer> last, std::optional<Destination> destination)
       : layer_(std::move(last)),
+        first_channel_(destination ? destination->first_channel : 0),
+        pixel_stride_(destination ? builder.graph.shape(destination->tensor).back() : layer_->extent.channels),
         threads_(builder.context.threads.size()),
         started_(builder.shared_scratch(threads_ * int64_t{kAlignment})) {
     double cycles = 0;
@@ -51,14 +53,15 @@ class LayerRunner {
     for (int64_t image = all_rows.begin / rows_per_image_; image * rows_per_image_ < all_rows.end; ++image) {
       const Range rows{std::max<int64_t>(all_rows.begin - image * rows_per_image_, 0),
                        std::min(all_rows.end - image * rows_per_image_, extent.height)};
-      const int64_t offset = extent.first_pixel(image, rows.begin) * extent.channels + channels.begin;
-      layer_->compute(
-          worker, {image, rows, channels},
-          {worker.output() + offset * layer_->element_size, extent.width * extent.channels, extent.channels});
+      const int64_t offset = extent.first_pixel(image, rows.begin) * pixel_stride_ + first_channel_ + channels.begin;
+      layer_->compute(worker, {image, rows, channels},
+                      {worker.output() + offset * layer_->element_size, extent.width * pixel_stride_, pixel_stride_});
     }
   }
 
   std::shared_ptr<const Layer> layer_;
+  int64_t first_channel_;
+  int64_t pixel_stride_;
   int threads_;
   Slot started_;
   int64_t rows_per_image_;  ///< Rounded up to whole granules.
@@ -88,13 +91,16 @@ void Layer::run_epilogue(const Worker& worker, const Region& region, const Targe
   });
 }
 
-Step layer_step(StepBuilder& builder, std::vector<NodeId> nodes, std::unique_ptr<Layer> layer) {
+Step layer_step(StepBuilder& builder, std::vector<NodeId> nodes, std::unique_ptr<Layer> layer,
+                std::optional<Destination> destination) {
   std::string kernel = layer->kernel;
   for (const Layer* earlier = layer->upstream.get(); earlier != nullptr; earlier = earlier->upstream.get()) {
     kernel = fmt::format("{} > {}", earlier->kernel, kernel);
   }
-  LayerRunner runner(builder, std::move(layer));
-  return builder.finish(std::move(nodes), kernel, std::move(runner));
+  LayerRunner runner(builder, std::move(layer), destination);
+  Step step = builder.finish(std::move(nodes), kernel, std::move(runner));
+  if (destination) step.outputs = {destination->tensor};
+  return step;
 }
 
 }  // namespace edgewise::cpu_acc

@@ -90,7 +90,14 @@ struct Placement {
   bool feeds_layer = false;
 };
 
+/// A range of the channels of a wider tensor.
+struct Destination {
+  TensorId tensor;
+  int64_t first_channel;
+};
+
 /// The step that computes the last layer of a chain into its output tensor, on as many threads as pay.
-Step layer_step(StepBuilder& builder, std::vector<NodeId> nodes, std::unique_ptr<Layer> layer);
+Step layer_step(StepBuilder& builder, std::vector<NodeId> nodes, std::unique_ptr<Layer> layer,
+                std::optional<Destination> destination);
 
 }  // namespace edgewise::cpu_acc

@@ -115,11 +115,16 @@ IntegerRange Linear::input_steps() const {
   return {std::min(stored.min - zero, 0), std::max(stored.max - zero, 0)};
 }
 
-bool Linear::can_use_stored_input() const {
-  if (!is_8_bit(input.element)) return false;
-  const IntegerRange stored = stored_range({input.element}, {}, rounding);
+const GemmKernel& Linear::direct_gemm(const Context& context) const {
+  const KernelTable& kernels = context.kernels;
+  // With an odd depth, a last group would multiply a stray value by zero, and that value could be NaN.
+  if (is_float() && context.fp16 && kernels.half_gemm.run != nullptr && weights.shape.back() % 2 == 0)
+    return kernels.half_gemm;
   const int32_t zero = input.quantization.zero_point();
-  return stored.clamp(zero) == zero && largest_stored_sum(*this) < 0x1p30;
+  const bool stored_inputs = is_8_bit(input.element) &&
+                             stored_range({input.element}, {}, rounding).clamp(zero) == zero &&
+                             largest_stored_sum(*this) < 0x1p30;
+  return choose_gemm(kernels, weights, Extent::of_pixels(output.shape).height, stored_inputs);
 }
 
 LinearLayer::LinearLayer(StepBuilder& builder, const Linear& linear, std::unique_ptr<Layer> source, bool flat,

@@ -18,8 +18,8 @@ struct Linear {
   int64_t taps() const { return window[0].size * window[1].size; }
   /// The values that the input can take, less its zero point.
   IntegerRange input_steps() const;
-  /// Whether a kernel may multiply the stored input, and have the zero point's share taken out afterwards.
-  bool can_use_stored_input() const;
+  /// For multiplying the windows as they are.
+  const GemmKernel& direct_gemm(const Context& context) const;
 
   const Node& node;
   const TensorType& input;

@@ -31,10 +31,11 @@ const GemmKernel& gemm_of(const Linear& linear, const KernelTable& kernels) {
 }
 
 /// In cycles, for one image, as a GemmLayer.
-double estimate_direct(const Linear& linear, const KernelTable& kernels) {
+double estimate_direct(const Context& context, const Linear& linear) {
   const Extent extent = Extent::of_images(linear.output.shape);
-  const GemmKernel& gemm = choose_gemm(kernels, linear.weights, extent.pixels(), linear.can_use_stored_input());
-  const auto vectors = static_cast<double>(extent.height * extent.width * divide_up(extent.channels, kernels.lanes));
+  const GemmKernel& gemm = linear.direct_gemm(context);
+  const auto vectors =
+      static_cast<double>(extent.height * extent.width * divide_up(extent.channels, context.kernels.lanes));
   return vectors *
          (3 * static_cast<double>(gemm.groups_for(3 * linear.input.shape.back())) / gemm.groups_per_cycle + 2);
 }
@@ -64,7 +65,7 @@ std::optional<Plan> choose_plan(const Context& context, const Linear& linear) {
   const auto fits = [](const WindowAxis& axis) { return axis.size == 3 && axis.stride == 1 && axis.dilation == 1; };
   if (linear.groups != 1 || !std::ranges::all_of(linear.window, fits)) return std::nullopt;
   std::optional<Plan> best;
-  double best_cycles = 0.85 * estimate_direct(linear, context.kernels);
+  double best_cycles = 0.85 * estimate_direct(context, linear);
   const auto& kernels = linear.is_float() ? context.kernels.float_winograd : context.kernels.integer_winograd;
   for (const WinogradKernel* kernel : {&kernels[1], &kernels[0]}) {
     const int64_t bytes = linear.weights.size() / 9 * kernel->positions() * (linear.is_float() ? 4 : 2);

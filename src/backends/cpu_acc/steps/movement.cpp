@@ -52,6 +52,31 @@ std::optional<Step> transpose_step(StepBuilder& builder, NodeId id) {
 
 }  // namespace
 
+Step make_joining_step(StepBuilder& builder, NodeId id, std::span<const TensorId> already_placed) {
+  struct Part {
+    size_t operand;
+    int64_t first_channel;
+    int64_t channels;
+  };
+  const Node& node = builder.graph.nodes[id];
+  std::vector<Part> parts;
+  int64_t total = 0;
+  for (const TensorId input : node.inputs) {
+    const int64_t channels = builder.graph.shape(input).back();
+    if (channels > 0 && std::ranges::count(already_placed, input) == 0)
+      parts.push_back({builder.operand(input), total, channels});
+    total += channels;
+  }
+  const TensorType& output = builder.graph.type(node.output());
+  return builder.finish({id}, "join",
+                        [=, pixels = output.size() / total, size = size_of(output.element)](const Worker& worker) {
+                          for (const Part& part : parts) {
+                            copy_strided(std::array{pixels, part.channels}, size, worker.input(part.operand),
+                                         {part.channels, 1}, worker.output() + part.first_channel * size, {total, 1});
+                          }
+                        });
+}
+
 Step make_movement_step(StepBuilder& builder, NodeId id) {
   const Node& node = builder.graph.nodes[id];
   if (node.op.as<Transpose>() != nullptr) {

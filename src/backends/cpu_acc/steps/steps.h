@@ -26,5 +26,7 @@ Step make_recurrent_step(StepBuilder& builder, NodeId id);
 
 /// Any operator that only moves elements.
 Step make_movement_step(StepBuilder& builder, NodeId id);
+/// A Concat along the channels, of which some inputs are already in their place in the output.
+Step make_joining_step(StepBuilder& builder, NodeId id, std::span<const TensorId> already_placed);
 
 }  // namespace edgewise::cpu_acc
