@@ -37,7 +37,7 @@ Classification classify(const std::vector<double>& scores, const Labels& labels,
   std::vector<int64_t> order(scores.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater(), [&](int64_t index) { return scores[index]; });
-  order.resize(std::min(top, std::ssize(order)));
+  order.resize(std::min<int64_t>(top, std::ssize(order)));
   Classification result;
   for (const int64_t index : order) result.top.push_back(scored_class(index, labels, scores[index]));
   return result;
