@@ -15,7 +15,11 @@ ROOT = Path(__file__).resolve().parent.parent
 MULTIPLY_ADDS = {"fmla": 4, "smlal": 4, "smlal2": 4, "sdot": 16, "smmla": 32}
 # LLVM has no model of the Cortex-A76 itself; the Neoverse N1 is the same core. The A510 and N2 have i8mm.
 CORES = ("cortex-a53", "cortex-a55", "neoverse-n1", "cortex-a510", "neoverse-n2")
-ISA_FLAGS = {"neon": "-fno-tree-ter", "neon_dot": "-march=armv8.2-a+dotprod", "neon_i8mm": "-march=armv8.2-a+dotprod+i8mm"}
+ISA_FLAGS = {
+    "neon": "-fno-tree-ter",
+    "neon_dot": "-march=armv8.2-a+dotprod",
+    "neon_i8mm": "-march=armv8.2-a+dotprod+i8mm",
+}
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,9 @@ def hottest_loop(text: str, pattern: str) -> list[str]:
 
 def cycles_per_multiply_add(body: list[str], core: str) -> float:
     lines = "\n".join(body)
-    report = output_of("llvm-mca-19", "-mtriple=aarch64", f"-mcpu={core}", "-mattr=+i8mm", "-iterations=100", given=lines)
+    report = output_of(
+        "llvm-mca-19", "-mtriple=aarch64", f"-mcpu={core}", "-mattr=+i8mm", "-iterations=100", given=lines
+    )
     return int(re.findall(r"Total Cycles: +(\d+)", report)[0]) / 100 / multiply_adds(body)
 
 

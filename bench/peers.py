@@ -10,6 +10,7 @@ rotation, with the others stopped, and the table gives each one's best median.
 
 import argparse
 import importlib
+import itertools
 import multiprocessing
 import os
 import signal
@@ -57,7 +58,11 @@ def open_openvino(module: Any, model: Path, threads: int, inputs: Arrays) -> Run
 
 Opener = Callable[[Any, Path, int, Arrays], Run]
 ENGINES: dict[str, dict[str, Opener]] = {
-    ".tflite": {"edgewise.tflite": open_interpreter, "ai_edge_litert.interpreter": open_interpreter, "openvino": open_openvino},
+    ".tflite": {
+        "edgewise.tflite": open_interpreter,
+        "ai_edge_litert.interpreter": open_interpreter,
+        "openvino": open_openvino,
+    },
     ".onnx": {"edgewise.ort": open_session, "onnxruntime": open_session, "openvino": open_openvino},
 }
 
@@ -78,7 +83,7 @@ def time_rounds(connection: Connection, engine: str, model: Path, threads: int, 
             while len(stamps) < 5 or stamps[-1] - stamps[0] < SECONDS_PER_ROUND:
                 run()
                 stamps.append(time.perf_counter())
-            connection.send(1000 * statistics.median(b - a for a, b in zip(stamps, stamps[1:], strict=False)))
+            connection.send(1000 * statistics.median(b - a for a, b in itertools.pairwise(stamps)))
             connection.recv()
     except Exception as error:  # A peer that is absent, or that refuses the model, only leaves its cell empty.
         print(f"{model.name}: {engine}: {str(error).strip().splitlines()[0]}", file=sys.stderr)
@@ -125,7 +130,12 @@ def main() -> None:
         best = latencies(model, arguments.threads, arguments.rounds)
         ours, *peers = (best.get(engine) for engine in ENGINES[model.suffix.lower()])
         lead = f"{min(filter(None, peers)) / ours:.2f}x" if ours and any(peers) else ""
-        print(f"| {model.name} |", " | ".join(f"{ms:.3f}" if ms else "" for ms in (ours, *peers)), f"| {lead} |", flush=True)
+        print(
+            f"| {model.name} |",
+            " | ".join(f"{ms:.3f}" if ms else "" for ms in (ours, *peers)),
+            f"| {lead} |",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":
