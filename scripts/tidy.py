@@ -17,8 +17,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+# From version 21 it skips system headers, which is most of the work.
 # The compile commands may be GCC's, with warnings that Clang does not know.
-TIDY = ["clang-tidy", "--quiet", "--extra-arg=-Wno-unknown-warning-option"]
+TIDY = ["clang-tidy-22", "--quiet", "--extra-arg=-Wno-unknown-warning-option"]
 LINE_MARKER = re.compile(rb'^# \d+ "([^"]*)".*\n', re.MULTILINE)
 
 

@@ -15,6 +15,13 @@ target_include_directories(edgewise_internal INTERFACE "${CMAKE_CURRENT_SOURCE_D
 target_link_libraries(edgewise_internal INTERFACE fmt::fmt Threads::Threads)
 target_link_libraries(edgewise PRIVATE edgewise_internal)
 
-foreach(part ops formats/tflite formats/onnx backends/cpu_acc cli)
-  include(${part}/build.cmake)
+# Everything in the executable but main(), so that tests can call it.
+add_library(edgewise_tools STATIC)
+edgewise_add_folders(edgewise_tools media measure quantize aot compat cli)
+target_link_libraries(edgewise_tools PUBLIC edgewise edgewise_internal)
+
+# A folder that needs more than its sources compiled says so in a build.cmake.
+file(GLOB_RECURSE parts CONFIGURE_DEPENDS build.cmake)
+foreach(part IN LISTS parts)
+  include("${part}")
 endforeach()

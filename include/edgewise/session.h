@@ -26,6 +26,12 @@ struct SessionOptions {
   std::optional<bool> strict;
   /// Lets convolution and dense layers multiply and sum in float16 where the hardware can: quicker, and less accurate.
   bool fp16 = false;
+  /// An accelerator keeps only this many partitions, the largest. 0 sets no limit.
+  int max_delegated_partitions = 0;
+  /// An accelerator leaves partitions of fewer nodes to the next backend.
+  int min_nodes_per_partition = 0;
+  /// The OpenCL driver or loader for GpuAcc. Default: EDGEWISE_OPENCL_LIBRARY, else the usual places.
+  std::string opencl_library;
   /// The signature to run. Default: the main graph.
   std::string signature;
   /// Tensors to compute in place of the graph's own outputs. Nodes that they do not need are left out.

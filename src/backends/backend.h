@@ -26,6 +26,10 @@ struct Step {
   std::function<void(const Operands&)> run;
   /// In place of `run`: the output is the first input's own bytes, from this offset on.
   std::optional<size_t> view_offset;
+  /// It copies tensors to or from a device, and computes nothing. `nodes` holds one node that it serves.
+  bool transfer = false;
+  /// Stands in for `run` in a profile, if the host's clock would not see the work. Returns the device's seconds.
+  std::function<double(const Operands&)> run_timed;
 };
 
 struct CompileContext {
@@ -53,6 +57,13 @@ class Backend {
   virtual std::vector<Step> compile(const CompileContext& context, std::span<const NodeId> nodes) const = 0;
   /// Empty for a backend that runs everything.
   virtual std::vector<Capability> capabilities() const = 0;
+
+  /// It works on another device, so each partition costs transfers.
+  virtual bool is_accelerator() const { return false; }
+  /// Why it cannot run anything on this machine. Such a backend is left out of a session, with a warning.
+  virtual std::optional<std::string> absence() const { return std::nullopt; }
+  /// A line for each device that it sees, with its driver. The first is the one that it uses.
+  virtual std::vector<std::string> devices() const { return {}; }
 };
 
 /// The step that runs a node on its operator's own kernel; a Reshape is a view.

@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <cstdint>
 #include <cstdio>
@@ -11,24 +12,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/descriptor.h"
 #include "base/error.h"
 
 namespace edgewise {
 namespace {
-
-class Descriptor {
- public:
-  explicit Descriptor(int fd) : fd_(fd) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() {
-    if (fd_ >= 0) close(fd_);
-  }
-  int get() const { return fd_; }
-
- private:
-  int fd_;
-};
 
 struct Unmap {
   size_t size;
@@ -39,15 +27,20 @@ struct Unmap {
   fail(ErrorKind::File, "{}: cannot {} it: {}", path, action, std::strerror(cause));
 }
 
+void read_to_end(const Descriptor& file, const std::string& path, FunctionRef<void(std::string_view)> take) {
+  std::array<char, 1 << 16> piece;
+  while (const ssize_t count = read(file.get(), piece.data(), piece.size())) {
+    if (count < 0 && errno != EINTR) fail_on(path, "read");
+    if (count > 0) take({piece.data(), static_cast<size_t>(count)});
+  }
+}
+
 Bytes read_stream(const Descriptor& file, const std::string& path) {
   constexpr size_t kLongestStream = size_t{1} << 30;  // Ends /dev/zero and its like.
   std::string content;
-  std::array<char, 1 << 16> chunk;
-  while (const ssize_t count = read(file.get(), chunk.data(), chunk.size())) {
-    if (count < 0 && errno != EINTR) fail_on(path, "read");
-    if (count > 0) content.append(chunk.data(), count);
-    if (content.size() > kLongestStream) fail_on(path, "read", EFBIG);
-  }
+  read_to_end(file, path, [&](std::string_view piece) {
+    if (content.append(piece).size() > kLongestStream) fail_on(path, "read", EFBIG);
+  });
   return Bytes::copy_of(content.data(), content.size());
 }
 
@@ -76,6 +69,12 @@ Bytes map_file(const std::string& path) {
   return {std::move(mapping), size};
 }
 
+void read_in_pieces(const std::string& path, FunctionRef<void(std::string_view)> take) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (file.get() < 0) fail_on(path, "open");
+  read_to_end(file, path, take);
+}
+
 void release_pages(const Bytes& bytes) {
   if (std::get_deleter<Unmap>(bytes.shared()) == nullptr) return;
   static const auto page = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
@@ -92,7 +91,8 @@ void write_file(const std::string& path, std::span<const std::byte> content) {
     if (file.get() < 0 || !write_all(file, content)) fail_on(path, "write");
     return;
   }
-  const std::string draft = fmt::format("{}.{}.part", path, getpid());
+  static std::atomic<int> drafts = 0;
+  const std::string draft = fmt::format("{}.{}-{}.part", path, getpid(), drafts++);
   const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
   if (file.get() < 0) fail_on(path, "write");
   if (!write_all(file, content) || fsync(file.get()) != 0 || std::rename(draft.c_str(), path.c_str()) != 0) {
@@ -100,6 +100,22 @@ void write_file(const std::string& path, std::span<const std::byte> content) {
     unlink(draft.c_str());
     fail_on(path, "write", cause);
   }
+}
+
+void write_text_file(const std::string& path, std::string_view content) {
+  write_file(path, std::as_bytes(std::span(content)));
+}
+
+bool path_exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
+
+void make_folder(const std::string& path) {
+  for (size_t end = 0; end != std::string::npos;) {
+    end = path.find('/', end + 1);
+    const std::string folder = path.substr(0, end);
+    if (!path_exists(folder) && mkdir(folder.c_str(), 0777) != 0 && errno != EEXIST) fail_on(path, "make");
+  }
+  struct stat status {};
+  if (stat(path.c_str(), &status) == 0 && !S_ISDIR(status.st_mode)) fail_on(path, "make", ENOTDIR);
 }
 
 }  // namespace edgewise

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/bytes.h"
+#include "base/function_ref.h"
 
 namespace edgewise {
 
@@ -13,10 +14,18 @@ namespace edgewise {
 /// Throws ErrorKind::File, naming the path and the cause.
 Bytes map_file(const std::string& path);
 
+/// Gives `take` the whole file, a piece at a time. Throws as `map_file` does.
+void read_in_pieces(const std::string& path, FunctionRef<void(std::string_view)> take);
+
 /// Lets the system take back the pages of a range from `map_file`, which stays readable. Other memory is left alone.
 void release_pages(const Bytes& bytes);
 
 /// Writes beside `path` and renames, so that a failure leaves no half-written file.
 void write_file(const std::string& path, std::span<const std::byte> content);
+void write_text_file(const std::string& path, std::string_view content);
+
+bool path_exists(const std::string& path);
+/// With any missing parents. Throws ErrorKind::File.
+void make_folder(const std::string& path);
 
 }  // namespace edgewise

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <ostream>
 
+#include "cli/cli.h"
+#include "cli/commands.h"
 #include "cli/json.h"
 #include "cli/model_setup.h"
 #include "cli/run_text.h"
@@ -130,15 +132,30 @@ std::string profile_text(const Profile& profile) {
          operators.section("Time per operator");
 }
 
-}  // namespace
-
 void bench(const BenchOptions& options, std::ostream& out, std::ostream& err) {
   const Benchmark result = measure(options, err);
   if (options.json) {
-    out << to_json(result);
+    out << json_document(to_json(result));
   } else {
     out << summary_text(result) << (result.profile ? profile_text(*result.profile) : "");
   }
+}
+
+}  // namespace
+
+int bench_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err) {
+  BenchOptions options;
+  Parser parser("bench", "Measures start-up, latency and memory. Inputs that are not given get random values.",
+                "  edgewise bench mobilenet.tflite --threads 2 --profile\n"
+                "  edgewise bench yolo.onnx dogs.jpg --shape images=1,3,416,416 --runs 50 --json");
+  parser.flag("--profile", "Also time each node, in runs of its own", options.profile);
+  parser.number("--runs", "Time at least this many runs (default 10)", options.runs, int64_t{1}, kLargestCount);
+  parser.number("--seconds", "Time runs for at least this long (default 1)", options.seconds, 0.0, 1e6);
+  parser.number("--warmup", "Untimed runs after the first (default 3)", options.warmup, int64_t{0}, kLargestCount);
+  add_common_flags(parser, options.model, options.json);
+  add_input_flags(parser, options.inputs);
+  if (parser.parse(arguments, out)) bench(options, out, err);
+  return kSuccess;
 }
 
 }  // namespace edgewise::cli

@@ -1,17 +1,27 @@
 #pragma once
 
 #include <cstdint>
-#include <iosfwd>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "cli/feed.h"
 #include "cli/options.h"
+#include "measure/json.h"
 #include "measure/latency.h"
 #include "measure/profile.h"
 
 namespace edgewise::cli {
+
+struct BenchOptions {
+  ModelOptions model;
+  InputOptions inputs;
+  std::optional<int64_t> runs;
+  std::optional<double> seconds;
+  int64_t warmup = 3;
+  bool profile = false;
+  bool json = false;
+};
 
 struct Benchmark {
   std::string model;
@@ -31,6 +41,6 @@ struct Benchmark {
   std::optional<Profile> profile;
 };
 
-void bench(const BenchOptions& options, std::ostream& out, std::ostream& err);
+Json to_json(const Benchmark& benchmark);
 
 }  // namespace edgewise::cli

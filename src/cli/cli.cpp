@@ -5,8 +5,9 @@
 #include <string_view>
 
 #include "base/error.h"
-#include "cli/command_line.h"
-#include "cli/options.h"
+#include "base/log.h"
+#include "cli/commands.h"
+#include "cli/parser.h"
 #include "cli/text.h"
 #include "compat/onnx_test_runner/onnx_test_runner.h"
 #include "edgewise/edgewise.h"
@@ -77,6 +78,7 @@ int main(const std::vector<std::string>& command_line, std::ostream& out, std::o
     err << "edgewise: " << printable(message) << '\n';
     return status;
   };
+  const WarningRedirect redirect([&](const std::string& line) { err << "edgewise: warning: " << line << '\n'; });
   try {
     const int status = dispatch(command_line, out, err);
     return out.flush() ? status : complain("cannot write to standard output", kFailure);

@@ -4,6 +4,8 @@
 #include <map>
 #include <ostream>
 
+#include "cli/cli.h"
+#include "cli/commands.h"
 #include "cli/json.h"
 #include "cli/model_setup.h"
 #include "cli/text.h"
@@ -12,6 +14,12 @@
 
 namespace edgewise::cli {
 namespace {
+
+struct InspectOptions {
+  ModelOptions model;
+  bool nodes = false;
+  bool json = false;
+};
 
 /// Text as it is, less the zeros that pad it; anything else by its size.
 std::string metadata_text(const Bytes& value) {
@@ -168,12 +176,11 @@ std::string to_text(const Inspection& inspection, bool nodes) {
          operator_table(inspection.census).section("Operators") + cost_table(inspection).section("Cost");
 }
 
-}  // namespace
-
+/// A model that cannot run is still described, before the reason is thrown.
 void inspect(const InspectOptions& options, std::ostream& out, std::ostream& err) {
   Inspection inspection = describe_file(options.model, err);
   const auto print = [&] {
-    out << (options.json ? to_json(inspection, options.nodes) : to_text(inspection, options.nodes));
+    out << (options.json ? json_document(to_json(inspection, options.nodes)) : to_text(inspection, options.nodes));
   };
   try {
     add_plan(inspection, options.model);
@@ -182,6 +189,19 @@ void inspect(const InspectOptions& options, std::ostream& out, std::ostream& err
     throw;
   }
   print();
+}
+
+}  // namespace
+
+int inspect_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err) {
+  InspectOptions options;
+  Parser parser("inspect", "Shows a model's inputs, outputs, signatures, metadata, operators and cost.",
+                "  edgewise inspect mobilenet.tflite\n"
+                "  edgewise inspect yolo.onnx --shape images=1,3,416,416 --nodes");
+  parser.flag("--nodes", "List every node with its output tensors, which --outputs takes", options.nodes);
+  add_common_flags(parser, options.model, options.json);
+  if (parser.parse(arguments, out)) inspect(options, out, err);
+  return kSuccess;
 }
 
 }  // namespace edgewise::cli

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <iosfwd>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,6 +8,7 @@
 
 #include "cli/options.h"
 #include "measure/census.h"
+#include "measure/json.h"
 #include "runtime/loaded_model.h"
 #include "runtime/report.h"
 
@@ -31,7 +31,6 @@ struct Inspection {
   std::string why_no_plan;
 };
 
-/// A model that cannot run is still described, before the reason is thrown.
-void inspect(const InspectOptions& options, std::ostream& out, std::ostream& err);
+Json to_json(const Inspection& inspection, bool with_nodes);
 
 }  // namespace edgewise::cli

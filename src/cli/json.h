@@ -1,16 +1,23 @@
-// Each command's result as one JSON document, ending in a newline. docs/cli.md describes the fields.
+// What every command's --json shares. docs/cli.md describes the fields.
 #pragma once
 
 #include <string>
 
+#include "edgewise/tensor.h"
+#include "measure/json.h"
+
 namespace edgewise::cli {
 
-struct Benchmark;
-struct Inspection;
-struct RunResult;
+struct FedInput;
 
-std::string to_json(const RunResult& result);
-std::string to_json(const Inspection& inspection, bool with_nodes);
-std::string to_json(const Benchmark& benchmark);
+/// Raised when a field is removed or changes its meaning; adding one leaves it alone.
+inline constexpr int kJsonFormatVersion = 1;
+
+/// The versions, then the fields, ending in a newline.
+std::string json_document(const Json& fields);
+
+Json type_json(const TensorType& type);
+Json tensor_json(const std::string& name, const TensorType& type);
+Json input_json(const FedInput& input);
 
 }  // namespace edgewise::cli

@@ -1,23 +1,19 @@
-// What each command is asked to do. command_line.cpp describes every field to the user.
+// The options that several commands share, and their flags.
 #pragma once
 
 #include <cstdint>
 #include <optional>
-#include <stdexcept>
 #include <string>
-#include <utility>
 #include <vector>
 
+#include "cli/parser.h"
 #include "edgewise/session.h"
 #include "media/image_input.h"
 
 namespace edgewise::cli {
 
-/// The command line is wrong, whatever the files hold.
-class UsageError : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
+inline constexpr int kMostThreads = 256;
+inline constexpr int64_t kLargestCount = 1'000'000'000;
 
 struct NamedShape {
   std::string input;  ///< May be blank if the model has only one.
@@ -30,9 +26,6 @@ struct ModelOptions {
   std::vector<NamedShape> shapes;
 };
 
-/// The two sides of an '='.
-using Assignment = std::pair<std::string, std::string>;
-
 struct InputOptions {
   std::vector<std::string> by_position;
   std::vector<Assignment> named;
@@ -42,32 +35,21 @@ struct InputOptions {
   std::optional<int64_t> hop;
 };
 
-struct RunOptions {
-  ModelOptions model;
-  InputOptions inputs;
-  std::vector<Assignment> carry;
-  std::string labels;
-  std::optional<int64_t> top;
-  double threshold = 0.5;
-  std::string draw;
-  std::string output_dir;
-  bool json = false;
-};
+/// --shape, --signature and --outputs.
+void add_graph_flags(Parser& parser, ModelOptions& model);
+/// Those, after MODEL and --json: for a command that reads a model, and chooses no backend.
+void add_model_flags(Parser& parser, ModelOptions& model, bool& json);
+/// --exact, --fp16 and the like, without --backends and --threads.
+void add_backend_option_flags(Parser& parser, SessionOptions& session);
+/// All of the above, with --backends and --threads.
+void add_common_flags(Parser& parser, ModelOptions& model, bool& json);
 
-struct InspectOptions {
-  ModelOptions model;
-  bool nodes = false;
-  bool json = false;
-};
-
-struct BenchOptions {
-  ModelOptions model;
-  InputOptions inputs;
-  std::optional<int64_t> runs;
-  std::optional<double> seconds;
-  int64_t warmup = 3;
-  bool profile = false;
-  bool json = false;
-};
+/// --mean, --std and the others that say how a file becomes a tensor.
+void add_preprocessing_flags(Parser& parser, InputOptions& inputs);
+/// Those, after the inputs by position and by name.
+void add_input_flags(Parser& parser, InputOptions& inputs);
+void add_streaming_flags(Parser& parser, InputOptions& inputs, std::vector<Assignment>& carry);
+/// After parsing.
+void check_streaming_flags(const InputOptions& inputs, const std::vector<Assignment>& carry);
 
 }  // namespace edgewise::cli

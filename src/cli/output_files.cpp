@@ -1,7 +1,6 @@
 #include "cli/output_files.h"
 
 #include <cctype>
-#include <filesystem>
 #include <set>
 
 #include "base/error.h"
@@ -37,17 +36,13 @@ std::vector<std::string> safe_file_names(std::span<const TensorInfo> outputs) {
 
 std::vector<std::string> save_outputs(const std::string& folder, std::span<const TensorInfo> outputs,
                                       std::span<const Tensor* const> values) {
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (error) fail(ErrorKind::File, "{}: cannot make the folder: {}", folder, error.message());
+  make_folder(folder);
   std::vector<std::string> paths = safe_file_names(outputs);
   for (size_t i = 0; i < paths.size(); ++i) {
-    paths[i] = std::filesystem::path(folder) / paths[i];
-    save(paths[i], encode_npy(*values[i]));
+    paths[i] = folder + (folder.ends_with('/') ? "" : "/") + paths[i];
+    write_text_file(paths[i], encode_npy(*values[i]));
   }
   return paths;
 }
-
-void save(const std::string& path, std::string_view content) { write_file(path, std::as_bytes(std::span(content))); }
 
 }  // namespace edgewise::cli

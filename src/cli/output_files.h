@@ -3,7 +3,6 @@
 
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "edgewise/tensor.h"
@@ -16,7 +15,5 @@ std::vector<std::string> safe_file_names(std::span<const TensorInfo> outputs);
 /// Writes each output as .npy, making the folder if need be. Returns the paths.
 std::vector<std::string> save_outputs(const std::string& folder, std::span<const TensorInfo> outputs,
                                       std::span<const Tensor* const> values);
-
-void save(const std::string& path, std::string_view content);
 
 }  // namespace edgewise::cli

@@ -5,6 +5,8 @@
 #include <set>
 
 #include "base/file.h"
+#include "cli/cli.h"
+#include "cli/commands.h"
 #include "cli/json.h"
 #include "cli/model_setup.h"
 #include "cli/output_files.h"
@@ -105,7 +107,7 @@ class Run {
       require_input(drawing.has_value(), "--draw has nothing to draw: no output is finished boxes or a segmentation");
     }
     if (saves()) result.files = save_outputs(options_.output_dir, runner_->outputs(), shown_outputs());
-    if (drawing) save(result.files.emplace_back(options_.draw), encode_png(*drawing));
+    if (drawing) write_text_file(result.files.emplace_back(options_.draw), encode_png(*drawing));
   }
 
   void stream(RunResult& result) {
@@ -136,11 +138,35 @@ class Run {
   Feed feed_;
 };
 
+void check(const RunOptions& options) {
+  check_streaming_flags(options.inputs, options.carry);
+  if (options.draw.empty()) return;
+  if (options.inputs.window) throw UsageError("--draw cannot be used with --window");
+  if (!lower_case(options.draw).ends_with(".png")) throw UsageError("--draw writes PNG: give it a name ending in .png");
+}
+
 }  // namespace
 
-void run(const RunOptions& options, std::ostream& out, std::ostream& err) {
+int run_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err) {
+  RunOptions options;
+  Parser parser("run", "Runs a model, and says what was done to each input and what the outputs mean.",
+                "  edgewise run mobilenet.tflite parrot.jpg --labels imagenet_labels.txt\n"
+                "  edgewise run ssd.tflite street.png --draw boxes.png\n"
+                "  edgewise run silero_vad.onnx talk.wav --input sr=16000 --window 576 --hop 512 --carry stateN=state");
+  add_common_flags(parser, options.model, options.json);
+  add_input_flags(parser, options.inputs);
+  add_streaming_flags(parser, options.inputs, options.carry);
+  parser.group("Results");
+  parser.text("--labels", "FILE", "Class names, one on each line (default: the model's metadata)", options.labels);
+  parser.number("--top", "List this many classes (default 5) or boxes", options.top, int64_t{1}, kLargestCount);
+  parser.number("--threshold", "For boxes, masks and windows (default 0.5)", options.threshold, -1e6, 1e6);
+  parser.text("--draw", "FILE.png", "Draw the boxes or the segmentation on the image", options.draw);
+  parser.text("--output-dir", "DIR", "Write each output there as .npy", options.output_dir);
+  if (!parser.parse(arguments, out)) return kSuccess;
+  check(options);
   const RunResult result = Run(options, err).execute();
-  out << (options.json ? to_json(result) : to_text(result));
+  out << (options.json ? json_document(to_json(result)) : to_text(result));
+  return kSuccess;
 }
 
 }  // namespace edgewise::cli

@@ -1,15 +1,27 @@
 #pragma once
 
-#include <iosfwd>
 #include <string>
 #include <vector>
 
 #include "cli/feed.h"
 #include "cli/options.h"
 #include "cli/streaming.h"
+#include "measure/json.h"
 #include "media/finding.h"
 
 namespace edgewise::cli {
+
+struct RunOptions {
+  ModelOptions model;
+  InputOptions inputs;
+  std::vector<Assignment> carry;
+  std::string labels;
+  std::optional<int64_t> top;
+  double threshold = 0.5;
+  std::string draw;
+  std::string output_dir;
+  bool json = false;
+};
 
 struct RunResult {
   std::string model;
@@ -20,6 +32,6 @@ struct RunResult {
   std::vector<std::string> files;  ///< That were written.
 };
 
-void run(const RunOptions& options, std::ostream& out, std::ostream& err);
+Json to_json(const RunResult& result);
 
 }  // namespace edgewise::cli

@@ -1,7 +1,6 @@
 #include "cli/text.h"
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 
 #include "base/error.h"
@@ -42,17 +41,6 @@ std::string Table::text() const {
 
 std::string Table::section(std::string_view heading) const {
   return rows_.empty() ? "" : fmt::format("\n{}\n{}", printable(heading), text());
-}
-
-std::string join(const std::vector<std::string>& parts, std::string_view separator) {
-  std::string text;
-  for (size_t i = 0; i < parts.size(); ++i) text.append(i == 0 ? "" : separator).append(parts[i]);
-  return text;
-}
-
-std::string lower_case(std::string text) {
-  for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return text;
 }
 
 std::string with_commas(int64_t number) {

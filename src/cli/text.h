@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/text.h"
 #include "edgewise/tensor.h"
 
 namespace edgewise::cli {
@@ -26,9 +27,6 @@ class Table {
   std::vector<std::vector<std::string>> rows_;
 };
 
-std::string join(const std::vector<std::string>& parts, std::string_view separator);
-/// For ASCII letters.
-std::string lower_case(std::string text);
 /// "3,504,872"
 std::string with_commas(int64_t number);
 /// "3.34 MiB"

@@ -10,6 +10,9 @@
 
 namespace edgewise {
 
+/// The `op` of a step that copies tensors to or from a device. Its `outputs` are what it copies.
+inline constexpr const char* kTransferOp = "Transfer";
+
 /// One kernel call: a node, or several that a backend fused.
 struct StepReport {
   std::vector<std::string> names;      ///< Of the model's own nodes, in order.

@@ -1,11 +1,12 @@
 #include "runtime/settings.h"
 
 #include <algorithm>
-#include <cctype>
 #include <cstdlib>
 
 #include "backends/cpu_acc/cpu_acc.h"
 #include "backends/cpu_ref/cpu_ref.h"
+#include "base/log.h"
+#include "base/text.h"
 #include "base/thread_pool.h"
 
 namespace edgewise {
@@ -13,14 +14,12 @@ namespace {
 
 constexpr int kMaxThreads = 256;
 
-/// In lower case, without spaces.
-std::string normalized(std::string_view text) {
-  std::string result;
-  for (const unsigned char c : text) {
-    if (std::isspace(c) == 0) result += static_cast<char>(std::tolower(c));
-  }
-  return result;
+std::vector<ExtraBackend::Factory>& extra_backends() {
+  static std::vector<ExtraBackend::Factory> factories;
+  return factories;
 }
+
+std::string normalized(std::string_view text) { return lower_case(trimmed(text)); }
 
 std::string_view environment(const char* name) {
   const char* value = std::getenv(name);
@@ -35,48 +34,73 @@ bool flag(const std::optional<bool>& given, const char* variable) {
   fail(ErrorKind::InvalidArgument, "{} is '{}'; it must be 0 or 1", variable, environment(variable));
 }
 
-std::unique_ptr<const Backend> make_backend(std::string_view name) {
-  std::string known;
-  for (auto& backend : all_backends()) {
-    if (normalized(backend->name()) == normalized(name)) return std::move(backend);
-    known += fmt::format("{}{}", known.empty() ? "" : ", ", backend->name());
+/// Those named, in order and once each.
+Backends make_backends(const std::vector<std::string>& names, const SessionOptions& options) {
+  Backends available = all_backends(options);
+  std::vector<std::string> known;
+  for (const auto& backend : available) known.emplace_back(backend->name());
+  Backends chosen;
+  for (const std::string& name : names) {
+    const auto found = std::ranges::find(known, normalized(name), normalized);
+    if (found == known.end()) {
+      fail(ErrorKind::InvalidArgument, "there is no backend '{}'; choose from {}", name, join(known, ", "));
+    }
+    if (auto& backend = available[found - known.begin()]) chosen.push_back(std::move(backend));
   }
-  fail(ErrorKind::InvalidArgument, "there is no backend '{}'; choose from {}", name, known);
+  return chosen;
 }
 
-void add_backends(Backends& backends, std::string_view list) {
-  while (!list.empty()) {
-    const std::string_view name = list.substr(0, list.find(','));
-    list.remove_prefix(std::min(list.size(), name.size() + 1));
-    if (normalized(name).empty()) continue;
-    auto backend = make_backend(name);
-    if (std::ranges::none_of(backends, [&](const auto& other) { return other->name() == backend->name(); })) {
+std::vector<std::string> names_in(std::string_view list) {
+  std::vector<std::string> names = split(list, ',');
+  std::erase_if(names, [](const std::string& name) { return trimmed(name).empty(); });
+  return names;
+}
+
+/// CpuAcc stands in for a backend that this machine lacks, unless the session is strict.
+Backends usable_backends(const std::vector<std::string>& names, const SessionOptions& options, bool strict) {
+  Backends backends;
+  for (auto& backend : make_backends(names, options)) {
+    if (const std::optional<std::string> reason = backend->absence()) {
+      require_supported(!strict, "{} cannot run here: {}", backend->name(), *reason);
+      warn(fmt::format("{} cannot run here, so the CPU takes over: {}", backend->name(), *reason));
+    } else {
       backends.push_back(std::move(backend));
     }
   }
+  const auto add = [&](const std::string& name) {
+    if (std::ranges::count(backends, name, &Backend::name) == 0)
+      backends.push_back(std::move(make_backends({name}, options)[0]));
+  };
+  if (backends.empty()) add("CpuAcc");
+  if (!strict) add("CpuRef");
+  return backends;
 }
 
 }  // namespace
 
-Backends all_backends() {
+Backends all_backends([[maybe_unused]] const SessionOptions& options) {
   Backends backends;
+  for (const ExtraBackend::Factory& make : extra_backends()) backends.push_back(make());
   backends.push_back(std::make_unique<CpuAcc>());
   backends.push_back(std::make_unique<CpuRef>());
   return backends;
 }
 
+ExtraBackend::ExtraBackend(Factory make) { extra_backends().push_back(std::move(make)); }
+ExtraBackend::~ExtraBackend() { extra_backends().pop_back(); }
+
 Settings::Settings(const SessionOptions& options)
     : threads(options.threads == 0 ? std::min(available_cores(), kMaxThreads) : options.threads),
       exact(flag(options.exact, "EDGEWISE_EXACT")),
-      fp16(options.fp16) {
+      fp16(options.fp16),
+      strict(flag(options.strict, "EDGEWISE_STRICT")) {
   if (threads < 1 || threads > kMaxThreads) {
     fail(ErrorKind::InvalidArgument, "cannot use {} threads; choose from 1 to {}, or 0 for every core", threads,
          kMaxThreads);
   }
-  for (const std::string& names : options.backends) add_backends(backends, names);
-  if (backends.empty()) add_backends(backends, environment("EDGEWISE_BACKENDS"));
-  if (backends.empty()) add_backends(backends, "CpuAcc");
-  if (!flag(options.strict, "EDGEWISE_STRICT")) add_backends(backends, "CpuRef");
+  std::vector<std::string> names = names_in(join(options.backends, ","));
+  if (names.empty()) names = names_in(environment("EDGEWISE_BACKENDS"));
+  backends = usable_backends(names, options, strict);
 
   for (const CustomOperator& custom : options.custom_operators) {
     if (!custom.infer || !custom.run) {

@@ -6,8 +6,19 @@
 
 namespace edgewise {
 
-/// Every backend in this build, fastest first.
-Backends all_backends();
+/// Every backend in this build, accelerators first. Making one does not start its device.
+Backends all_backends(const SessionOptions& options = {});
+
+/// While it lives, sessions can name one more backend. For tests, which plant faults and set costs.
+class ExtraBackend {
+ public:
+  using Factory = std::function<std::unique_ptr<const Backend>()>;
+
+  explicit ExtraBackend(Factory make);
+  ExtraBackend(const ExtraBackend&) = delete;
+  ExtraBackend& operator=(const ExtraBackend&) = delete;
+  ~ExtraBackend();
+};
 
 /// A session's options, checked, with the environment's defaults filled in.
 struct Settings {
@@ -17,6 +28,7 @@ struct Settings {
   int threads;
   bool exact;
   bool fp16;
+  bool strict;
   CustomOperators custom_operators;
 };
 

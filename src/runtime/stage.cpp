@@ -77,9 +77,10 @@ void Stage::run_timed(Call& call) {
   double& accounted = workspace_.accounted_seconds();
   const double before = accounted;
   const auto start = std::chrono::steady_clock::now();
-  steps_[call.step].run(call.operands);
+  const Step& step = steps_[call.step];
+  const double on_device = step.run_timed ? step.run_timed(call.operands) : (step.run(call.operands), 0);
   const double elapsed = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  call.seconds += elapsed - (accounted - before);  // Less what the steps of nested graphs took.
+  call.seconds += step.run_timed ? on_device : elapsed - (accounted - before);  // Less what nested graphs took.
   ++call.count;
   accounted = before + elapsed;
 }
@@ -112,6 +113,12 @@ StepReport Stage::report(const Call& call) const {
                     .refusals = step.refusals,
                     .calls = call.count,
                     .seconds = call.seconds};
+  if (step.transfer) {
+    report.op = kTransferOp;
+    for (const TensorId id : step.outputs.empty() ? step.inputs : step.outputs)
+      report.outputs.push_back(graph_.type(id));
+    return report;
+  }
   std::vector<const SourceNode*> origins;
   for (const NodeId id : step.nodes) {
     const Node& node = graph_.nodes[id];

@@ -85,7 +85,7 @@ class Cli : public ::testing::Test {
 
   std::string path(const std::string& name) const { return folder_ + "/" + name; }
   std::string write(const std::string& name, const std::string& content) const {
-    cli::save(path(name), content);
+    write_text_file(path(name), content);
     return path(name);
   }
 

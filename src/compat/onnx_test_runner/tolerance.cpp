@@ -5,11 +5,10 @@
 #include <cstring>
 #include <sstream>
 
-#include <nlohmann/json.hpp>
-#include <unistd.h>
-
 #include "base/file.h"
+#include "base/text.h"
 #include "graph/types.h"
+#include "measure/json.h"
 
 namespace edgewise::compat::test_runner {
 namespace {
@@ -17,14 +16,6 @@ namespace {
 constexpr const char* kOverridesFile = "testdata/onnx_backend_test_series_overrides.jsonc";
 /// What one tolerance becomes when the command line gives only the other.
 constexpr double kUnstatedTolerance = 1e-5;
-
-bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
-
-std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view kBlank = " \t\r";
-  text.remove_prefix(std::min(text.find_first_not_of(kBlank), text.size()));
-  return text.substr(0, text.find_last_not_of(kBlank) + 1);
-}
 
 void read_config(const std::string& path, Tolerance& tolerance) {
   std::string text(map_file(path).text());
@@ -71,7 +62,7 @@ bool passes(const Tensor& got, const Tensor& want, int64_t index, const Toleranc
 Tolerances::Tolerances(std::optional<double> absolute, std::optional<double> relative) {
   if (absolute || relative) {
     default_ = {absolute.value_or(kUnstatedTolerance), relative.value_or(kUnstatedTolerance)};
-  } else if (exists(kOverridesFile)) {
+  } else if (path_exists(kOverridesFile)) {
     read_overrides(kOverridesFile);
   }
 }
@@ -79,11 +70,12 @@ Tolerances::Tolerances(std::optional<double> absolute, std::optional<double> rel
 void Tolerances::read_overrides(const std::string& path) {
   const Bytes file = map_file(path);
   try {
-    const auto json = nlohmann::json::parse(file.text(), nullptr, /*allow_exceptions=*/true, /*ignore_comments=*/true);
-    default_ = {json.value("atol_default", default_.absolute), json.value("rtol_default", default_.relative)};
-    absolute_overrides_ = json.value("atol_overrides", absolute_overrides_);
-    relative_overrides_ = json.value("rtol_overrides", relative_overrides_);
-  } catch (const nlohmann::json::exception& error) {
+    const Json json = Json::parse(file.text());
+    if (const Json value = json["atol_default"]; !value.is_null()) default_.absolute = value.number();
+    if (const Json value = json["rtol_default"]; !value.is_null()) default_.relative = value.number();
+    for (const auto& [name, value] : json["atol_overrides"].members()) absolute_overrides_[name] = value.number();
+    for (const auto& [name, value] : json["rtol_overrides"].members()) relative_overrides_[name] = value.number();
+  } catch (const Error& error) {
     fail(ErrorKind::File, "{}: {}", path, error.what());
   }
 }
@@ -91,7 +83,7 @@ void Tolerances::read_overrides(const std::string& path) {
 Tolerance Tolerances::of(const Case& test) const {
   Tolerance tolerance{override_for(absolute_overrides_, test.name, default_.absolute),
                       override_for(relative_overrides_, test.name, default_.relative)};
-  if (const std::string config = test.folder + "/config.txt"; exists(config)) read_config(config, tolerance);
+  if (const std::string config = test.folder + "/config.txt"; path_exists(config)) read_config(config, tolerance);
   return tolerance;
 }
 

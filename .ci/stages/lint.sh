@@ -1,0 +1,2 @@
+# Format, lint, types and generated docs.
+scripts/lint

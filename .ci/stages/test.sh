@@ -1,0 +1,2 @@
+# The C++ and Python tests, as the README runs them.
+scripts/test

@@ -1,0 +1,59 @@
+#include "base/disk_cache.h"
+
+#include <cstdlib>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/sha256.h"
+
+namespace edgewise {
+namespace {
+
+/// Blank if there is no cache.
+std::string cache_folder(std::string_view kind) {
+  const auto under = [&](const char* base, std::string_view rest) {
+    return *base != '\0' ? fmt::format("{}/{}{}", base, rest, kind) : "";
+  };
+  if (const char* own = std::getenv("EDGEWISE_CACHE_DIR")) return under(own, "");
+  if (const char* shared = std::getenv("XDG_CACHE_HOME"); shared != nullptr && *shared != '\0') {
+    return under(shared, "edgewise/");
+  }
+  const char* home = std::getenv("HOME");
+  return home != nullptr ? under(home, ".cache/edgewise/") : "";
+}
+
+std::string entry_header(std::string_view key, std::string_view content) {
+  return fmt::format("edgewise cache 1 {}\n", Sha256().add(key).add(content).hex());
+}
+
+}  // namespace
+
+std::optional<std::string> read_cache(std::string_view kind, std::string_view key) {
+  const std::string folder = cache_folder(kind);
+  if (folder.empty()) return std::nullopt;
+  std::string entry;
+  try {
+    read_in_pieces(folder + "/" + sha256(key), [&](std::string_view piece) { entry += piece; });
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+  std::string content = entry.substr(entry.find('\n') + 1);
+  if (!entry.starts_with(entry_header(key, content))) return std::nullopt;
+  return content;
+}
+
+void write_cache(std::string_view kind, std::string_view key, std::string_view content) {
+  const std::string folder = cache_folder(kind);
+  if (folder.empty()) return;
+  try {
+    make_folder(folder);
+    write_text_file(folder + "/" + sha256(key), entry_header(key, content).append(content));
+  } catch (const Error& error) {
+    const std::string_view message = error.what();
+    warn(fmt::format("cannot write to the cache in {}{}; the next start will be as slow as this one", folder,
+                     message.substr(message.rfind(':'))));
+  }
+}
+
+}  // namespace edgewise

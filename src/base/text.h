@@ -1,0 +1,18 @@
+// Small operations on strings.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace edgewise {
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+/// One more part than there are separators, so empty text gives one empty part.
+std::vector<std::string> split(std::string_view text, char separator);
+/// Without the white space at either end.
+std::string_view trimmed(std::string_view text);
+/// For ASCII letters.
+std::string lower_case(std::string_view text);
+
+}  // namespace edgewise

@@ -1,0 +1,95 @@
+#include "measure/json.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+
+namespace edgewise {
+namespace {
+
+using Stored = nlohmann::ordered_json;
+
+const Stored& expect_type(const Stored& value, bool fits, std::string_view wanted) {
+  if (!fits) fail(ErrorKind::File, "expected {}, found {}", wanted, value.type_name());
+  return value;
+}
+
+}  // namespace
+
+Json::Json() : value_(std::make_unique<Stored>()) {}
+Json::Json(std::string_view text) : value_(std::make_unique<Stored>(text)) {}
+Json::Json(const Json& other) : value_(std::make_unique<Stored>(*other.value_)) {}
+Json::~Json() = default;
+
+Json::Json(std::initializer_list<Member> members) : Json(object()) {
+  for (const Member& member : members) set(member.key, member.value);
+}
+
+Json& Json::operator=(const Json& other) {
+  if (this != &other) *value_ = *other.value_;
+  return *this;
+}
+
+Json Json::holding(Stored value) {
+  Json json;
+  *json.value_ = std::move(value);
+  return json;
+}
+
+Json Json::of_bool(bool value) { return holding(value); }
+Json Json::of_real(double value) { return holding(value); }
+Json Json::of_integer(int64_t value) { return holding(value); }
+Json Json::array() { return holding(Stored::array()); }
+Json Json::object() { return holding(Stored::object()); }
+
+Json Json::parse(std::string_view text) {
+  static constexpr int kDeepest = 100;  // Copying a value recurses.
+  const auto limit_depth = [](int depth, Stored::parse_event_t, Stored&) {
+    if (depth > kDeepest) fail(ErrorKind::File, "the JSON is nested more than {} deep", kDeepest);
+    return true;
+  };
+  try {
+    return holding(Stored::parse(text, limit_depth, /*allow_exceptions=*/true, /*ignore_comments=*/true));
+  } catch (const Stored::exception& error) {
+    const std::string_view message = error.what();
+    fail(ErrorKind::File, "it is not JSON: {}", message.substr(message.find("] ") + 2));
+  }
+}
+
+void Json::push_back(const Json& item) { value_->push_back(*item.value_); }
+void Json::set(std::string_view key, const Json& value) { (*value_)[std::string(key)] = *value.value_; }
+void Json::update(const Json& other) { value_->update(*other.value_); }
+
+bool Json::is_null() const { return value_->is_null(); }
+
+Json Json::operator[](std::string_view key) const {
+  const auto found = value_->find(std::string(key));
+  return found != value_->end() ? holding(*found) : Json();
+}
+
+std::vector<Json> Json::items() const {
+  std::vector<Json> result;
+  for (const Stored& item : expect_type(*value_, is_null() || value_->is_array(), "an array")) {
+    result.push_back(holding(item));
+  }
+  return result;
+}
+
+std::vector<std::pair<std::string, Json>> Json::members() const {
+  std::vector<std::pair<std::string, Json>> result;
+  for (const auto& member : expect_type(*value_, is_null() || value_->is_object(), "an object").items()) {
+    result.emplace_back(member.key(), holding(member.value()));
+  }
+  return result;
+}
+
+bool Json::boolean() const { return expect_type(*value_, value_->is_boolean(), "true or false").get<bool>(); }
+double Json::number() const { return expect_type(*value_, value_->is_number(), "a number").get<double>(); }
+int64_t Json::integer() const {
+  return expect_type(*value_, value_->is_number_integer(), "a whole number").get<int64_t>();
+}
+std::string Json::text() const { return expect_type(*value_, value_->is_string(), "text").get<std::string>(); }
+
+std::string Json::dump() const { return value_->dump(2, ' ', false, Stored::error_handler_t::replace); }
+
+}  // namespace edgewise
