@@ -109,13 +109,16 @@ void write_text_file(const std::string& path, std::string_view content) {
 bool path_exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
 void make_folder(const std::string& path) {
+  const auto refuse = [&](int cause) {
+    fail(ErrorKind::File, "{}: cannot make the folder: {}", path, std::strerror(cause));
+  };
   for (size_t end = 0; end != std::string::npos;) {
     end = path.find('/', end + 1);
     const std::string folder = path.substr(0, end);
-    if (!path_exists(folder) && mkdir(folder.c_str(), 0777) != 0 && errno != EEXIST) fail_on(path, "make");
+    if (!path_exists(folder) && mkdir(folder.c_str(), 0777) != 0 && errno != EEXIST) refuse(errno);
   }
   struct stat status {};
-  if (stat(path.c_str(), &status) == 0 && !S_ISDIR(status.st_mode)) fail_on(path, "make", ENOTDIR);
+  if (stat(path.c_str(), &status) == 0 && !S_ISDIR(status.st_mode)) refuse(ENOTDIR);
 }
 
 }  // namespace edgewise
