@@ -2,9 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
-#include <numeric>
 
+#include "backends/tabulate.h"
 #include "ops/convert.h"
 #include "ops/quantized_binary.h"
 
@@ -123,30 +122,11 @@ std::optional<ElementOp> arithmetic_op(const Context& context, const Node& node,
   return result;
 }
 
-/// Runs the nodes' reference kernels on all 256 values of `x`.
 ElementOp lookup_op(const Context& context, std::span<const NodeId> nodes, TensorId x) {
-  const Graph& graph = context.graph;
-  const auto column = [&](TensorId id) { return Tensor(ElementType(graph.type(id)).with_shape({256})); };
-  std::map<TensorId, Tensor> values;
-  const std::span<uint8_t> all = (values[x] = column(x)).values<uint8_t>();
-  std::iota(all.begin(), all.end(), 0);
-  for (const NodeId id : nodes) {
-    const Node& node = graph.nodes[id];
-    std::vector<const Tensor*> inputs;
-    for (const TensorId input : node.inputs) {
-      if (!values.contains(input)) {
-        const ConstantValues scalar(graph.tensors[input]);
-        std::ranges::fill((values[input] = column(input)).values<std::byte>(), *scalar->data());
-      }
-      inputs.push_back(&values[input]);
-    }
-    Tensor* output = &(values[node.output()] = column(node.output()));
-    node.op.run({inputs, {&output, 1}});
-  }
   return {.kernel = context.kernels.lookup,
           .x_size = 1,
           .out_size = 1,
-          .table = Bytes::copy_of(values[graph.nodes[nodes.back()].output()].data(), 256)};
+          .table = Bytes::copy_of(tabulate(context.graph, nodes, x).data(), 256)};
 }
 
 void place_operand(StepBuilder& builder, ElementOp& op, TensorId y) {
@@ -171,18 +151,6 @@ std::optional<ElementOp> binary_op(const Context& context, const Node& node, boo
     result.kernel = context.kernels.index_binary(op.kind, input.element, y_per_row, swapped);
   }
   return result.kernel != nullptr ? std::optional(result) : std::nullopt;
-}
-
-bool is_tabulable(const Graph& graph, const Node& node, std::span<const TensorId> known) {
-  // Plain integers are left out: dividing by one of the 256 would fail.
-  const auto fits = [&](TensorId id) { return is_plain_8_bit(graph.type(id)) && is_quantized(graph.type(id)); };
-  const auto is_given = [&](TensorId id) {
-    return fits(id) && (graph.is_constant(id) ? graph.type(id).size() == 1 : std::ranges::count(known, id) > 0);
-  };
-  const bool elementwise =
-      node.op.as<Unary>() != nullptr || node.op.as<Binary>() != nullptr || node.op.as<Quantize>() != nullptr;
-  return elementwise && fits(node.output()) && std::ranges::all_of(node.inputs, is_given) &&
-         graph.shape(node.output()) == graph.shape(known.front());
 }
 
 bool is_element_op(const Context& context, const Node& node, TensorId x) {

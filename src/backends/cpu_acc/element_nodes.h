@@ -10,9 +10,6 @@ namespace edgewise::cpu_acc {
 /// The kernel and parameters of a Binary node, if there are any. `swapped`: the kernel's x is the node's second input.
 std::optional<ElementOp> binary_op(const Context& context, const Node& node, bool y_per_row, bool swapped);
 
-/// Whether a node's output is a function of one 8-bit tensor's elements, given that these tensors are.
-bool is_tabulable(const Graph& graph, const Node& node, std::span<const TensorId> known);
-
 /// Whether an ElementOp can compute the node from `x`, one of its inputs.
 bool is_element_op(const Context& context, const Node& node, TensorId x);
 

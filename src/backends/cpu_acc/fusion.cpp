@@ -5,6 +5,7 @@
 
 #include "backends/cpu_acc/element_nodes.h"
 #include "backends/cpu_acc/layers/linear_layer.h"
+#include "backends/tabulate.h"
 #include "ops/movement.h"
 #include "ops/pool.h"
 
