@@ -41,11 +41,12 @@ need_packages() {
 # need_build_tools [PACKAGE...]: what the library and the executable are built with, and any others.
 need_build_tools() {
   need_packages g++ cmake ninja-build ccache libfmt-dev libflatbuffers-dev libprotozero-dev libcli11-dev \
-    nlohmann-json3-dev libstb-dev "$@"
+    nlohmann-json3-dev libstb-dev opencl-c-headers "$@"
 }
 
+# PoCL is an OpenCL device for machines without a GPU.
 need_test_tools() {
-  need_build_tools libgtest-dev libgmock-dev libbenchmark-dev python3-dev python3-venv "$@"
+  need_build_tools libgtest-dev libgmock-dev libbenchmark-dev python3-dev python3-venv pocl-opencl-icd "$@"
 }
 
 # need_venv FOLDER REQUIREMENTS_FILE...: a virtual environment with those packages. It is remade when they change.

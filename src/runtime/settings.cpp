@@ -5,6 +5,7 @@
 
 #include "backends/cpu_acc/cpu_acc.h"
 #include "backends/cpu_ref/cpu_ref.h"
+#include "backends/gpu_acc/gpu_acc.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/thread_pool.h"
@@ -78,9 +79,10 @@ Backends usable_backends(const std::vector<std::string>& names, const SessionOpt
 
 }  // namespace
 
-Backends all_backends([[maybe_unused]] const SessionOptions& options) {
+Backends all_backends(const SessionOptions& options) {
   Backends backends;
   for (const ExtraBackend::Factory& make : extra_backends()) backends.push_back(make());
+  backends.push_back(std::make_unique<GpuAcc>(options.opencl_library));
   backends.push_back(std::make_unique<CpuAcc>());
   backends.push_back(std::make_unique<CpuRef>());
   return backends;

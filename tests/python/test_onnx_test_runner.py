@@ -161,7 +161,7 @@ def test_special_values_and_integers(got, want, passes):
 
 @pytest.mark.parametrize(
     ("provider", "warning"),
-    [("xnnpack", None), ("cpuref", None), ("vsi_npu", "Npu backend"), ("GpuAcc,CpuRef", "GpuAcc backend")],
+    [("xnnpack", None), ("cpuref", None), ("vsi_npu", "Npu backend"), ("GpuAcc,CpuRef", None)],
 )
 def test_providers_map_onto_backends(provider, warning):
     write_negation("case")

@@ -1,0 +1,64 @@
+#include "backends/gpu_acc/opencl/api.h"
+
+#include <CL/cl_icd.h>
+#include <dlfcn.h>
+
+#include "base/error.h"
+
+namespace edgewise::gpu_acc {
+namespace {
+
+/// A driver that is meant to sit behind a loader may export only a way to its platforms, each of which starts with a
+/// table of its functions (cl_khr_icd).
+bool read_dispatch_table(void* library, Api& api) {
+  const auto find = reinterpret_cast<void* (*)(const char*)>(dlsym(library, "clGetExtensionFunctionAddress"));
+  const auto list = reinterpret_cast<decltype(Api::GetPlatformIDs)>(find ? find("clIcdGetPlatformIDsKHR") : nullptr);
+  cl_platform_id platform = nullptr;
+  if (list == nullptr || list(1, &platform, nullptr) != CL_SUCCESS || platform == nullptr) return false;
+  const cl_icd_dispatch& table = **reinterpret_cast<const cl_icd_dispatch* const*>(platform);
+#define EDGEWISE_COPY(name) api.name = table.cl##name;
+  EDGEWISE_FOR_OPENCL_FUNCTIONS(EDGEWISE_COPY)
+#undef EDGEWISE_COPY
+  api.GetPlatformIDs = list;
+  return true;
+}
+
+std::string_view meaning_of(cl_int status) {
+  // clang-format off
+  switch (status) {
+    case CL_DEVICE_NOT_AVAILABLE: return "the device is not available";
+    case CL_MEM_OBJECT_ALLOCATION_FAILURE: return "the device is out of memory";
+    case CL_OUT_OF_RESOURCES: return "the device is out of resources";
+    case CL_OUT_OF_HOST_MEMORY: return "the driver is out of memory";
+    case CL_INVALID_BUFFER_SIZE: return "it is too large for the device";
+    default: return "the driver refused";
+  }
+  // clang-format on
+}
+
+}  // namespace
+
+std::unique_ptr<Api> open_library(const std::string& path, std::string& error) {
+  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) {
+    const char* reason = dlerror();
+    error = reason != nullptr ? reason : path;
+    return nullptr;
+  }
+  auto api = std::make_unique<Api>();
+  const char* missing = nullptr;
+#define EDGEWISE_FIND(name)                                                      \
+  api->name = reinterpret_cast<decltype(Api::name)>(dlsym(library, "cl" #name)); \
+  if (api->name == nullptr && missing == nullptr) missing = "cl" #name;
+  EDGEWISE_FOR_OPENCL_FUNCTIONS(EDGEWISE_FIND)
+#undef EDGEWISE_FIND
+  if (missing != nullptr && !read_dispatch_table(library, *api))
+    fail(ErrorKind::Unsupported, "{} is not an OpenCL 1.2 library: it has no {}", path, missing);
+  return api;
+}
+
+void check(cl_int status, std::string_view action) {
+  require_supported(status == CL_SUCCESS, "OpenCL could not {}: {} (error {})", action, meaning_of(status), status);
+}
+
+}  // namespace edgewise::gpu_acc
