@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 __version__: str
 
 def backend_names() -> list[str]: ...
+def has_gpu() -> bool: ...
 
 class Error(RuntimeError):
     """Names the file, the node and the cause."""

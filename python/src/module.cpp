@@ -7,6 +7,7 @@
 #include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/vector.h>
 
+#include "backends/gpu_acc/gpu_acc.h"
 #include "edgewise/edgewise.h"
 #include "graph/types.h"
 #include "python/src/gil.h"
@@ -212,6 +213,7 @@ NB_MODULE(_native, module) {
   nb::set_leak_warnings(false);
   module.attr("__version__") = edgewise::version();
   module.def("backend_names", backend_names);
+  module.def("has_gpu", [] { return edgewise::GpuAcc().has_gpu(); });
   bind_error(module);
   bind_tensor_info(module);
   bind_model(module);

@@ -142,11 +142,21 @@ def test_a_terminated_run_does_not_start(affine):
         affine.run(None, FEED, options)
 
 
-def test_an_absent_provider_warns_and_falls_back():
+def test_an_absent_provider_warns_and_falls_back(monkeypatch):
+    monkeypatch.setattr(ort._providers, "has_gpu", lambda: False)
     with pytest.warns(UserWarning, match="'CUDAExecutionProvider' is not in available provider names") as warnings:
         session = ort.InferenceSession(AFFINE, providers=[("CUDAExecutionProvider", {"device_id": 0})])
     assert warnings[0].filename == __file__
     assert session.get_providers() == ort.get_available_providers() == ["CPUExecutionProvider"]
+
+
+def test_gpu_providers_mean_gpu_acc(monkeypatch):
+    monkeypatch.setattr(ort._providers, "has_gpu", lambda: True)
+    providers = ["TensorrtExecutionProvider", "CUDAExecutionProvider", "CPUExecutionProvider"]
+    session = ort.InferenceSession(AFFINE, providers=providers)
+    assert session.get_providers() == providers
+    assert session._session.backends == ["GpuAcc", "CpuAcc", "CpuRef"]
+    assert lists(session.run(["y"], FEED)) == [Y]
 
 
 def test_backends_are_providers(affine):

@@ -4,9 +4,11 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
-from .._native import backend_names
+from .._native import backend_names, has_gpu
 
 CPU = "CPUExecutionProvider"
+# These mean GpuAcc where there is a real GPU. OpenCL on a CPU would only slow a script down.
+GPUS = [f"{name}ExecutionProvider" for name in ("CUDA", "Tensorrt", "ROCM", "MIGraphX", "Dml", "WebGpu")]
 Provider: TypeAlias = str | tuple[str, Mapping[Any, Any]]
 
 
@@ -36,6 +38,8 @@ def choose(providers: Sequence[Provider] | None, options: Sequence[Mapping[Any, 
             raise ValueError("'providers' values must be either strings or (string, dict) tuples.")
         if name.lower() in known:
             chosen.append(known[name.lower()])
+        elif name in GPUS and has_gpu():
+            chosen.append(name)
         else:
             warnings.warn(
                 f"Specified provider '{name}' is not in available provider names."
@@ -44,3 +48,11 @@ def choose(providers: Sequence[Provider] | None, options: Sequence[Mapping[Any, 
             )
     chosen.append(CPU)
     return list(dict.fromkeys(chosen[: chosen.index(CPU) + 1]))
+
+
+def backends_for(chosen: Sequence[str], *, cpu_fallback: bool) -> list[str]:
+    """Empty for the default backends."""
+    backends = ["GpuAcc" if name in GPUS else name for name in chosen if name != CPU]
+    if cpu_fallback and backends and not any(name.startswith("Cpu") for name in backends):
+        backends.append("CpuAcc")
+    return backends

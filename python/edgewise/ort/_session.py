@@ -58,9 +58,10 @@ class InferenceSession:
     ) -> None:
         chosen = _providers.choose(providers, provider_options)
         options = _native.Options()
-        options.backends = chosen[:-1]
+        cpu_fallback = self._options._entries.get("session.disable_cpu_ep_fallback") != "1"
+        options.backends = _providers.backends_for(chosen, cpu_fallback=cpu_fallback)
         options.threads = max(self._options.intra_op_num_threads, 0)
-        if self._options._entries.get("session.disable_cpu_ep_fallback") == "1":
+        if not cpu_fallback:
             options.strict = True
         try:
             session = _native.Session(self._model, options, concurrent=True)
