@@ -2,13 +2,16 @@
 
 #include <algorithm>
 
+#include <dlfcn.h>
+
 #include "base/error.h"
 #include "base/text.h"
 
 namespace edgewise::gpu_acc {
 namespace {
 
-/// By name wherever the system looks, then in Android's vendor folders.
+/// Any that the process has linked or preloaded, as debuggers do; then by name wherever the system looks; then in
+/// Android's vendor folders.
 std::vector<std::string> usual_places() {
   std::vector<std::string> places{"libOpenCL.so.1", "libOpenCL.so",    "libmali.so.1", "libmali.so",
                                   "libMali.so",     "libGLES_mali.so", "libPVROCL.so"};
@@ -16,6 +19,9 @@ std::vector<std::string> usual_places() {
     for (const char* file : {"libOpenCL.so", "egl/libGLES_mali.so", "libPVROCL.so"})
       places.push_back(fmt::format("{}/{}/{}", root, sizeof(void*) == 8 ? "lib64" : "lib", file));
   }
+  Dl_info loaded{};
+  if (void* function = dlsym(RTLD_DEFAULT, "clGetPlatformIDs"); function != nullptr && dladdr(function, &loaded) != 0)
+    places.insert(places.begin(), loaded.dli_fname);
   return places;
 }
 
