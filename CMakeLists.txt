@@ -6,6 +6,7 @@ option(EDGEWISE_BENCHMARKS "Build the kernel benchmarks" OFF)
 option(EDGEWISE_PYTHON "Build the Python package" OFF)
 option(EDGEWISE_WERROR "Treat compiler warnings as errors" $ENV{EDGEWISE_WERROR})
 set(EDGEWISE_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize")
+set(EDGEWISE_GLIBC_ROOT "" CACHE PATH "For boards: a folder with the libc6 and libc6-dev of glibc 2.31 unpacked")
 
 include(cmake/compiler.cmake)
 

@@ -1,5 +1,5 @@
-# A toolchain file for Debian's cross compilers. Set EDGEWISE_TRIPLE, and EDGEWISE_CROSS_ROOT to a folder in which the
-# target's packages of fmt and GoogleTest are unpacked; scripts/test-isas does both.
+# A toolchain file for Debian's cross compilers. Set EDGEWISE_TRIPLE; and, for the tests, EDGEWISE_CROSS_ROOT to a
+# folder in which the target's packages of GoogleTest are unpacked. scripts/cross.sh is what uses it.
 
 list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES EDGEWISE_TRIPLE EDGEWISE_CROSS_ROOT)
 string(REGEX MATCH "^[^-]+" CMAKE_SYSTEM_PROCESSOR "${EDGEWISE_TRIPLE}")

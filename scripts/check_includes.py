@@ -8,7 +8,7 @@ from pathlib import Path
 
 # Folders that share a layer do not include one another.
 LAYERS = [
-    ["micro", "include"],
+    ["micro", "include", "src/portable"],
     ["src/base"],
     ["src/graph"],
     ["src/ops"],

@@ -1,4 +1,11 @@
-find_package(fmt REQUIRED)
+if(EDGEWISE_GLIBC_ROOT OR ANDROID)
+  # Boards lack fmt's shared library.
+  add_library(edgewise_fmt STATIC $<TARGET_OBJECTS:edgewise_fmt_library>)
+  target_compile_definitions(edgewise_fmt INTERFACE FMT_SHARED)
+  add_library(fmt::fmt ALIAS edgewise_fmt)
+else()
+  find_package(fmt REQUIRED)
+endif()
 find_package(Threads REQUIRED)
 
 # The engine: everything behind include/edgewise.

@@ -3,9 +3,18 @@ include(GoogleTest)
 
 set(EDGEWISE_TEST_FOLDERS . CACHE STRING "The folders under tests/ to build")
 
+# Test code spends its time in the engine; optimising it only slows the build.
+add_compile_options(-O0)
+
+add_library(edgewise_test_support STATIC)
+edgewise_add_folders(edgewise_test_support support)
+target_link_libraries(edgewise_test_support PUBLIC edgewise_tools GTest::gmock)
+
 add_executable(edgewise_tests)
 edgewise_add_folders(edgewise_tests ${EDGEWISE_TEST_FOLDERS})
-target_link_libraries(edgewise_tests PRIVATE edgewise_tools GTest::gmock GTest::gtest_main)
-# Test code spends its time in the engine; optimising it only slows the build.
-target_compile_options(edgewise_tests PRIVATE -O0)
+edgewise_remove_sources(edgewise_tests "/tests/(\\./)?(support|tools)/")
+target_link_libraries(edgewise_tests PRIVATE edgewise_test_support GTest::gtest_main)
 gtest_discover_tests(edgewise_tests DISCOVERY_MODE PRE_TEST)
+
+add_executable(edgewise_rigged tools/rigged_main.cpp)
+target_link_libraries(edgewise_rigged PRIVATE edgewise_test_support)

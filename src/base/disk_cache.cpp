@@ -32,12 +32,7 @@ std::string entry_header(std::string_view key, std::string_view content) {
 std::optional<std::string> read_cache(std::string_view kind, std::string_view key) {
   const std::string folder = cache_folder(kind);
   if (folder.empty()) return std::nullopt;
-  std::string entry;
-  try {
-    read_in_pieces(folder + "/" + sha256(key), [&](std::string_view piece) { entry += piece; });
-  } catch (const Error&) {
-    return std::nullopt;
-  }
+  const std::string entry = try_to_read(folder + "/" + sha256(key)).value_or("");
   std::string content = entry.substr(entry.find('\n') + 1);
   if (!entry.starts_with(entry_header(key, content))) return std::nullopt;
   return content;

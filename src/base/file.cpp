@@ -75,6 +75,16 @@ void read_in_pieces(const std::string& path, FunctionRef<void(std::string_view)>
   read_to_end(file, path, take);
 }
 
+std::optional<std::string> try_to_read(const std::string& path) {
+  std::string content;
+  try {
+    read_in_pieces(path, [&](std::string_view piece) { content += piece; });
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+  return content;
+}
+
 void release_pages(const Bytes& bytes) {
   if (std::get_deleter<Unmap>(bytes.shared()) == nullptr) return;
   static const auto page = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -16,6 +17,9 @@ Bytes map_file(const std::string& path);
 
 /// Gives `take` the whole file, a piece at a time. Throws as `map_file` does.
 void read_in_pieces(const std::string& path, FunctionRef<void(std::string_view)> take);
+
+/// A copy of a small file, or nothing if it cannot be read. It suits /proc and /sys, whose files cannot be mapped.
+std::optional<std::string> try_to_read(const std::string& path);
 
 /// Lets the system take back the pages of a range from `map_file`, which stays readable. Other memory is left alone.
 void release_pages(const Bytes& bytes);

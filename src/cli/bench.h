@@ -1,15 +1,14 @@
+// One measurement of one model. Its JSON is what everything else is made from, so a board's result reads the same.
 #pragma once
 
 #include <cstdint>
+#include <iosfwd>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "cli/feed.h"
 #include "cli/options.h"
 #include "measure/json.h"
-#include "measure/latency.h"
-#include "measure/profile.h"
 
 namespace edgewise::cli {
 
@@ -19,28 +18,24 @@ struct BenchOptions {
   std::optional<int64_t> runs;
   std::optional<double> seconds;
   int64_t warmup = 3;
+  std::string cpus;
   bool profile = false;
-  bool json = false;
+  bool check = false;
+  std::string trace;
 };
 
-struct Benchmark {
-  std::string model;
-  std::vector<std::string> backends;
-  int threads = 1;
-  bool exact = false;
-  std::vector<FedInput> inputs;
+/// --runs, --seconds, --warmup and --cpus.
+void add_timing_flags(Parser& parser, BenchOptions& options);
 
-  double load_ms = 0;             ///< Reading and checking the file.
-  double prepare_ms = 0;          ///< Planning, and packing weights.
-  int64_t init_memory_bytes = 0;  ///< What those two added to the process.
-  double first_run_ms = 0;
-  Latency latency;
-  int64_t peak_memory_bytes = 0;  ///< Of the whole process.
-  int64_t arena_bytes = 0;
-  int64_t multiply_adds = 0;
-  std::optional<Profile> profile;
-};
+/// In this process. docs/measuring.md lists the fields.
+Json measure_here(const BenchOptions& options, std::ostream& err);
 
-Json to_json(const Benchmark& benchmark);
+std::string bench_text(const Json& result);
+/// "model.tflite on CpuAcc,CpuRef, 2 threads"
+std::string bench_title(const Json& result);
+/// "1.2e-07", or "0" if the outputs are CpuRef's to the bit. Blank if they were not checked.
+std::string error_text(const Json& result);
+/// The texts of a JSON array.
+std::vector<std::string> texts_of(const Json& array);
 
 }  // namespace edgewise::cli

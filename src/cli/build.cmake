@@ -2,9 +2,7 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_path(STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb REQUIRED)
 
-get_target_property(tool_sources edgewise_tools SOURCES)
-list(FILTER tool_sources EXCLUDE REGEX "/cli/main\\.cpp$")
-set_target_properties(edgewise_tools PROPERTIES SOURCES "${tool_sources}")
+edgewise_remove_sources(edgewise_tools "/cli/main\\.cpp$")
 target_link_libraries(edgewise_tools PUBLIC nlohmann_json::nlohmann_json PRIVATE CLI11::CLI11)
 target_include_directories(edgewise_tools SYSTEM PUBLIC "${STB_INCLUDE_DIR}")
 # stb shifts and overflows signed integers, and expects them to wrap.

@@ -9,6 +9,7 @@
 #include "cli/commands.h"
 #include "cli/parser.h"
 #include "cli/text.h"
+#include "compat/benchmark_model/benchmark_model.h"
 #include "compat/onnx_test_runner/onnx_test_runner.h"
 #include "edgewise/edgewise.h"
 
@@ -28,6 +29,11 @@ constexpr Command kCommands[] = {
     {"run", "Run a model on images, sound, arrays or numbers, and show its answer", run_main},
     {"inspect", "Show a model's inputs, outputs, metadata, operators and cost", inspect_main},
     {"bench", "Measure start-up, latency, memory and the time of each node", bench_main},
+    {"compare", "Measure models, backends, thread counts and boards side by side", compare_main},
+    {"explain", "Show which backend runs what, at what cost, and why", explain_main},
+    {"verify", "Check a backend against CpuRef, node by node", verify_main},
+    {"devices", "List what each backend sees on this machine", devices_main},
+    {"benchmark_model", "Take the flags of TFLite's tool, and print as it does", compat::benchmark_model_main, true},
     {"onnx_test_runner", "Check ONNX models against stored outputs", compat::onnx_test_runner_main, true},
 };
 

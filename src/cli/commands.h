@@ -10,6 +10,10 @@ namespace edgewise::cli {
 
 int run_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err);
 int inspect_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err);
+int compare_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err);
+int verify_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err);
+int explain_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err);
+int devices_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err);
 int bench_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err);
 
 }  // namespace edgewise::cli

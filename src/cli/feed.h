@@ -22,7 +22,7 @@ struct FedInput {
 struct Feed {
   struct Picture {
     Image image;
-    Placement placement;
+    ImagePlacement placement;
   };
   struct Stream {
     size_t input;

@@ -38,6 +38,11 @@ void add_model_flags(Parser& parser, ModelOptions& model, bool& json) {
   add_graph_flags(parser, model);
 }
 
+void add_driver_flags(Parser& parser, SessionOptions& session) {
+  parser.text("--opencl-library", "PATH", "The OpenCL driver for GpuAcc (default: the usual places)",
+              session.opencl_library);
+}
+
 void add_backend_option_flags(Parser& parser, SessionOptions& session) {
   parser.flag("--exact", "Give CpuRef's bits on integer nodes", [&] { session.exact = true; });
   parser.flag("--fp16", "Allow float16 arithmetic where the hardware has it", session.fp16);
@@ -46,8 +51,7 @@ void add_backend_option_flags(Parser& parser, SessionOptions& session) {
                 session.max_delegated_partitions, 0, kMostPartitions);
   parser.number("--min-nodes-per-partition", "Leave smaller partitions off an accelerator",
                 session.min_nodes_per_partition, 0, kMostPartitions);
-  parser.text("--opencl-library", "PATH", "The OpenCL driver for GpuAcc (default: the usual places)",
-              session.opencl_library);
+  add_driver_flags(parser, session);
 }
 
 void add_common_flags(Parser& parser, ModelOptions& model, bool& json) {

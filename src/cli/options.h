@@ -39,7 +39,9 @@ struct InputOptions {
 void add_graph_flags(Parser& parser, ModelOptions& model);
 /// Those, after MODEL and --json: for a command that reads a model, and chooses no backend.
 void add_model_flags(Parser& parser, ModelOptions& model, bool& json);
-/// --exact, --fp16 and the like, without --backends and --threads.
+/// Where the accelerators' libraries are.
+void add_driver_flags(Parser& parser, SessionOptions& session);
+/// Those, with --exact, --fp16 and the like, without --backends and --threads.
 void add_backend_option_flags(Parser& parser, SessionOptions& session);
 /// All of the above, with --backends and --threads.
 void add_common_flags(Parser& parser, ModelOptions& model, bool& json);

@@ -55,8 +55,18 @@ Parser::~Parser() = default;
 
 void Parser::group(const std::string& heading) { app_->option_defaults()->group(heading); }
 
+void Parser::recording(std::vector<std::string>& words, const std::function<void()>& declare) {
+  std::vector<std::string>* outer = std::exchange(record_, &words);
+  declare();
+  record_ = outer;
+}
+
 void Parser::flag(const std::string& name, const std::string& help, const std::function<void()>& set) {
-  app_->add_flag_callback(name, set, help);
+  const auto note = [=, record = record_] {
+    if (record != nullptr) record->push_back(name);
+    set();
+  };
+  app_->add_flag_callback(name, note, help);
 }
 
 void Parser::flag(const std::string& name, const std::string& help, bool& target) {
@@ -64,7 +74,10 @@ void Parser::flag(const std::string& name, const std::string& help, bool& target
 }
 
 void Parser::value(const std::string& name, const std::string& kind, const std::string& help, const Take& take) {
-  add_option(*app_, name, kind, help, take);
+  add_option(*app_, name, kind, help, [=, record = record_](const std::string& text) {
+    if (record != nullptr && name.starts_with("--") && !text.empty()) record->push_back(name + "=" + text);
+    take(text);
+  });
 }
 
 void Parser::text(const std::string& name, const std::string& kind, const std::string& help, std::string& target) {

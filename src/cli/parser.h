@@ -43,6 +43,9 @@ class Parser {
   /// Puts the flags that follow under a heading.
   void group(const std::string& heading);
 
+  /// Flags declared by `declare` are also added to `words` when they are given, to be passed on to another process.
+  void recording(std::vector<std::string>& words, const std::function<void()>& declare);
+
   void flag(const std::string& name, const std::string& help, const std::function<void()>& set);
   void flag(const std::string& name, const std::string& help, bool& target);
 
@@ -69,6 +72,7 @@ class Parser {
 
  private:
   std::unique_ptr<CLI::App> app_;
+  std::vector<std::string>* record_ = nullptr;
 };
 
 }  // namespace edgewise::cli

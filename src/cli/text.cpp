@@ -43,6 +43,12 @@ std::string Table::section(std::string_view heading) const {
   return rows_.empty() ? "" : fmt::format("\n{}\n{}", printable(heading), text());
 }
 
+std::string abridged(const std::vector<std::string>& names) {
+  constexpr size_t kMostNames = 3;
+  if (names.size() <= kMostNames) return join(names, " + ");
+  return fmt::format("{} + {} more + {}", names.front(), names.size() - 2, names.back());
+}
+
 std::string with_commas(int64_t number) {
   std::string text = std::to_string(number);
   const size_t sign = number < 0 ? 1 : 0;

@@ -27,6 +27,8 @@ class Table {
   std::vector<std::vector<std::string>> rows_;
 };
 
+/// "a + b + c", or "a + 7 more + z".
+std::string abridged(const std::vector<std::string>& names);
 /// "3,504,872"
 std::string with_commas(int64_t number);
 /// "3.34 MiB"

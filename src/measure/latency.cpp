@@ -1,7 +1,7 @@
 #include "measure/latency.h"
 
+#include "base/stopwatch.h"
 #include "measure/process.h"
-#include "measure/stopwatch.h"
 
 namespace edgewise {
 

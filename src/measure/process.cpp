@@ -21,6 +21,7 @@ ResidentMemory resident_memory() {
     const auto bytes = [&] { return 1024 * std::strtoll(line.c_str() + line.find(':') + 1, nullptr, 10); };
     if (line.starts_with("VmRSS:")) memory.bytes = bytes();
     if (line.starts_with("VmHWM:")) memory.peak_bytes = bytes();
+    if (line.starts_with("RssAnon:")) memory.anonymous_bytes = bytes();
   }
   return memory;
 }

@@ -13,8 +13,20 @@ struct Statistics {
   double mean = 0;
   double p95 = 0;
   double max = 0;
-  double deviation = 0;  ///< The sample's standard deviation.
+  double deviation = 0;             ///< The sample's standard deviation.
+  std::vector<double> percentiles;  ///< From the 0th to the 100th.
 };
+
+/// Whether times vary so much that something else probably had the machine.
+bool is_noisy(const Statistics& milliseconds);
+
+/// A mean, with its 95% confidence interval by Student's t.
+struct Estimate {
+  double value = 0;
+  double margin = 0;  ///< 0 for a single sample.
+};
+
+Estimate estimate(const std::vector<double>& samples);
 
 /// Gathers any number of measurements in bounded memory, so that timing a tiny model does not raise the peak.
 /// Past `capacity` of them, the percentiles come from an evenly spaced sample; the other figures stay exact.

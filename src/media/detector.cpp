@@ -99,7 +99,7 @@ bool has_detections(const Detector& detector, std::span<const Tensor* const> out
 }
 
 Detections read_detections(const Detector& detector, std::span<const Tensor* const> outputs, const Labels& labels,
-                           double threshold, const std::optional<Placement>& placement) {
+                           double threshold, const std::optional<ImagePlacement>& placement) {
   const std::vector<double> boxes = real_values(*outputs[detector.boxes]);
   const std::vector<double> classes = real_values(*outputs[detector.classes]);
   const std::vector<double> scores = real_values(*outputs[detector.scores]);

@@ -36,6 +36,6 @@ bool has_detections(const Detector& detector, std::span<const Tensor* const> out
 
 /// The boxes that score at least `threshold`. Needs `has_detections`.
 Detections read_detections(const Detector& detector, std::span<const Tensor* const> outputs, const Labels& labels,
-                           double threshold, const std::optional<Placement>& placement);
+                           double threshold, const std::optional<ImagePlacement>& placement);
 
 }  // namespace edgewise

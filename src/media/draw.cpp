@@ -47,7 +47,7 @@ class Canvas {
   }
 
   /// Class 0 is left clear, being the background in most models.
-  void mask(const Segmentation& segmentation, const Placement& placement) {
+  void mask(const Segmentation& segmentation, const ImagePlacement& placement) {
     for (int y = 0; y < image_.height; ++y) {
       const std::optional<int64_t> row = cell_at(y, segmentation.height, placement.y);
       for (int x = 0; x < image_.width && row; ++x) {
@@ -120,7 +120,7 @@ class Canvas {
 
 }  // namespace
 
-std::optional<Image> draw(const Image& picture, const Placement& placement, std::span<const Finding> findings) {
+std::optional<Image> draw(const Image& picture, const ImagePlacement& placement, std::span<const Finding> findings) {
   for (const Finding& finding : findings) {
     const auto* detections = std::get_if<Detections>(&finding.content);
     const auto* segmentation = std::get_if<Segmentation>(&finding.content);

@@ -11,6 +11,6 @@ namespace edgewise {
 
 /// The picture with the first finding that is boxes or a segmentation drawn on it. Nothing, if there is no such
 /// finding.
-std::optional<Image> draw(const Image& picture, const Placement& placement, std::span<const Finding> findings);
+std::optional<Image> draw(const Image& picture, const ImagePlacement& placement, std::span<const Finding> findings);
 
 }  // namespace edgewise

@@ -58,7 +58,7 @@ Image resize_rows_and_transpose(const Image& source, const Extent& extent) {
 
 }  // namespace
 
-Placement place(const Image& picture, int width, int height, Fit fit) {
+ImagePlacement place(const Image& picture, int width, int height, Fit fit) {
   const double across = static_cast<double>(width) / picture.width;
   const double down = static_cast<double>(height) / picture.height;
   const auto extent = [&](int picture_size, int input_size) -> Extent {
@@ -70,7 +70,7 @@ Placement place(const Image& picture, int width, int height, Fit fit) {
   return {extent(picture.width, width), extent(picture.height, height)};
 }
 
-Image resize(const Image& picture, const Placement& placement) {
+Image resize(const Image& picture, const ImagePlacement& placement) {
   return resize_rows_and_transpose(resize_rows_and_transpose(picture, placement.x), placement.y);
 }
 

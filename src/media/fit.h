@@ -25,14 +25,14 @@ struct Extent {
   double to_fraction(double pixel) const { return (start + pixel / picture_size * length) / input_size; }
 };
 
-struct Placement {
+struct ImagePlacement {
   Extent x;
   Extent y;
 };
 
-Placement place(const Image& picture, int width, int height, Fit fit);
+ImagePlacement place(const Image& picture, int width, int height, Fit fit);
 
 /// Bilinear, with the filter widened when shrinking so that every pixel counts. This is Pillow's BILINEAR.
-Image resize(const Image& picture, const Placement& placement);
+Image resize(const Image& picture, const ImagePlacement& placement);
 
 }  // namespace edgewise

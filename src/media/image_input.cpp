@@ -205,7 +205,7 @@ std::string formula(const Normalization& normalization) {
 ImageInput image_to_tensor(const Image& picture, const TensorInfo& input, const TensorMetadata& metadata,
                            const ImageOptions& options, Notes& notes) {
   const Layout layout = choose_layout(picture, input, metadata, notes);
-  const Placement placement =
+  const ImagePlacement placement =
       place(picture, static_cast<int>(layout.width), static_cast<int>(layout.height), options.fit);
   const Image fitted = resize(with_channels(picture, layout.channels), placement);
   notes.push_back(size_note(picture, layout, options.fit));

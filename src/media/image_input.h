@@ -20,7 +20,7 @@ struct ImageOptions {
 
 struct ImageInput {
   Tensor tensor;
-  Placement placement;
+  ImagePlacement placement;
 };
 
 /// Resizes, lays out, normalises and quantises. In `input`, a dimension of -1 is free.

@@ -156,7 +156,7 @@ class Interpreter {
   bool try_segmentation(size_t output, const std::vector<double>& values, Finding& finding) {
     const std::optional<Grid> grid = guide_.placement ? find_grid(finding.type.shape, *guide_.placement) : std::nullopt;
     if (!grid) return false;
-    const Placement& placement = *guide_.placement;
+    const ImagePlacement& placement = *guide_.placement;
     const bool full_size = grid->width == placement.x.input_size && grid->height == placement.y.input_size;
     const bool likely =
         (full_size && !guide_.outputs[output].is_inner) || (guide_.wants_drawing && outputs_.size() == 1);

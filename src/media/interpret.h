@@ -22,7 +22,7 @@ struct OutputGuide {
 
   std::vector<Output> outputs;
   std::optional<Detector> detector;
-  std::optional<Placement> placement;  ///< If an input was a picture.
+  std::optional<ImagePlacement> placement;  ///< If an input was a picture.
 
   int64_t default_top = 5;
 

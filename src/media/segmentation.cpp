@@ -7,7 +7,7 @@ namespace edgewise {
 namespace {
 
 /// Allows for strides that round a size up or down.
-bool has_proportions(const Grid& grid, const Placement& placement) {
+bool has_proportions(const Grid& grid, const ImagePlacement& placement) {
   constexpr int64_t kSmallestSide = 8;
   const int64_t width = placement.x.input_size;
   const int64_t height = placement.y.input_size;
@@ -35,7 +35,7 @@ bool shows_picture(int64_t cell, int64_t cells, const Extent& extent) {
 
 }  // namespace
 
-std::optional<Grid> find_grid(const Shape& shape, const Placement& placement) {
+std::optional<Grid> find_grid(const Shape& shape, const ImagePlacement& placement) {
   std::span<const int64_t> axes = shape;
   while (axes.size() > 2 && axes[0] == 1) axes = axes.subspan(1);
   std::vector<Grid> candidates;
@@ -48,7 +48,7 @@ std::optional<Grid> find_grid(const Shape& shape, const Placement& placement) {
 }
 
 Segmentation segment(std::span<const double> values, const Grid& grid, CellMeaning meaning, double threshold,
-                     const Labels& labels, const Placement& placement) {
+                     const Labels& labels, const ImagePlacement& placement) {
   Segmentation result{grid.width, grid.height};
   std::map<int32_t, int64_t> counts;
   int64_t total = 0;

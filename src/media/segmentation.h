@@ -23,7 +23,7 @@ struct Grid {
 };
 
 /// Nothing unless two neighbouring axes have the input's proportions.
-std::optional<Grid> find_grid(const Shape& shape, const Placement& placement);
+std::optional<Grid> find_grid(const Shape& shape, const ImagePlacement& placement);
 
 enum class CellMeaning {
   ClassScores,  ///< One for each class.
@@ -32,6 +32,6 @@ enum class CellMeaning {
 };
 
 Segmentation segment(std::span<const double> values, const Grid& grid, CellMeaning meaning, double threshold,
-                     const Labels& labels, const Placement& placement);
+                     const Labels& labels, const ImagePlacement& placement);
 
 }  // namespace edgewise

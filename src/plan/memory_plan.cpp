@@ -1,7 +1,5 @@
 #include "plan/memory_plan.h"
 
-#include "plan/arena.h"
-
 namespace edgewise {
 
 MemoryPlan plan_memory(const Graph& graph, std::span<const PlacedStep> steps) {
@@ -11,7 +9,7 @@ MemoryPlan plan_memory(const Graph& graph, std::span<const PlacedStep> steps) {
   }
 
   // Until the arena is packed, `base` is the number of a tensor's buffer.
-  std::vector<ArenaBuffer> buffers;
+  std::vector<ArenaBuffer>& buffers = plan.buffers;
   const auto add_buffer = [&](size_t size, size_t step) {
     buffers.push_back({size, step, step});
     return buffers.size() - 1;

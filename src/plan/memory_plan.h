@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "plan/arena.h"
 #include "plan/placement.h"
 
 namespace edgewise {
@@ -24,6 +25,7 @@ struct Location {
 struct MemoryPlan {
   std::vector<Location> tensors;
   std::vector<size_t> scratch_offsets;  ///< Per step.
+  std::vector<ArenaBuffer> buffers;     ///< What the arena holds, and when.
   size_t arena_bytes = 0;
 };
 

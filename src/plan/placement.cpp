@@ -1,83 +1,83 @@
 #include "plan/placement.h"
 
 #include <algorithm>
-#include <numeric>
+
+#include "base/text.h"
+#include "graph/subgraph.h"
 
 namespace edgewise {
 namespace {
 
-class Placer {
- public:
-  Placer(const CompileContext& context, const Backends& backends)
-      : context_(context), backends_(backends), refusals_(context.graph.nodes.size()) {}
-
-  /// Places consecutive nodes, each on the first backend that has not refused it yet.
-  void place(std::span<const NodeId> nodes) {
-    for (const NodeId id : nodes) find_taker(id);
-    while (!nodes.empty()) {
-      const size_t choice = refusals_[nodes.front()].size();
-      const auto end = std::ranges::find_if(nodes, [&](NodeId id) { return refusals_[id].size() != choice; });
-      const std::span<const NodeId> partition(nodes.begin(), end);
-      nodes = nodes.subspan(partition.size());
-      if (choice < backends_.size()) compile(*backends_[choice], partition);
-    }
-  }
-
-  std::vector<PlacedStep> finish() && {
-    std::string list;
-    size_t count = 0;
-    for (size_t id = 0; id < refusals_.size(); ++id) {
-      if (refusals_[id].size() < backends_.size()) continue;
-      list +=
-          fmt::format("{}{}: {}", count++ > 0 ? "; " : "", describe(context_.graph.nodes[id]), refusals_[id].back());
-    }
-    require_supported(count == 0, "strict mode allows no fallback, which {} node(s) need: {}", count, list);
-    return std::move(steps_);
-  }
-
- private:
-  void find_taker(NodeId id) {
-    while (refusals_[id].size() < backends_.size()) {
-      const Backend& backend = *backends_[refusals_[id].size()];
-      const std::optional<std::string> reason = backend.refusal(context_, context_.graph.nodes[id]);
-      if (!reason) return;
-      refuse(id, backend, *reason);
-    }
-  }
-
-  void compile(const Backend& backend, std::span<const NodeId> partition) {
-    std::vector<Step> steps;
+void compile_runs(const CompileContext& context, Placement& placement, std::span<const NodeId> nodes,
+                  std::vector<PlacedStep>& steps) {
+  while (!nodes.empty()) {
+    const Backend* backend = placement.backend_of(nodes.front());
+    const auto end = std::ranges::find_if(nodes, [&](NodeId id) { return placement.backend_of(id) != backend; });
+    const std::span<const NodeId> run(nodes.begin(), end);
+    nodes = nodes.subspan(run.size());
+    if (backend == nullptr) continue;
     try {
-      steps = backend.compile(context_, partition);
+      for (Step& step : backend->compile(context, run)) steps.push_back({std::move(step), backend});
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::Unsupported) throw;
-      for (const NodeId id : partition) refuse(id, backend, error.what());
-      return place(partition);
-    }
-    for (Step& step : steps) {
-      const NodeId first = step.nodes.front();
-      steps_.push_back({std::move(step), &backend, refusals_[first]});
+      placement.rule_out(*backend, run, error.what());
+      compile_runs(context, placement, run, steps);
     }
   }
-
-  void refuse(NodeId id, const Backend& backend, std::string_view reason) {
-    refusals_[id].push_back(fmt::format("{}: {}", backend.name(), reason));
-  }
-
-  const CompileContext& context_;
-  const Backends& backends_;
-  std::vector<std::vector<std::string>> refusals_;  ///< Per node. Its length is the index of the node's backend.
-  std::vector<PlacedStep> steps_;
-};
+}
 
 }  // namespace
 
-std::vector<PlacedStep> place_and_compile(const CompileContext& context, const Backends& backends) {
-  std::vector<NodeId> nodes(context.graph.nodes.size());
-  std::iota(nodes.begin(), nodes.end(), 0);
-  Placer placer(context, backends);
-  placer.place(nodes);
-  return std::move(placer).finish();
+Placement::Placement(const CompileContext& context, const Backends& backends) {
+  for (const auto& backend : backends) backends_.push_back(backend.get());
+  for (const Node& node : context.graph.nodes) {
+    auto& reasons = reasons_.emplace_back();
+    for (const Backend* backend : backends_) reasons.push_back(backend->refusal(context, node));
+  }
+}
+
+size_t Placement::choice(NodeId node) const {
+  return std::find(reasons_[node].begin(), reasons_[node].end(), std::nullopt) - reasons_[node].begin();
+}
+
+const Backend* Placement::backend_of(NodeId node) const {
+  const size_t index = choice(node);
+  return index < backends_.size() ? backends_[index] : nullptr;
+}
+
+std::vector<std::string> Placement::refusals(NodeId node) const {
+  std::vector<std::string> lines;
+  for (size_t i = 0; i < choice(node); ++i) {
+    lines.push_back(fmt::format("{}: {}", backends_[i]->name(), *reasons_[node][i]));
+  }
+  return lines;
+}
+
+void Placement::rule_out(const Backend& backend, std::span<const NodeId> nodes, const std::string& reason) {
+  const size_t index = std::ranges::find(backends_, &backend) - backends_.begin();
+  for (const NodeId id : nodes) {
+    if (!reasons_[id][index]) reasons_[id][index] = reason;
+  }
+}
+
+Placement Placement::of(std::span<const NodeId> nodes) const {
+  Placement part(backends_);
+  for (const NodeId id : nodes) part.reasons_.push_back(reasons_[id]);
+  return part;
+}
+
+std::vector<PlacedStep> compile(const CompileContext& context, Placement& placement) {
+  const std::vector<NodeId> nodes = all_nodes(context.graph);
+  std::vector<PlacedStep> steps;
+  compile_runs(context, placement, nodes, steps);
+  std::vector<std::string> homeless;
+  for (const NodeId id : nodes) {
+    if (placement.backend_of(id) != nullptr) continue;
+    homeless.push_back(fmt::format("{}: {}", describe(context.graph.nodes[id]), placement.refusals(id).back()));
+  }
+  require_supported(homeless.empty(), "strict mode allows no fallback, which {} node(s) need: {}", homeless.size(),
+                    join(homeless, "; "));
+  return steps;
 }
 
 }  // namespace edgewise

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -12,13 +13,36 @@ namespace edgewise {
 
 using Backends = std::vector<std::unique_ptr<const Backend>>;
 
-struct PlacedStep : Step {
-  const Backend* backend = nullptr;
-  std::vector<std::string> refusals;  ///< "backend: reason", for each one that was asked first.
+/// Every backend's answer for every node of a graph. A node belongs to the first that has not refused it.
+class Placement {
+ public:
+  /// The backends must outlive it.
+  Placement(const CompileContext& context, const Backends& backends);
+
+  /// Null if all have refused it.
+  const Backend* backend_of(NodeId node) const;
+  /// "backend: reason", for each one that comes before the node's own.
+  std::vector<std::string> refusals(NodeId node) const;
+
+  /// Refuses the nodes on the backend's behalf. An earlier reason stands.
+  void rule_out(const Backend& backend, std::span<const NodeId> nodes, const std::string& reason);
+  /// For a graph made of these nodes, in this order.
+  Placement of(std::span<const NodeId> nodes) const;
+
+ private:
+  explicit Placement(std::vector<const Backend*> backends) : backends_(std::move(backends)) {}
+  size_t choice(NodeId node) const;
+
+  std::vector<const Backend*> backends_;
+  std::vector<std::vector<std::optional<std::string>>> reasons_;  ///< By node, then by backend.
 };
 
-/// Gives each node to the first backend that takes it, and compiles each run of nodes on one backend together. Nodes
-/// that a backend refuses only while compiling go on to the next. Throws one error listing the nodes that none takes.
-std::vector<PlacedStep> place_and_compile(const CompileContext& context, const Backends& backends);
+struct PlacedStep : Step {
+  const Backend* backend = nullptr;
+};
+
+/// Compiles each run of nodes on one backend together. Nodes that a backend refuses only now go on to the next.
+/// Throws one error listing the nodes that none takes.
+std::vector<PlacedStep> compile(const CompileContext& context, Placement& placement);
 
 }  // namespace edgewise

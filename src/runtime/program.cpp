@@ -166,6 +166,7 @@ void Program::add_to(PlanReport& report) const {
   for_each_plan([&](const Plan& plan) {
     if (plan.last_run != workspace_.run_number() && !plan.stage->has_times()) return;
     used = true;
+    report.stages.push_back(plan.stage.get());
     std::map<Identity, int> repeats;
     for (StepReport& step : plan.stage->report()) {
       const Identity identity(step.names, step.op);

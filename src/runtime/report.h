@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -10,14 +11,21 @@
 
 namespace edgewise {
 
+struct SourceNode;
+class Stage;
+
+/// Told of each step of a profiled run as it ends, with the seconds that it took, nested graphs included.
+using StepObserver = std::function<void(const Stage& stage, size_t step, double seconds)>;
+
 /// The `op` of a step that copies tensors to or from a device. Its `outputs` are what it copies.
 inline constexpr const char* kTransferOp = "Transfer";
 
 /// One kernel call: a node, or several that a backend fused.
 struct StepReport {
-  std::vector<std::string> names;      ///< Of the model's own nodes, in order.
-  std::vector<std::string> model_ops;  ///< Their operators, in the format's words.
-  std::string op;                      ///< Ours, such as "Conv+Add".
+  std::vector<std::string> names;          ///< Of the model's own nodes, in order.
+  std::vector<std::string> model_ops;      ///< Their operators, in the format's words.
+  std::vector<const SourceNode*> origins;  ///< Those nodes themselves.
+  std::string op;                          ///< Ours, such as "Conv+Add".
   std::string backend;
   std::string kernel;
   std::vector<std::string> refusals;  ///< "backend: reason", for each one earlier in the list.
@@ -30,6 +38,7 @@ struct StepReport {
 
 struct PlanReport {
   std::vector<StepReport> steps;
+  std::vector<const Stage*> stages;  ///< That hold them. Valid until the next run.
   size_t arena_bytes = 0;
   /// False if some shapes depend on values, so that the rest of the model is planned only as it runs.
   bool complete = true;

@@ -80,6 +80,7 @@ std::unique_ptr<Runner> Runner::for_graph(size_t graph, const std::vector<Tensor
 }
 
 const LoadedModel& Runner::model() const { return workspace_->model(); }
+const std::shared_ptr<const LoadedModel>& Runner::shared_model() const { return workspace_->shared_model(); }
 size_t Runner::input_index(std::string_view name) const { return index_of(input_infos_, name, "input"); }
 size_t Runner::output_index(std::string_view name) const { return index_of(output_infos_, name, "output"); }
 
@@ -148,7 +149,8 @@ const Tensor& Runner::output(size_t index) const {
 void Runner::reset_state() { workspace_->reset_state(); }
 Tensor& Runner::variable(int64_t id) { return workspace_->variable(id); }
 
-void Runner::set_profiling(bool enabled) {
+void Runner::set_profiling(bool enabled, StepObserver observer) {
+  workspace_->step_observer = std::move(observer);
   workspace_->set_profiling(enabled);
   if (enabled) program_->clear_times();
 }
@@ -166,6 +168,7 @@ std::vector<std::string> Runner::backend_names() const {
   return names;
 }
 
+const Settings& Runner::settings() const { return workspace_->settings(); }
 int Runner::threads() const { return workspace_->settings().threads; }
 bool Runner::exact() const { return workspace_->settings().exact; }
 

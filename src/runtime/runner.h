@@ -12,6 +12,7 @@ namespace edgewise {
 
 struct EntryPoint;
 class Program;
+struct Settings;
 class Workspace;
 
 /// What stands behind a Session. The project's own front doors use it directly, for its reports.
@@ -28,6 +29,7 @@ class Runner {
   std::unique_ptr<Runner> for_graph(size_t graph, const std::vector<TensorId>& outputs) const;
 
   const LoadedModel& model() const;
+  const std::shared_ptr<const LoadedModel>& shared_model() const;
   const std::vector<TensorInfo>& inputs() const { return input_infos_; }
   const std::vector<TensorInfo>& outputs() const { return output_infos_; }
   size_t input_index(std::string_view name) const;
@@ -48,12 +50,13 @@ class Runner {
   Tensor& variable(int64_t id);
 
   /// Times each step of the runs that follow. Turning it on clears earlier times.
-  void set_profiling(bool enabled);
+  void set_profiling(bool enabled, StepObserver observer = nullptr);
   /// The plan of the last `run` or `prepare`.
   PlanReport report() const;
 
   /// The settings in force, after the environment's defaults.
   std::vector<std::string> backend_names() const;
+  const Settings& settings() const;
   int threads() const;
   bool exact() const;
 

@@ -44,7 +44,7 @@ Backends make_backends(const std::vector<std::string>& names, const SessionOptio
   for (const std::string& name : names) {
     const auto found = std::ranges::find(known, normalized(name), normalized);
     if (found == known.end()) {
-      fail(ErrorKind::InvalidArgument, "there is no backend '{}'; choose from {}", name, join(known, ", "));
+      fail(ErrorKind::InvalidArgument, "there is no backend '{}'; choose from {} and auto", name, join(known, ", "));
     }
     if (auto& backend = available[found - known.begin()]) chosen.push_back(std::move(backend));
   }
@@ -54,6 +54,21 @@ Backends make_backends(const std::vector<std::string>& names, const SessionOptio
 std::vector<std::string> names_in(std::string_view list) {
   std::vector<std::string> names = split(list, ',');
   std::erase_if(names, [](const std::string& name) { return trimmed(name).empty(); });
+  return names;
+}
+
+bool take_auto(std::vector<std::string>& names) {
+  return std::erase_if(names, [](const std::string& name) { return normalized(name) == "auto"; }) > 0;
+}
+
+/// For `auto`: the accelerators named beside it, or else all that this machine has; then the CPU.
+std::vector<std::string> candidate_names(std::vector<std::string> names, const SessionOptions& options) {
+  if (names.empty()) {
+    for (const auto& backend : all_backends(options)) {
+      if (backend->is_accelerator() && !backend->absence()) names.emplace_back(backend->name());
+    }
+  }
+  names.insert(names.end(), {"CpuAcc", "CpuRef"});
   return names;
 }
 
@@ -88,6 +103,15 @@ Backends all_backends(const SessionOptions& options) {
   return backends;
 }
 
+std::string canonical_backend_list(std::string_view list) {
+  std::vector<std::string> names = names_in(list);
+  if (names.empty()) names = names_in(environment("EDGEWISE_BACKENDS"));
+  std::vector<std::string> result;
+  if (take_auto(names)) result.emplace_back("auto");
+  for (const auto& backend : make_backends(names, {})) result.emplace_back(backend->name());
+  return result.empty() ? "CpuAcc" : join(result, ",");
+}
+
 ExtraBackend::ExtraBackend(Factory make) { extra_backends().push_back(std::move(make)); }
 ExtraBackend::~ExtraBackend() { extra_backends().pop_back(); }
 
@@ -95,14 +119,19 @@ Settings::Settings(const SessionOptions& options)
     : threads(options.threads == 0 ? std::min(available_cores(), kMaxThreads) : options.threads),
       exact(flag(options.exact, "EDGEWISE_EXACT")),
       fp16(options.fp16),
-      strict(flag(options.strict, "EDGEWISE_STRICT")) {
+      strict(flag(options.strict, "EDGEWISE_STRICT")),
+      partition_limits{options.max_delegated_partitions, options.min_nodes_per_partition} {
   if (threads < 1 || threads > kMaxThreads) {
     fail(ErrorKind::InvalidArgument, "cannot use {} threads; choose from 1 to {}, or 0 for every core", threads,
          kMaxThreads);
   }
   std::vector<std::string> names = names_in(join(options.backends, ","));
   if (names.empty()) names = names_in(environment("EDGEWISE_BACKENDS"));
-  backends = usable_backends(names, options, strict);
+  measured = take_auto(names);
+  backends = usable_backends(measured ? candidate_names(names, options) : names, options, strict);
+  if (std::min(partition_limits.most_partitions, partition_limits.fewest_nodes) < 0) {
+    fail(ErrorKind::InvalidArgument, "max_delegated_partitions and min_nodes_per_partition cannot be negative");
+  }
 
   for (const CustomOperator& custom : options.custom_operators) {
     if (!custom.infer || !custom.run) {
@@ -110,6 +139,14 @@ Settings::Settings(const SessionOptions& options)
     }
     custom_operators[custom.name] = std::make_shared<const CustomOperator>(custom);
   }
+}
+
+std::vector<const Backend*> Settings::accelerators() const {
+  std::vector<const Backend*> found;
+  for (const auto& backend : backends) {
+    if (backend->is_accelerator()) found.push_back(backend.get());
+  }
+  return found;
 }
 
 }  // namespace edgewise

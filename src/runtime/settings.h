@@ -1,13 +1,17 @@
 #pragma once
 
 #include "edgewise/session.h"
-#include "plan/placement.h"
+#include "plan/partitions.h"
 #include "plan/specializer.h"
 
 namespace edgewise {
 
 /// Every backend in this build, accelerators first. Making one does not start its device.
 Backends all_backends(const SessionOptions& options = {});
+
+/// A list as a user typed it, in the backends' own spelling. Blank gives the default.
+/// Throws InvalidArgument for an unknown name.
+std::string canonical_backend_list(std::string_view list);
 
 /// While it lives, sessions can name one more backend. For tests, which plant faults and set costs.
 class ExtraBackend {
@@ -24,11 +28,15 @@ class ExtraBackend {
 struct Settings {
   explicit Settings(const SessionOptions& options);
 
+  std::vector<const Backend*> accelerators() const;
+
   Backends backends;  ///< In priority order. Ends with CpuRef unless the session is strict.
   int threads;
   bool exact;
   bool fp16;
   bool strict;
+  bool measured = false;  ///< The list had `auto`: accelerators keep only what they make faster.
+  PartitionLimits partition_limits;
   CustomOperators custom_operators;
 };
 

@@ -1,20 +1,34 @@
 #include "runtime/stage.h"
 
 #include <algorithm>
-#include <chrono>
 #include <utility>
 
+#include "base/stopwatch.h"
+#include "runtime/measured_placement.h"
 #include "runtime/workspace.h"
 
 namespace edgewise {
+namespace {
 
-Stage::Stage(Graph graph, Workspace& workspace)
+Placement choose_placement(const Graph& graph, Workspace& workspace) {
+  const Settings& settings = workspace.settings();
+  Placement placement(workspace.context_for(graph), settings.backends);
+  for (const Backend* accelerator : settings.accelerators()) {
+    limit_partitions(graph, placement, *accelerator, settings.partition_limits);
+  }
+  if (settings.measured) keep_what_is_faster(graph, placement, workspace);
+  return placement;
+}
+
+}  // namespace
+
+Stage::Stage(Graph graph, Workspace& workspace, std::optional<Placement> placement)
     : workspace_(workspace),
       graph_(std::move(graph)),
-      steps_(place_and_compile({graph_, workspace.model().weights(), workspace.threads(), workspace.settings().exact,
-                                workspace.settings().fp16},
-                               workspace.settings().backends)),
-      memory_(plan_memory(graph_, steps_)) {
+      placement_(placement ? std::move(*placement) : choose_placement(graph_, workspace)) {
+  gather_partitions(graph_, placement_);
+  steps_ = compile(workspace.context_for(graph_), placement_);
+  memory_ = plan_memory(graph_, steps_);
   make_tensors();
   make_calls();
   for (const TensorId id : graph_.outputs) outputs_.push_back(&tensors_[id]);
@@ -76,13 +90,14 @@ void Stage::run() {
 void Stage::run_timed(Call& call) {
   double& accounted = workspace_.accounted_seconds();
   const double before = accounted;
-  const auto start = std::chrono::steady_clock::now();
   const Step& step = steps_[call.step];
+  const Stopwatch watch;
   const double on_device = step.run_timed ? step.run_timed(call.operands) : (step.run(call.operands), 0);
-  const double elapsed = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  const double elapsed = watch.seconds();
   call.seconds += step.run_timed ? on_device : elapsed - (accounted - before);  // Less what nested graphs took.
   ++call.count;
   accounted = before + elapsed;
+  if (workspace_.step_observer) workspace_.step_observer(*this, call.step, elapsed);
 }
 
 bool Stage::owns_output(size_t index) const {
@@ -102,31 +117,31 @@ void Stage::clear_times() {
 
 std::vector<StepReport> Stage::report() const {
   std::vector<StepReport> reports;
-  for (const Call& call : calls_) reports.push_back(report(call));
+  for (const Call& call : calls_) reports.push_back(report(call.step));
   return reports;
 }
 
-StepReport Stage::report(const Call& call) const {
-  const PlacedStep& step = steps_[call.step];
-  StepReport report{.backend = std::string(step.backend->name()),
-                    .kernel = step.kernel,
-                    .refusals = step.refusals,
-                    .calls = call.count,
-                    .seconds = call.seconds};
+StepReport Stage::report(size_t index) const {
+  const PlacedStep& step = steps_[index];
+  StepReport report{.backend = std::string(step.backend->name()), .kernel = step.kernel};
+  if (const auto call = std::ranges::lower_bound(calls_, index, {}, &Call::step); !step.view_offset) {
+    report.calls = call->count;
+    report.seconds = call->seconds;
+  }
   if (step.transfer) {
     report.op = kTransferOp;
     for (const TensorId id : step.outputs.empty() ? step.inputs : step.outputs)
       report.outputs.push_back(graph_.type(id));
     return report;
   }
-  std::vector<const SourceNode*> origins;
+  report.refusals = placement_.refusals(step.nodes.front());
   for (const NodeId id : step.nodes) {
     const Node& node = graph_.nodes[id];
     report.op += fmt::format("{}{}", report.op.empty() ? "" : "+", node.op.name());
     report.multiply_adds += node.multiply_adds;
     for (const SourceNode* origin : node.origins) {
-      if (std::ranges::count(origins, origin) > 0) continue;
-      origins.push_back(origin);
+      if (std::ranges::count(report.origins, origin) > 0) continue;
+      report.origins.push_back(origin);
       report.names.push_back(origin->name);
       report.model_ops.push_back(origin->op);
     }

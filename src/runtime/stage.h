@@ -13,7 +13,8 @@ class Workspace;
 /// A graph, compiled and planned: a list of kernel calls over one arena.
 class Stage {
  public:
-  Stage(Graph graph, Workspace& workspace);
+  /// Without a placement, the workspace's settings choose one.
+  Stage(Graph graph, Workspace& workspace, std::optional<Placement> placement = std::nullopt);
   Stage(const Stage&) = delete;
   Stage& operator=(const Stage&) = delete;
 
@@ -30,7 +31,14 @@ class Stage {
 
   void clear_times();
   bool has_times() const { return !calls_.empty() && calls_.front().count > 0; }
+  /// Of the steps that are not views.
   std::vector<StepReport> report() const;
+  StepReport report(size_t step) const;
+
+  const Graph& graph() const { return graph_; }
+  const Placement& placement() const { return placement_; }
+  std::span<const PlacedStep> steps() const { return steps_; }
+  const MemoryPlan& memory() const { return memory_; }
 
  private:
   struct Call {
@@ -43,10 +51,10 @@ class Stage {
   void make_tensors();
   void make_calls();
   void run_timed(Call& call);
-  StepReport report(const Call& call) const;
 
   Workspace& workspace_;
   Graph graph_;
+  Placement placement_;
   std::vector<PlacedStep> steps_;
   MemoryPlan memory_;
   std::vector<Tensor> tensors_;

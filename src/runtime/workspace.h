@@ -24,8 +24,11 @@ class Workspace final : public Environment {
   ~Workspace() override;
 
   const LoadedModel& model() const { return *model_; }
+  const std::shared_ptr<const LoadedModel>& shared_model() const { return model_; }
   const Settings& settings() const { return settings_; }
-  ThreadPool& threads() { return threads_; }
+  CompileContext context_for(const Graph& graph) {
+    return {graph, model_->weights(), threads_, settings_.exact, settings_.fp16};
+  }
 
   Tensor& variable(int64_t id) override { return variables_[id]; }
   std::span<const Tensor> call(size_t graph, std::span<const Tensor* const> arguments,
@@ -41,6 +44,7 @@ class Workspace final : public Environment {
   /// The time already given to some step, so that a step that runs a nested graph can leave that graph's out.
   double& accounted_seconds() { return accounted_seconds_; }
   void add_nested_graphs_to(PlanReport& report) const;
+  StepObserver step_observer;
 
   /// Marks the stage whose kernels are running.
   class Running {

@@ -55,11 +55,13 @@ class Planning : public ::testing::Test {
   std::vector<PlacedStep> place(bool with_fallback = true) {
     backends.push_back(std::make_unique<Choosy>());
     if (with_fallback) backends.push_back(std::make_unique<CpuRef>());
-    return place_and_compile({graph.built, weights, threads, false}, backends);
+    const CompileContext context{graph.built, weights, threads, false};
+    return compile(context, placement.emplace(context, backends));
   }
 
   TestGraph graph;
   Backends backends;
+  std::optional<Placement> placement;
   WeightCache weights;
   ThreadPool threads{1};
 };
@@ -67,8 +69,10 @@ class Planning : public ::testing::Test {
 TEST_F(Planning, RefusalsEarlyAndLateFallBackWithTheirReasons) {
   build_chain({UnaryKind::Abs, UnaryKind::Exp, UnaryKind::Log, UnaryKind::Exp, UnaryKind::Abs});
   std::vector<std::string> placed;
-  for (const PlacedStep& step : place())
-    placed.emplace_back(step.refusals.empty() ? step.backend->name() : step.refusals.front());
+  for (const PlacedStep& step : place()) {
+    const std::vector<std::string> refusals = placement->refusals(step.nodes.front());
+    placed.emplace_back(refusals.empty() ? step.backend->name() : refusals.front());
+  }
   EXPECT_THAT(placed, ElementsAre("Choosy", "Choosy: no Exp", "Choosy: Log did not build", "Choosy: no Exp", "Choosy"));
 }
 

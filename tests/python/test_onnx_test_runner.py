@@ -1,6 +1,5 @@
 """`edgewise onnx_test_runner`, on cases that ONNX's own library writes."""
 
-import os
 import re
 import subprocess
 from pathlib import Path
@@ -9,9 +8,9 @@ import models
 import numpy as np
 import onnx
 import pytest
+from commands import EXECUTABLE
 from onnx import helper, numpy_helper
 
-EXECUTABLE = Path(os.getenv("EDGEWISE_EXECUTABLE", Path(__file__).parents[2] / "build/release/edgewise")).absolute()
 X = np.float32([1, -2, 100])
 
 

@@ -4,6 +4,7 @@
 #include "backends/cpu_acc/fusion.h"
 #include "backends/cpu_acc/layers/layers.h"
 #include "backends/cpu_acc/steps/steps.h"
+#include "base/cores.h"
 
 namespace edgewise {
 namespace cpu_acc {
@@ -52,6 +53,10 @@ std::vector<Capability> CpuAcc::capabilities() const {
     if (rows.empty() || rows.back().op != way.capability.op) rows.push_back(way.capability);
   }
   return rows;
+}
+
+std::vector<std::string> CpuAcc::devices() const {
+  return {fmt::format("{}, with the {} kernels", processor_name(), kernels_.name)};
 }
 
 }  // namespace edgewise

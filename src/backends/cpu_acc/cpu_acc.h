@@ -19,6 +19,7 @@ class CpuAcc final : public Backend {
   std::optional<std::string> refusal(const CompileContext& context, const Node& node) const override;
   std::vector<Step> compile(const CompileContext& context, std::span<const NodeId> nodes) const override;
   std::vector<Capability> capabilities() const override;
+  std::vector<std::string> devices() const override;
 
  private:
   const cpu_acc::KernelTable& kernels_;

@@ -7,9 +7,9 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/stopwatch.h"
 #include "base/thread_pool.h"
 #include "formats/onnx/tensor_proto.h"
-#include "measure/stopwatch.h"
 #include "runtime/runner.h"
 
 namespace edgewise::compat::test_runner {

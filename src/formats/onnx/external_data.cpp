@@ -49,4 +49,10 @@ const Bytes& ExternalData::file(const std::string& location) {
   return found->second;
 }
 
+std::vector<std::string> ExternalData::locations() const {
+  std::vector<std::string> names;
+  for (const auto& entry : files_) names.push_back(entry.first);
+  return names;
+}
+
 }  // namespace edgewise::onnx

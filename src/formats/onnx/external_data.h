@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include "base/bytes.h"
 
@@ -17,6 +18,8 @@ class ExternalData {
   explicit ExternalData(std::string model_path) : model_path_(std::move(model_path)) {}
 
   const Bytes& file(const std::string& location);
+  /// Of the files asked for so far.
+  std::vector<std::string> locations() const;
 
  private:
   std::string model_path_;

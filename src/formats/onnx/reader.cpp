@@ -3,6 +3,7 @@
 
 #include <unordered_map>
 
+#include "base/text.h"
 #include "formats/onnx/external_data.h"
 #include "formats/onnx/lower/node_lowering.h"
 #include "formats/onnx/operators.h"
@@ -81,8 +82,8 @@ void check_interface(const GraphProto& graph) {
 
 class Converter {
  public:
-  Converter(const ModelProto& proto, const std::string& path, SourceModel& model)
-      : proto_(proto), external_(path), model_(model) {}
+  Converter(const ModelProto& proto, ExternalData& external, SourceModel& model)
+      : proto_(proto), external_(external), model_(model) {}
 
   /// Appends a graph to the model. `outer` is null for the main graph.
   NestedGraph convert_graph(const GraphProto& proto, const Call& call, Scope* outer, std::vector<TensorId>& captures) {
@@ -223,7 +224,7 @@ class Converter {
   }
 
   const ModelProto& proto_;
-  ExternalData external_;
+  ExternalData& external_;
   SourceModel& model_;
   int64_t node_count_ = 0;
 };
@@ -240,7 +241,9 @@ SourceModel read(const Bytes& file, const std::string& path) {
   SourceModel model{.format = "ONNX", .metadata = proto.metadata, .properties = proto.properties};
   if (proto.opsets.contains("")) model.properties["opset"] = std::to_string(main.opset);
   std::vector<TensorId> no_captures;
-  Converter(proto, path, model).convert_graph(proto.graph, main, nullptr, no_captures);
+  ExternalData external(path);
+  Converter(proto, external, model).convert_graph(proto.graph, main, nullptr, no_captures);
+  if (const auto files = external.locations(); !files.empty()) model.properties["external_data"] = join(files, "\n");
   return model;
 }
 

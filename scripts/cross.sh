@@ -1,0 +1,42 @@
+# Sourced after common.sh: builds for boards with Debian 12's compilers.
+
+declare -A triples=([x86_64]=x86_64-linux-gnu [aarch64]=aarch64-linux-gnu [armv7]=arm-linux-gnueabihf)
+declare -A debian_architectures=([x86_64]=amd64 [aarch64]=arm64 [armv7]=armhf)
+
+# unpack_packages FOLDER SUITE ARCHITECTURE PACKAGE...: from this system's Debian mirror, unless FOLDER is there.
+unpack_packages() {
+  local folder=$1 suite=$2 architecture=${debian_architectures[$3]} mirror package link
+  [[ -d $folder ]] && return
+  local work=$folder.part
+  rm -rf "$work"
+  mkdir -p "$work"/{lists/partial,cache/archives/partial}
+  mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep -m1 '/debian/$') ||
+    die "found no Debian mirror among this system's sources"
+  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main" >"$work/sources.list"
+  # With lists of its own, apt fetches another architecture's packages without changing this system.
+  local apt=(apt-get -qq -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work/cache" -o APT::Sandbox::User=root
+    -o "Dir::Etc::SourceList=$work/sources.list" -o Dir::Etc::SourceParts=- -o Dir::State::Status=/dev/null
+    -o "APT::Architecture=$architecture" -o "APT::Architectures=$architecture" -o Acquire::Languages=none)
+  "${apt[@]}" update
+  (cd "$work" && "${apt[@]}" download "${@:4}")
+  for package in "$work"/*.deb; do dpkg -x "$package" "$work/root"; done
+  # Absolute links would lead to this system's own libraries.
+  while read -r link; do ln -sfr "$work/root$(readlink "$link")" "$link"; done < <(find "$work/root" -lname '/*')
+  mv "$work/root" "$folder"
+  rm -rf "$work"
+}
+
+# Debian 11 has glibc 2.31.
+glibc_root() { echo "$cache/cross/glibc-$1"; }
+
+# configure_board ARCHITECTURE [CMAKE_OPTION...]: sets up build/ARCHITECTURE.
+configure_board() {
+  [[ -v triples[$1] ]] || die "there is no architecture '$1'; choose from ${!triples[*]}"
+  local options=("${@:2}" -DEDGEWISE_GLIBC_ROOT="$(glibc_root "$1")")
+  unpack_packages "$(glibc_root "$1")" bullseye "$1" libc6 libc6-dev
+  if [[ $1 != "$(uname -m)" ]]; then
+    need_packages "g++-${triples[$1]//_/-}"
+    options+=(--toolchain cmake/debian_cross.cmake -DEDGEWISE_TRIPLE="${triples[$1]}" -DCMAKE_UNITY_BUILD=ON)
+  fi
+  cmake -S . -B "build/$1" -G Ninja --log-level=WARNING --no-warn-unused-cli "${options[@]}" >/dev/null
+}

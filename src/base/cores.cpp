@@ -1,0 +1,115 @@
+#include "base/cores.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include <sched.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
+
+namespace edgewise {
+namespace {
+
+constexpr long kArmLimited = 0x41;
+constexpr std::pair<long, std::string_view> kArmParts[] = {
+    {0xc07, "Cortex-A7"},   {0xc09, "Cortex-A9"},   {0xc0f, "Cortex-A15"}, {0xd03, "Cortex-A53"},
+    {0xd04, "Cortex-A35"},  {0xd05, "Cortex-A55"},  {0xd07, "Cortex-A57"}, {0xd08, "Cortex-A72"},
+    {0xd09, "Cortex-A73"},  {0xd0a, "Cortex-A75"},  {0xd0b, "Cortex-A76"}, {0xd0c, "Neoverse-N1"},
+    {0xd0d, "Cortex-A77"},  {0xd40, "Neoverse-V1"}, {0xd41, "Cortex-A78"}, {0xd44, "Cortex-X1"},
+    {0xd46, "Cortex-A510"}, {0xd47, "Cortex-A710"}, {0xd48, "Cortex-X2"},  {0xd49, "Neoverse-N2"},
+};
+
+std::string arm_part_name(long implementer, long part) {
+  for (const auto& [number, name] : kArmParts) {
+    if (implementer == kArmLimited && number == part) return std::string(name);
+  }
+  return fmt::format("Arm core {:#x}:{:#x}", implementer, part);
+}
+
+/// The scheduler's own rating where it has one, else the top frequency; 0 if there is neither.
+double core_speed(const std::string& sysfs, int core) {
+  for (const char* file : {"cpu_capacity", "cpufreq/cpuinfo_max_freq"}) {
+    if (const auto text = try_to_read(fmt::format("{}/cpu{}/{}", sysfs, core, file))) {
+      return std::strtod(text->c_str(), nullptr);
+    }
+  }
+  return 0;
+}
+
+void set_affinity(const std::vector<int>& cores) {
+  cpu_set_t set;
+  CPU_ZERO(&set);
+  for (const int core : cores) CPU_SET(core, &set);
+  sched_setaffinity(0, sizeof set, &set);
+}
+
+}  // namespace
+
+std::string processor_name(std::string_view cpuinfo) {
+  std::string model;
+  std::vector<std::string> parts;
+  long implementer = 0;
+  for (const std::string_view line : split(cpuinfo, '\n')) {
+    const std::string_view key = trimmed(line.substr(0, line.find(':')));
+    const std::string value(trimmed(line.substr(line.find(':') + 1)));
+    if (key == "model name") model = value;
+    if (key == "CPU implementer") implementer = std::strtol(value.c_str(), nullptr, 0);
+    if (key != "CPU part") continue;
+    const std::string name = arm_part_name(implementer, std::strtol(value.c_str(), nullptr, 0));
+    if (std::ranges::count(parts, name) == 0) parts.push_back(name);
+  }
+  return parts.empty() ? model : join(parts, " + ");
+}
+
+std::string processor_name() { return processor_name(try_to_read("/proc/cpuinfo").value_or("")); }
+
+std::vector<int> allowed_cores() {
+  cpu_set_t set;
+  if (sched_getaffinity(0, sizeof set, &set) != 0) return {};
+  std::vector<int> cores;
+  for (int core = 0; core < CPU_SETSIZE; ++core) {
+    if (CPU_ISSET(core, &set)) cores.push_back(core);
+  }
+  return cores;
+}
+
+std::vector<std::vector<int>> core_clusters(const std::vector<int>& cores, const std::string& sysfs) {
+  constexpr double kAlike = 0.9;  // Desktop processors let a few of their identical cores run slightly faster.
+  std::vector<std::pair<double, int>> rated;
+  for (const int core : cores) rated.emplace_back(core_speed(sysfs, core), core);
+  std::ranges::sort(rated, std::greater());
+  std::vector<std::vector<int>> clusters;
+  double leader = 0;
+  for (const auto& [speed, core] : rated) {
+    if (clusters.empty() || speed < kAlike * leader) {
+      clusters.emplace_back();
+      leader = speed;
+    }
+    clusters.back().push_back(core);
+  }
+  for (std::vector<int>& cluster : clusters) std::ranges::sort(cluster);
+  return clusters;
+}
+
+CorePinning::CorePinning(const std::vector<int>& cores) : before_(allowed_cores()) {
+  for (const int core : cores) {
+    if (std::ranges::count(before_, core) > 0) continue;
+    fail(ErrorKind::InvalidArgument, "core {} is not one that this process may use: {}", core, core_list(before_));
+  }
+  set_affinity(cores);
+}
+
+CorePinning::~CorePinning() { set_affinity(before_); }
+
+std::string core_list(const std::vector<int>& cores) {
+  std::vector<std::string> ranges;
+  for (size_t first = 0, last = 0; first < cores.size(); first = ++last) {
+    while (last + 1 < cores.size() && cores[last + 1] == cores[last] + 1) ++last;
+    ranges.push_back(first == last ? std::to_string(cores[first]) : fmt::format("{}-{}", cores[first], cores[last]));
+  }
+  return join(ranges, ",");
+}
+
+}  // namespace edgewise

@@ -1,0 +1,174 @@
+#include <algorithm>
+#include <ostream>
+
+#include "base/file.h"
+#include "base/stopwatch.h"
+#include "cli/cli.h"
+#include "cli/commands.h"
+#include "cli/json.h"
+#include "cli/model_setup.h"
+#include "cli/sample_inputs.h"
+#include "cli/text.h"
+#include "measure/explanation.h"
+#include "measure/latency.h"
+#include "runtime/settings.h"
+
+namespace edgewise::cli {
+namespace {
+
+constexpr RunLength kTurn = {.runs = 1, .seconds = 0.05};
+constexpr int kTurns = 5;
+/// Closer than this, the two are called even.
+constexpr double kClearDifference = 1.03;
+
+struct Inquest {
+  std::vector<std::string> backends;
+  Explanation explanation;
+  double init_ms = 0;
+  double first_run_ms = 0;
+  double latency_ms = 0;
+  std::optional<double> cpu_latency_ms;  ///< Unless the model ran on the CPU alone anyway.
+  std::vector<std::string> advice;
+
+  double transfer_ms() const {
+    double total = 0;
+    for (const Explanation::Partition& partition : explanation.partitions) total += partition.transfer_milliseconds;
+    return total;
+  }
+};
+
+/// The two take turns. Each is given its best turn's median, which a busy spell does not reach.
+void time_against_cpu(Runner& runner, const ModelOptions& model, Inquest& inquest) {
+  const bool on_cpu = std::ranges::all_of(inquest.explanation.nodes, [](const Explanation::ModelNode& node) {
+    return node.backend == "CpuAcc" || (!node.refusals.empty() && node.refusals.back().starts_with("CpuAcc:"));
+  });
+  const std::unique_ptr<Runner> cpu = on_cpu ? nullptr : twin_on("CpuAcc", runner, model);
+  const auto take_turn = [](Runner& contender, std::optional<double>& best) {
+    const double median = measure_latency([&] { contender.run(); }, kTurn).milliseconds.median;
+    best = std::min(best.value_or(median), median);
+  };
+  std::optional<double> latency;
+  for (int turn = 0; turn < kTurns; ++turn) {
+    take_turn(runner, latency);
+    if (cpu) take_turn(*cpu, inquest.cpu_latency_ms);
+  }
+  inquest.latency_ms = *latency;
+}
+
+Inquest investigate(const ModelOptions& model, const InputOptions& inputs, std::ostream& err) {
+  const Stopwatch opening;
+  const std::unique_ptr<Runner> runner = open_runner(LoadedModel::load(model.path), model);
+  Inquest inquest{.backends = runner->backend_names(), .init_ms = 1e3 * opening.seconds()};
+  fill_sample_inputs(*runner, model, inputs, err);
+  try {
+    inquest.init_ms += measure_latency([&] { runner->prepare(); }, {}).milliseconds.mean;
+    inquest.first_run_ms = measure_latency([&] { runner->run(); }, {}).milliseconds.mean;
+  } catch (const Error& error) {
+    fail_with_shape_advice(error, *runner, model);
+  }
+  runner->set_profiling(true);
+  const int64_t runs = measure_latency([&] { runner->run(); }, {.runs = 3, .seconds = 0.2}).milliseconds.count;
+  inquest.explanation = explain(runner->report(), runs);
+  runner->set_profiling(false);
+  time_against_cpu(*runner, model, inquest);
+
+  if (const std::string advice = shape_advice(*runner, model);
+      !advice.empty() && inputs.by_position.empty() && inputs.named.empty()) {
+    inquest.advice.push_back(advice);
+  }
+  if (inquest.cpu_latency_ms && inquest.latency_ms > kClearDifference * *inquest.cpu_latency_ms &&
+      !runner->settings().measured && !runner->settings().accelerators().empty()) {
+    inquest.advice.emplace_back("--backends auto keeps only the partitions that make the model faster");
+  }
+  return inquest;
+}
+
+std::string verdict(const Inquest& inquest) {
+  if (!inquest.cpu_latency_ms) return fmt::format("{}, all on the CPU", duration(inquest.latency_ms));
+  const double gain = *inquest.cpu_latency_ms / inquest.latency_ms;
+  const std::string outcome = gain > kClearDifference       ? fmt::format("{:.2f}x as fast as", gain)
+                              : 1 / gain > kClearDifference ? fmt::format("{:.2f}x slower than", 1 / gain)
+                                                            : "as fast as";
+  return fmt::format("{}, {} the CPU alone ({}); transfers take {}", duration(inquest.latency_ms), outcome,
+                     duration(*inquest.cpu_latency_ms), duration(inquest.transfer_ms()));
+}
+
+std::string inquest_text(const std::string& model, const Inquest& inquest) {
+  const Explanation& explanation = inquest.explanation;
+  Table partitions("rlrrrrr");
+  partitions.add({"", "backend", "nodes", "multiply-adds", "ms", "transfer ms", "transferred", "from, to"});
+  for (size_t i = 0; i < explanation.partitions.size(); ++i) {
+    const Explanation::Partition& part = explanation.partitions[i];
+    std::string span = part.nodes.empty() ? "" : explanation.nodes[part.nodes.front()].name;
+    if (part.nodes.size() > 1) span += " ... " + explanation.nodes[part.nodes.back()].name;
+    const bool moves = part.transfer_bytes > 0;
+    partitions.add({std::to_string(i + 1), part.backend, std::to_string(part.nodes.size()),
+                    with_commas(part.multiply_adds), fmt::format("{:.3f}", part.milliseconds),
+                    moves ? fmt::format("{:.3f}", part.transfer_milliseconds) : "",
+                    moves ? byte_count(part.transfer_bytes) : "", span});
+  }
+  Table refusals;
+  for (const auto& [op, reason, count] : explanation.refusals)
+    refusals.add({fmt::format("{} x {}: {}", count, op, reason)});
+  Table outcome;
+  outcome.add({"start-up",
+               fmt::format("{}, then a first run of {}", duration(inquest.init_ms), duration(inquest.first_run_ms))});
+  outcome.add({"each run", verdict(inquest)});
+  for (const std::string& advice : inquest.advice) outcome.add({"advice", advice});
+  return fmt::format("{} on {}\n", printable(model), join(inquest.backends, ",")) + partitions.section("Partitions") +
+         refusals.section("Refusals") + outcome.section("Verdict");
+}
+
+Json inquest_json(const std::string& model, const Inquest& inquest) {
+  const auto partition_json = [](const Explanation::Partition& part) {
+    return Json{{"backend", part.backend},
+                {"nodes", part.nodes.size()},
+                {"ms", part.milliseconds},
+                {"transfer_ms", part.transfer_milliseconds},
+                {"transfer_bytes", part.transfer_bytes},
+                {"multiply_adds", part.multiply_adds}};
+  };
+  const auto node_json = [](const Explanation::ModelNode& node) {
+    return Json{{"name", node.name},
+                {"op", node.op},
+                {"backend", node.backend},
+                {"refusals", node.refusals},
+                {"partition", node.partition}};
+  };
+  const auto refusal_json = [](const Explanation::Refusal& refusal) {
+    return Json{{"count", refusal.count}, {"op", refusal.op}, {"reason", refusal.reason}};
+  };
+  return {{"model", model},
+          {"backends", inquest.backends},
+          {"init_ms", inquest.init_ms},
+          {"first_run_ms", inquest.first_run_ms},
+          {"run_ms", inquest.latency_ms},
+          {"cpu_run_ms", inquest.cpu_latency_ms.value_or(inquest.latency_ms)},
+          {"verdict", verdict(inquest)},
+          {"advice", inquest.advice},
+          {"partitions", array_of(inquest.explanation.partitions, partition_json)},
+          {"refusals", array_of(inquest.explanation.refusals, refusal_json)},
+          {"nodes", array_of(inquest.explanation.nodes, node_json)}};
+}
+
+}  // namespace
+
+int explain_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err) {
+  ModelOptions model;
+  InputOptions inputs;
+  std::string dot;
+  bool json = false;
+  Parser parser("explain", "Shows which backend runs what, at what cost and why, and whether the CPU alone is faster.",
+                "  edgewise explain yolo.onnx --backends GpuAcc,CpuAcc --shape input_1=1,3,416,416\n"
+                "  edgewise explain mobilenet.tflite --backends auto --dot placement.dot");
+  parser.text("--dot", "FILE", "Draw the partitions for Graphviz", dot);
+  add_common_flags(parser, model, json);
+  add_input_flags(parser, inputs);
+  if (!parser.parse(arguments, out)) return kSuccess;
+  const Inquest inquest = investigate(model, inputs, err);
+  if (!dot.empty()) write_text_file(dot, to_dot(inquest.explanation));
+  out << (json ? json_document(inquest_json(model.path, inquest)) : inquest_text(model.path, inquest));
+  return kSuccess;
+}
+
+}  // namespace edgewise::cli

@@ -1,0 +1,15 @@
+// What a plan holds and where its time goes, as JSON.
+#pragma once
+
+#include "measure/json.h"
+#include "measure/profile.h"
+
+namespace edgewise::cli {
+
+Json profile_json(const Profile& profile);
+/// For each backend, how many of the model's nodes and multiply-adds it has.
+Json coverage_json(const PlanReport& plan);
+/// The buffers of the largest arena, with the steps in which each is alive.
+Json arena_json(const PlanReport& plan);
+
+}  // namespace edgewise::cli

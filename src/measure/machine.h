@@ -1,0 +1,10 @@
+#pragma once
+
+#include "measure/json.h"
+
+namespace edgewise {
+
+/// What a result was measured on: `architecture`, `cpu`, `cores`, `system`, and `board` if the device tree names one.
+Json describe_machine();
+
+}  // namespace edgewise
