@@ -1,8 +1,7 @@
 // Pools, resizing, and the operators that trade space for depth or batch.
-#include <cmath>
-
 #include "base/checked.h"
 #include "formats/tflite/lower.h"
+#include "formats/tflite/resampling.h"
 #include "formats/tflite/windows.h"
 #include "ops/compose.h"
 #include "ops/movement.h"
@@ -14,53 +13,6 @@ TensorId pool(Lowering& graph, const OperatorView& op, PoolKind kind, TensorId x
   const Window window = window_over(graph.shape(x), Shape{op.options.filter_h, op.options.filter_w}, op.options);
   return graph.add(Pool{.kind = kind, .window = window, .clamp = clamp}, {x});
 }
-
-/// How the positions of a resized axis map onto the input's.
-class Sampling {
- public:
-  Sampling(int64_t input, int64_t output, const Options& options)
-      : last_(input - 1), half_pixel_(options.half_pixel_centers), corners_(options.align_corners) {
-    const int64_t ends = corners_ && output > 1 ? 1 : 0;
-    step_ = static_cast<float>(input - ends) / static_cast<float>(output - ends);
-    fixed_step_ = (kOne * (input - ends) + (output - ends) / 2) / (output - ends);
-  }
-
-  void add_nearest(ResizeAxis& axis, int64_t position) const {
-    const float source = (static_cast<float>(position) + (half_pixel_ ? 0.5F : 0)) * step_;
-    axis.sources.push_back(inside(corners_ ? std::round(source) : std::floor(source)));
-    axis.weights.push_back(1);
-  }
-
-  void add_linear(ResizeAxis& axis, int64_t position) const {
-    const auto value = static_cast<float>(position);
-    add_pair(axis, half_pixel_ ? (value + 0.5F) * step_ - 0.5F : value * step_);
-  }
-
-  /// The int8 and int16 kernels step in multiples of 2^-10.
-  void add_fixed_point(ResizeAxis& axis, int64_t position) const {
-    const int64_t source = position * fixed_step_ + (half_pixel_ ? fixed_step_ / 2 - kOne / 2 : 0);
-    add_pair(axis, static_cast<double>(std::max<int64_t>(source, 0)) / kOne);
-  }
-
- private:
-  static constexpr int64_t kOne = 1 << 10;
-
-  int32_t inside(double source) const { return static_cast<int32_t>(std::clamp<double>(source, 0, last_)); }
-
-  void add_pair(ResizeAxis& axis, double source) const {
-    const int32_t low = inside(std::floor(source));
-    // Before the first pixel it is negative, with both taps on that pixel. That decides how uint8 ties round.
-    const auto fraction = static_cast<float>(std::min(source - low, 1.0));
-    axis.sources.insert(axis.sources.end(), {low, inside(std::ceil(source))});
-    axis.weights.insert(axis.weights.end(), {1 - fraction, fraction});
-  }
-
-  int64_t last_;
-  bool half_pixel_;
-  bool corners_;
-  float step_;
-  int64_t fixed_step_;
-};
 
 /// The operands of SPACE_TO_BATCH_ND and its inverse.
 struct Blocks {
@@ -110,14 +62,10 @@ void lower_resize(Lowering& graph, const OperatorView& op, Interpolation interpo
   require(size.size() == 2 && std::min({size[0], size[1], shape[1], shape[2]}) > 0, "cannot resize {} to {}",
           Dims{shape}, Dims{size});
   validate({graph.element(x), {shape[0], size[0], size[1], shape[3]}});
-  const bool nearest = interpolation == Interpolation::Nearest;
-  const bool fixed_point = graph.element(x) == DataType::Int8 || graph.element(x) == DataType::Int16;
-  const auto add = nearest ? &Sampling::add_nearest : fixed_point ? &Sampling::add_fixed_point : &Sampling::add_linear;
   Resize resize{interpolation};
   for (const int axis : {1, 2}) {
-    const Sampling sampling(shape[axis], size[axis - 1], op.options);
-    ResizeAxis& taps = resize.axes.emplace_back(ResizeAxis{axis, nearest ? 1 : 2});
-    for (int64_t position = 0; position < size[axis - 1]; ++position) (sampling.*add)(taps, position);
+    resize.axes.push_back(
+        resampling_table(axis, shape[axis], size[axis - 1], interpolation, graph.element(x), op.options));
   }
   graph.set_output(graph.add(std::move(resize), {x}));
 }

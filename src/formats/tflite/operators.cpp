@@ -239,6 +239,11 @@ const OperatorRow* find_row(const TfliteOperator& op) {
   return row == std::end(kRows) ? nullptr : row;
 }
 
+const OperatorRow* find_row(std::string_view name) {
+  const auto* row = std::ranges::find(kRows, name, &OperatorRow::name);
+  return row == std::end(kRows) || row->code == kCustom ? nullptr : row;
+}
+
 std::string name_of(const TfliteOperator& op) {
   if (op.code == kCustom) return op.custom_code;
   const OperatorRow* row = find_row(op);

@@ -18,6 +18,8 @@ struct OperatorRow {
 
 /// Null for an operator that the table does not even name.
 const OperatorRow* find_row(const TfliteOperator& op);
+/// Null unless a builtin has this name.
+const OperatorRow* find_row(std::string_view name);
 std::string name_of(const TfliteOperator& op);
 
 }  // namespace edgewise::tflite

@@ -153,6 +153,12 @@ std::optional<ElementType> element_of(const TfliteTensor& tensor) {
   return ElementType(*facts.element, tidy_quantization(tensor, *facts.element));
 }
 
+TfliteType tflite_type_of(DataType element) {
+  auto type = TfliteType::Float32;
+  while (facts_of(type).element != element) type = static_cast<TfliteType>(static_cast<int>(type) + 1);
+  return type;
+}
+
 std::string refusal_of(const TfliteTensor& tensor) {
   return fmt::format("tensor '{}' holds {}, which are not supported", tensor.name, facts_of(tensor.type).name);
 }

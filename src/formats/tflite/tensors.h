@@ -11,6 +11,8 @@ namespace edgewise::tflite {
 /// Nothing for strings, variants and the like. Narrow constants are widened, and a resource is its variable's number.
 std::optional<ElementType> element_of(const TfliteTensor& tensor);
 
+TfliteType tflite_type_of(DataType element);
+
 /// "tensor 'words' holds strings, which are not supported", for one that has no element type.
 std::string refusal_of(const TfliteTensor& tensor);
 
