@@ -21,6 +21,7 @@ LAYERS = [
     ["src/runtime"],
     ["src/media"],
     ["src/measure"],
+    ["src/convert"],
     ["src/tune", "src/quantize", "src/aot"],
     ["src/compat"],
     ["src/cli", "src/delegate", "src/c_api", "python", "scripts"],

@@ -123,9 +123,25 @@ const TensorMetadata& ModelMetadata::of(TensorId tensor) const {
   return found != tensors.end() ? found->second : kNone;
 }
 
+Bytes metadata_keeping(const Bytes& entry, bool inputs, bool outputs) {
+  std::string copy(entry.text());
+  try {
+    tflite::FlatFile file(entry);
+    const std::vector<FlatTable> graphs = file.root().tables(model_slot::kGraphs);
+    for (const auto& [slot, kept] : {std::pair(graph_slot::kInputs, inputs), {graph_slot::kOutputs, outputs}}) {
+      const Bytes list = kept || graphs.empty() ? Bytes() : graphs[0].bytes(slot);
+      // A vector's length lies just before it.
+      if (list.size() > 0) copy.replace(list.data() - entry.data() - 4, 4, 4, '\0');
+    }
+  } catch (const Error&) {
+    return entry;  // Readers will find it as damaged as it was.
+  }
+  return Bytes::copy_of(copy.data(), copy.size());
+}
+
 ModelMetadata read_metadata(const SourceModel& model, size_t graph, const Bytes& file) {
   ModelMetadata result;
-  const auto buffer = model.metadata.find("TFLITE_METADATA");
+  const auto buffer = model.metadata.find(kMetadataEntry);
   if (buffer == model.metadata.end()) return result;
   try {
     read_flatbuffer(buffer->second, model, graph, result);

@@ -43,6 +43,12 @@ struct ModelMetadata {
   const TensorMetadata& of(TensorId tensor) const;
 };
 
+/// The name of the model's metadata entry that holds it.
+inline constexpr const char* kMetadataEntry = "TFLITE_METADATA";
+
+/// A copy of that entry that no longer describes the inputs, or the outputs, of the first graph.
+Bytes metadata_keeping(const Bytes& entry, bool inputs, bool outputs);
+
 /// For one graph of the model, whose whole file is `file`. The model runs without metadata, so damage is not thrown.
 ModelMetadata read_metadata(const SourceModel& model, size_t graph, const Bytes& file);
 

@@ -21,7 +21,8 @@ constexpr double kBiasTolerance = 0.05;
 /// Builds the integer node that gives a float tensor in one quantisation.
 class Folder {
  public:
-  Folder(Rewriter& rewriter, const TensorType& output) : rewriter_(rewriter), output_(output) {}
+  Folder(Rewriter& rewriter, const TensorType& output, bool always)
+      : rewriter_(rewriter), output_(output), always_(always) {}
 
   /// kNoTensor if there is none.
   TensorId fold(TensorId id, int depth = kMaxDepth) {
@@ -86,7 +87,7 @@ class Folder {
   TensorId fold_arithmetic(const Node& node, const Op& op) {
     std::vector<TensorId> inputs;
     for (const TensorId id : node.inputs) inputs.push_back(integer_operand(id, output_.element));
-    if (std::ranges::count(inputs, kNoTensor) > 0 || !gains_from_integers(op, inputs)) return kNoTensor;
+    if (std::ranges::count(inputs, kNoTensor) > 0 || !(always_ || gains_from_integers(op, inputs))) return kNoTensor;
     return unless_refused([&] { return rewriter_.add(op, inputs, output_); });
   }
 
@@ -111,7 +112,7 @@ class Folder {
           (number_at(*values, static_cast<int64_t>(i)) - quantization.zero_point(i)) * quantization.scale(i);
       steps.push_back(real == 0 ? 0 : std::round(real / sum_scales[i]));
       const double error = std::abs(steps.back() * sum_scales[i] - real);
-      if (!(std::abs(steps.back()) <= INT32_MAX && error <= kBiasTolerance * output_.quantization.scale()))
+      if (!(std::abs(steps.back()) <= INT32_MAX && (always_ || error <= kBiasTolerance * output_.quantization.scale())))
         return kNoTensor;
     }
     return rewriter_.add_numbers({DataType::Int32, {std::ssize(steps)}}, steps);
@@ -119,16 +120,21 @@ class Folder {
 
   Rewriter& rewriter_;
   ElementType output_;
+  bool always_;
 };
 
-}  // namespace
-
-TensorId fold_quantize(Rewriter& rewriter, const Node& node) {
+TensorId fold_into_producer(Rewriter& rewriter, const Node& node, bool always) {
   const auto* op = node.op.as<Quantize>();
   if (op == nullptr || !is_quantized_activation(rewriter.graph().type(node.output()))) return kNoTensor;
   const TensorId source = dequantized_activation(rewriter, node.input(0));
   if (source != kNoTensor && rewriter.type(source) == rewriter.type(node.output())) return source;
-  return op->rounding == kRounding ? Folder(rewriter, rewriter.type(node.output())).fold(node.input(0)) : kNoTensor;
+  return op->rounding == kRounding ? Folder(rewriter, rewriter.type(node.output()), always).fold(node.input(0))
+                                   : kNoTensor;
 }
+
+}  // namespace
+
+TensorId fold_quantize(Rewriter& rewriter, const Node& node) { return fold_into_producer(rewriter, node, false); }
+TensorId fold_every_quantize(Rewriter& rewriter, const Node& node) { return fold_into_producer(rewriter, node, true); }
 
 }  // namespace edgewise

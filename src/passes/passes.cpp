@@ -36,16 +36,7 @@ void fuse_layers(Graph& graph, ConstantFolder& folder) {
       {simplify_movement, settle_transpose, hoist_above_reshape, fuse_matmul, fuse_affine, fuse_clamp, fuse_padding});
 }
 
-void fold_quantization(Graph& graph, ConstantFolder& folder) {
-  rewrite(graph, folder, {sink_dequantize, fold_quantize});
-  rewrite(graph, folder, {sum_in_integers});
-  share_common_nodes(graph, folder);
-  fuse_layers(graph, folder);
-}
-
-}  // namespace
-
-void optimize(Graph& graph, ConstantFolder& folder) {
+void simplify_and_fuse(Graph& graph, ConstantFolder& folder) {
   share_common_nodes(graph, folder);
   // Before the layout changes, which could part a pattern's nodes, and after, when transposes no longer do.
   fuse_patterns(graph, folder);
@@ -54,10 +45,28 @@ void optimize(Graph& graph, ConstantFolder& folder) {
   rewrite(graph, folder, {settle_transpose});
   fuse_patterns(graph, folder);
   fuse_layers(graph, folder);
-  if (std::ranges::any_of(graph.nodes, [](const Node& node) { return node.op.as<Dequantize>() != nullptr; })) {
-    fold_quantization(graph, folder);
-  }
+}
+
+void fold_quantization(Graph& graph, ConstantFolder& folder, Rule* fold, std::initializer_list<Rule*> for_the_rest) {
+  if (std::ranges::none_of(graph.nodes, [](const Node& node) { return node.op.as<Dequantize>() != nullptr; })) return;
+  rewrite(graph, folder, {sink_dequantize, fold});
+  rewrite(graph, folder, for_the_rest);
+  share_common_nodes(graph, folder);
+  fuse_layers(graph, folder);
+}
+
+}  // namespace
+
+void optimize(Graph& graph, ConstantFolder& folder) {
+  simplify_and_fuse(graph, folder);
+  fold_quantization(graph, folder, fold_quantize, {sum_in_integers});
   rewrite(graph, folder, {split_reduction, drop_constant_channels});
+}
+
+void optimize_for_export(Graph& graph, ConstantFolder& folder) {
+  simplify_and_fuse(graph, folder);
+  fold_quantization(graph, folder, fold_every_quantize, {});
+  rewrite(graph, folder, {fuse_flattening});
 }
 
 }  // namespace edgewise

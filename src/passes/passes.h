@@ -9,4 +9,8 @@ class ConstantFolder;
 /// Runs every pass, in order. The graph keeps its inputs and outputs, and integer nodes keep their very bits.
 void optimize(Graph& graph, ConstantFolder& folder);
 
+/// The same for a graph that another runtime is to run. It leaves out what only suits Edgewise's kernels, and keeps as
+/// much of a quantised model in integers as it can.
+void optimize_for_export(Graph& graph, ConstantFolder& folder);
+
 }  // namespace edgewise

@@ -33,6 +33,8 @@ TensorId fuse_softmax(Rewriter& rewriter, const Node& node);
 TensorId fuse_matmul(Rewriter& rewriter, const Node& node);
 /// Folds a constant scale or offset into the weights and bias of the layer, or the Normalize, before it.
 TensorId fuse_affine(Rewriter& rewriter, const Node& node);
+/// Folds the Transpose before a flattening into the weights of the Dense after it.
+TensorId fuse_flattening(Rewriter& rewriter, const Node& node);
 /// Folds a Clip into the node before it.
 TensorId fuse_clamp(Rewriter& rewriter, const Node& node);
 /// Folds a Pad with zeros into the convolution or average after it.
@@ -46,6 +48,8 @@ TensorId drop_constant_channels(Rewriter& rewriter, const Node& node);
 TensorId sink_dequantize(Rewriter& rewriter, const Node& node);
 /// Turns Dequantize, a float node and a Quantize that rounds as ONNX does into one integer node.
 TensorId fold_quantize(Rewriter& rewriter, const Node& node);
+/// The same, even where float would be quicker, or would hold a bias more exactly.
+TensorId fold_every_quantize(Rewriter& rewriter, const Node& node);
 /// Makes a layer with dequantised input and weights, but a float output, sum in integers and scale afterwards.
 TensorId sum_in_integers(Rewriter& rewriter, const Node& node);
 
