@@ -27,8 +27,7 @@ std::string_view scalar_type(DataType element) {
 
 /// Without cl_khr_fp16 there is no half4, but there are pointers to half.
 std::string pointer_type(DataType element, std::string_view qualifier) {
-  return fmt::format("__global {}{}{}* restrict", qualifier, scalar_type(element),
-                     element == DataType::Float16 ? "" : "4");
+  return fmt::format("__global {}{}{}*", qualifier, scalar_type(element), element == DataType::Float16 ? "" : "4");
 }
 
 /// With @ for the tensor.
@@ -120,16 +119,17 @@ Launch KernelWriter::finish(const DeviceTensor& output) && {
           ? fmt::format("vstore_half4({}, pixel * slices + slice, output)", result)
           : fmt::format("output[pixel * slices + slice] = convert_{}4({})", scalar_type(output.element), result);
   define("store(pixel, slice, value)", fmt::format("@_store(pixel, slice, value, {})", join(names_, ", ")));
-  const std::string text =
-      fmt::format(R"(
+  const std::string parameters = join(declarations_, ", ");
+  const std::string text = fmt::format(R"(
 {0}static void @_store(int pixel, int slice, VALUE value, {1}) {{
     if (pixel >= pixels || slice >= slices) return;
 {2}    {3};
 }}
-__kernel void @({1}) {{
+__kernel void @({6}) {{
 {4}}}
 {5})",
-                  definitions_, join(declarations_, ", "), epilogue_, write, body_, undefinitions_);
+                                       definitions_, parameters, epilogue_, write, body_, undefinitions_,
+                                       replaced(parameters, "* ", "* restrict "));
   static const std::string prelude_hash = sha256(prelude());
   const std::string name =
       fmt::format("{}_{}", label_.substr(0, label_.find(' ')), sha256(prelude_hash + text).substr(0, 20));

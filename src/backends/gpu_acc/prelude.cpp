@@ -43,8 +43,8 @@ static int4 rescale(int4 x, int4 multiplier, int4 shift) {
   const int4 raised = select(shifted, (x >> 31) ^ INT_MAX, (shifted >> left) != x);
   const uint4 low = as_uint4(raised) * as_uint4(multiplier);
   const int4 product = (mul_hi(raised, multiplier) << 1) + as_int4(((low >> 30) + 1u) >> 1);
-  const int4 mask = ~((int4)(-1) << right);
-  return (product >> right) - ((product & mask) > (mask >> 1) - (product >> 31));
+  const int4 mask = ~((int4)(-1) << right), down = product >> right;
+  return select(down, down + 1, (product & mask) > (mask >> 1) - (product >> 31));
 }
 )";
 }

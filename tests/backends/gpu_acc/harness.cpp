@@ -13,10 +13,15 @@ extern "C" [[gnu::visibility("default")]] const char* __lsan_default_suppression
 
 namespace edgewise::testing {
 
+bool is_sweep() { return std::getenv("EDGEWISE_TEST_SWEEP") != nullptr; }
+
+DataType gpu_type(Case& c) { return is_sweep() ? c.usual_type() : c.one_of({DataType::Float32, DataType::Int8}); }
+
 const gpu_acc::Driver& real_driver() {
   static const gpu_acc::Driver driver = [] {
     setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);  // Or it compiles each kernel again for each shape of group.
-    return gpu_acc::find_driver("");
+    const char* library = std::getenv("EDGEWISE_OPENCL_LIBRARY");
+    return gpu_acc::find_driver(library != nullptr ? library : "");
   }();
   return driver;
 }
@@ -24,13 +29,15 @@ const gpu_acc::Driver& real_driver() {
 std::shared_ptr<gpu_acc::Device> imitation(const std::function<void(gpu_acc::Api&, gpu_acc::Traits&)>& change) {
   gpu_acc::Driver driver = real_driver();
   change(driver.api, driver.devices.front().traits);
+  driver.devices.front().identity += "in a test";  // Real sessions must not find these kernels in the cache.
   return std::make_shared<gpu_acc::Device>(driver.api, driver.devices.front());
 }
 
 Settings settings_for(const GpuSetup& setup) {
   static const auto* const small = new auto(imitation([](gpu_acc::Api&, gpu_acc::Traits& traits) {
     traits.busy_items = 32;
-    traits.is_gpu = false;
+    traits.is_gpu = traits.half_arithmetic = traits.dot_products = false;
+    traits.image_slices = 0;
   }));
   Settings settings({.backends = {"CpuAcc"}, .exact = setup.exact, .strict = setup.strict, .fp16 = setup.fp16});
   settings.backends.front() = std::make_unique<GpuAcc>(setup.device != nullptr ? setup.device : *small);

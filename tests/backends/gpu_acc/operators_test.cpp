@@ -1,4 +1,3 @@
-// Each distinct kernel takes the driver a while to compile, so these tests vary sizes more than they vary structure.
 #include <algorithm>
 #include <numeric>
 
@@ -19,19 +18,7 @@
 namespace edgewise::testing {
 namespace {
 
-using ::testing::Contains;
 using ::testing::IsSupersetOf;
-using ::testing::Not;
-
-/// The CI stage's longer sweeps take in the variants that quick runs leave out.
-bool is_sweep() { return std::getenv("EDGEWISE_TEST_SWEEP") != nullptr; }
-
-Form gpu_form(Case& c) {
-  if (!is_sweep()) return c.one_of({Form::Float, Form::Int8});
-  return c.one_of({Form::Float, Form::Int8, Form::UInt8, Form::Mixed, Form::RawSums, Form::Dynamic});
-}
-
-DataType gpu_type(Case& c) { return is_sweep() ? c.usual_type() : c.one_of({DataType::Float32, DataType::Int8}); }
 
 Shape small_shape(Case& c, int64_t rank) {
   Shape shape;
@@ -40,100 +27,6 @@ Shape small_shape(Case& c, int64_t rank) {
 }
 
 TensorId gpu_input(Case& c, const Shape& shape) { return c.input(c.covering(gpu_type(c)).with_shape(shape)); }
-
-template <typename T>
-TensorId gpu_layer(Case& c, Form form, T op, TensorId x, const Shape& weights) {
-  const TensorId y = add_layer(c, form, op, x, weights);
-  Op& added = c.built.nodes.back().op;
-  op = *added.as<T>();
-  if (!is_sweep() && op.rounding == Rounding::NearestEven) op.rounding = Rounding::FixedPoint;
-  added = op;
-  return y;
-}
-
-TensorId any_convolution(Case& c, Form form, const Window& window, int64_t depth, int64_t outputs, int64_t groups) {
-  const Shape shape{c.between(1, 2), length_for(c, window[0], 7), length_for(c, window[1], 9), groups * depth};
-  return gpu_layer(c, form, Conv{window, groups}, input_for(c, form, shape),
-                   {groups * outputs, window[0].size, window[1].size, depth});
-}
-
-TEST(GpuAccKernels, Convolution) {
-  const auto used = check_on_gpu(40, [](Case& c) {
-    const Window window = c.chance(40) ? same(1) : Window{any_axis(c), any_axis(c)};
-    return any_convolution(c, gpu_form(c), window, c.between(1, 9), c.between(5, 22), 1);
-  });
-  EXPECT_THAT(used,
-              IsSupersetOf({"conv f32 4x8", "conv f32 2x4", "conv i32 4x8", "pointwise f32 2x4", "pointwise i32 4x8"}));
-}
-
-TEST(GpuAccKernels, GroupedAndTransposedConvolution) {
-  const auto used = check_on_gpu(24, [](Case& c) {
-    const Form form = is_sweep() ? gpu_form(c) : Form::UInt8;
-    Window window{any_axis(c), any_axis(c)};
-    const int64_t groups = c.between(is_sweep() ? 1 : 2, 4);
-    const int64_t depth = c.between(1, 6);
-    if (c.chance()) return any_convolution(c, form, window, depth, c.between(2, 7), groups);
-    for (WindowAxis& axis : window) axis.pad_after = c.between(-2, 2);
-    const TensorId x = input_for(c, form, {c.between(1, 2), c.between(6, 8), c.between(6, 8), groups * depth});
-    return gpu_layer(c, form, TransposedConv{window, groups}, x,
-                     {groups * c.between(1, 5), window[0].size, window[1].size, depth});
-  });
-  EXPECT_THAT(used, IsSupersetOf({"conv i32 4x4", "transposed i32 4x4"}));
-}
-
-TEST(GpuAccKernels, Depthwise) {
-  const auto used = check_on_gpu(30, [](Case& c) {
-    Window window{any_axis(c), any_axis(c)};
-    if (!is_sweep()) window[1] = {3, c.one_of({2, 3}), 1, c.between(0, 3), c.between(0, 3)};
-    return any_convolution(c, gpu_form(c), window, 1, 1, c.between(2, 14));
-  });
-  EXPECT_THAT(used, IsSupersetOf({"depthwise", "depthwise 3 wide, stride 2"}));
-}
-
-TEST(GpuAccKernels, Dense) {
-  const auto used = check_on_gpu(16, [](Case& c) {
-    const Form form = is_sweep() ? gpu_form(c) : c.one_of({Form::Dynamic, Form::RawSums});
-    const int64_t depth = c.between(1, 300);
-    const Shape shape = c.one_of<Shape>({{depth}, {1, depth}, {2, c.between(1, is_sweep() ? 20 : 2), depth}});
-    return add_layer(c, form, Dense{}, input_for(c, form, shape), {c.between(1, 20), depth});
-  });
-  EXPECT_THAT(used, IsSupersetOf({"gemv f32 1x4", "gemv i32 1x4"}));
-}
-
-TEST(GpuAccKernels, AsymmetricDynamicRanges) {
-  check_on_gpu(6, [](Case& c) {
-    const auto mode = c.one_of({InputQuantization::AsymmetricRows, InputQuantization::AsymmetricTensor});
-    Tensor x({DataType::Float32, {c.between(1, 5), 32}});
-    for (int64_t i = 0; i < x.size(); ++i)  // Each row spans the same 255 steps.
-      x.data<float>()[i] = (i % 32 < 2 ? static_cast<float>(i % 32) * 255 - 55 : c.between(-55, 199) + 0.3F) / 64;
-    return c.add(Dense{.input_quantization = mode},
-                 {c.input(x), c.constant({DataType::Int8, {8, 32}, {{0.01F}, {0}}})});
-  });
-}
-
-TEST(GpuAccKernels, RequantisationIsExactAtTheExtremes) {
-  check_on_gpu(12, [](Case& c) {
-    Tensor x = random_tensor({DataType::Int8, {2, 600}, {{1}, {127}}}, c.random);
-    Tensor weights = random_tensor({DataType::Int8, {12, 600}, {{1}, {0}}}, c.random);
-    std::fill_n(x.data<int8_t>(), 600, -128);
-    std::fill_n(weights.data<int8_t>(), 600, -128);
-    return c.add(Dense{.rounding = c.rounding()}, {c.input(x), c.add_constant(weights)},
-                 {DataType::Int8, {{c.one_of({1e-6F, 0.7F, 4096.0F, 2e5F, 1e9F})}, {5}}});
-  });
-}
-
-TEST(GpuAccKernels, MatMul) {
-  check_on_gpu(16, [](Case& c) {
-    const DataType type = gpu_type(c);
-    const MatMul op{is_sweep() ? c.chance() : type == DataType::Int8};
-    const int64_t depth = c.between(1, 18);
-    const int64_t columns = c.between(1, 14);
-    const TensorId a = c.input(c.covering(type).with_shape({c.one_of({1, 3}), 2, c.between(1, 9), depth}));
-    const TensorId b = c.input(c.covering(type).with_shape(
-        {c.one_of({1, 2}), op.transpose_b ? columns : depth, op.transpose_b ? depth : columns}));
-    return c.add(op, {a, b}, c.covering(type, 4));
-  });
-}
 
 TEST(GpuAccKernels, Pools) {
   const auto used = check_on_gpu(40, [](Case& c) {
@@ -263,7 +156,7 @@ TEST(GpuAccKernels, Concatenation) {
 TEST(GpuAccKernels, FunctionsOfOneValue) {
   using enum UnaryKind;
   int turn = 0;
-  check_on_gpu(4, [&](Case& c) {
+  check_on_gpu(is_sweep() ? 9 : 4, [&](Case& c) {
     constexpr UnaryKind kCommon[] = {Clip, LeakyRelu, HardSwish, Sigmoid};
     const auto kind = is_sweep() ? static_cast<UnaryKind>(turn++ % (static_cast<int>(GeluTanh) + 1)) : kCommon[turn++];
     Tensor values = random_tensor({DataType::Float32, {64}}, c.random);
@@ -275,7 +168,7 @@ TEST(GpuAccKernels, FunctionsOfOneValue) {
 
 TEST(GpuAccKernels, BroadcastingArithmetic) {
   using enum BinaryKind;
-  check_on_gpu(10, [](Case& c) {
+  check_on_gpu(is_sweep() ? 40 : 10, [](Case& c) {
     Shape shapes[2] = {small_shape(c, c.between(0, 4))};
     shapes[1] = shapes[0];
     for (size_t axis = 0; axis < shapes[0].size(); ++axis) {
@@ -305,74 +198,12 @@ TEST(GpuAccKernels, Conversions) {
   });
 }
 
-/// A layer, a gate made from its output, and a residual sum: all one kernel.
-TensorId gated_residual(Case& c, Form form) {
-  const TensorId x = input_for(c, form, {1, 6, c.between(11, 14), 6});
-  const auto like = [&](float range) { return c.covering(c.element(x), range); };
-  const TensorId y = gpu_layer(c, form, Conv{same(3)}, x, {6, 3, 3, 6});
-  const TensorId gate = c.add(Unary{UnaryKind::Sigmoid}, {y}, like(1));
-  const TensorId gated = c.add(Binary{BinaryKind::Mul}, {y, gate}, like(1));
-  return c.add(Unary{UnaryKind::Abs}, {c.add(Binary{BinaryKind::Add}, {x, gated}, like(2))}, like(2));
-}
-
-TEST(GpuAccKernels, ElementwiseNodesJoinTheirProducer) {
-  int turn = 0;
-  const auto used = check_on_gpu(
-      2, [&](Case& c) { return gated_residual(c, turn++ % 2 == 0 ? Form::Float : Form::Int8); }, {.exact = true});
-  EXPECT_THAT(used, ::testing::UnorderedElementsAre("upload", "conv f32 2x4", "conv i32 2x4", "download"));
-}
-
 TEST(GpuAccKernels, ATensorThatOthersReadIsNotFusedAway) {
   check_on_gpu(1, [](Case& c) {
     const TensorId y = c.add(Unary{UnaryKind::Abs}, {c.input({DataType::Float32, {4, 4}})});
     const TensorId sum = c.add(Binary{}, {y, y});
     return c.add(Binary{BinaryKind::Sub}, {sum, c.add(Transpose{{1, 0}}, {y})});
   });
-}
-
-TensorId float_block(Case& c) {
-  TensorId x = input_for(c, Form::Float, {1, 7, c.between(7, 9), 3});
-  x = add_conv(c, Form::Float, add_conv(c, Form::Float, x, same(3), 10), same(3), 10, 10);
-  return c.add(Reshape{{c.size(x) / 10, 10}}, {add_conv(c, Form::Float, x, same(1), 10)});
-}
-
-TEST(GpuAccKernels, Float16Storage) { check_on_gpu(2, float_block, {.fp16 = true}); }
-
-TEST(GpuAccKernels, TensorsReadAsImages) {
-  const auto adreno = imitation([](gpu_acc::Api&, gpu_acc::Traits& traits) { traits.image_slices = 65536; });
-  if (is_sweep()) check_on_gpu(1, float_block, {.device = adreno, .fp16 = true});
-  check_on_gpu(
-      6,
-      [](Case& c) {
-        return any_convolution(c, is_sweep() ? gpu_form(c) : c.one_of({Form::Float, Form::UInt8}), same(3, 2), 5, 4, 1);
-      },
-      {.device = adreno});
-}
-
-cl_program program_with_dot_product(cl_context context, cl_uint, const char** source, const size_t*, cl_int* status) {
-  const char* texts[] = {
-      "int own_dot(char4 a, char4 b) { return a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w; }\n"
-      "#undef arm_dot\n#define arm_dot own_dot\n",
-      *source};
-  return real_driver().api.CreateProgramWithSource(context, 2, texts, nullptr, status);
-}
-
-TEST(GpuAccKernels, MalisDotProducts) {
-  const auto mali = imitation([](gpu_acc::Api& api, gpu_acc::Traits& traits) {
-    api.CreateProgramWithSource = program_with_dot_product;
-    traits.dot_products = true;
-    traits.busy_items = is_sweep() ? 32 : 1;
-  });
-  const auto used =
-      check_on_gpu(10,
-                   [](Case& c) {
-                     const Window window = is_sweep() && c.chance() ? same(1) : Window{any_axis(c), any_axis(c)};
-                     return any_convolution(c, c.one_of({Form::Int8, Form::Mixed}), window, c.between(1, 9),
-                                            c.between(5, 12), is_sweep() ? c.between(1, 2) : 1);
-                   },
-                   {.device = mali});
-  EXPECT_THAT(used, Contains("conv dot 4x8"));
-  EXPECT_THAT(used, Not(Contains("conv i32 4x8")));
 }
 
 }  // namespace
