@@ -5,7 +5,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_native NB_SUPPRESS_WARNINGS)
 edgewise_add_folders(_native src)
-target_link_libraries(_native PRIVATE edgewise edgewise_internal Python::NumPy)
+target_link_libraries(_native PRIVATE edgewise_tools Python::NumPy)
 install(TARGETS _native LIBRARY DESTINATION edgewise COMPONENT python)
 
 # The build folder gets a package too, for PYTHONPATH: the extension, beside links to the Python sources.

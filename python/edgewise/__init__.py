@@ -6,5 +6,18 @@
 
 from ._native import Error, TensorInfo, __version__
 from ._session import Model, Session, Signature
+from ._torch import from_torch
+from ._writing import Quantized, convert, quantize
 
-__all__ = ["Error", "Model", "Session", "Signature", "TensorInfo", "__version__"]
+__all__ = [
+    "Error",
+    "Model",
+    "Quantized",
+    "Session",
+    "Signature",
+    "TensorInfo",
+    "__version__",
+    "convert",
+    "from_torch",
+    "quantize",
+]

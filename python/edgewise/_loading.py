@@ -12,7 +12,11 @@ def load(source: ModelSource) -> _native.Model:
     """Maps the file at a path, or copies a file's content."""
     if isinstance(source, bytes | bytearray | memoryview):
         return _native.Model.from_bytes(bytes(source))
-    path = os.fsencode(source)
-    if b"\0" in path:
+    return _native.Model.load(encoded_path(source))
+
+
+def encoded_path(path: str | os.PathLike[str]) -> bytes:
+    encoded = os.fsencode(path)
+    if b"\0" in encoded:
         raise ValueError("the model's path holds a null character")
-    return _native.Model.load(path)
+    return encoded

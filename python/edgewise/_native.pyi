@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -105,3 +105,36 @@ class Interpreter:
     def _call(
         self, graph: int, inputs: Sequence[int], values: tuple[ArrayLike, ...], outputs: Sequence[int], /
     ) -> list[NDArray[Any]]: ...
+
+class ConvertOptions:
+    def __init__(
+        self,
+        signature: str,
+        outputs: Sequence[str],
+        shapes: Sequence[tuple[str, Sequence[int]]],
+        fixed_inputs: dict[str, NDArray[Any]],
+        channels_last: bool,
+        input_type: str | None,
+        output_type: str | None,
+        /,
+    ) -> None: ...
+
+def convert(model: Model, options: ConvertOptions, /) -> bytes: ...
+def quantize(
+    model: Model,
+    groups: Iterable[Sequence[tuple[str, NDArray[Any]]]],
+    options: ConvertOptions,
+    ranges: str,
+    percentile: float,
+    corrects_bias: bool,
+    float_nodes: Sequence[str],
+    threads: int,
+    progress: Callable[[str, int, int], object] | None,
+    /,
+) -> tuple[
+    bytes, list[tuple[str, str, float, float]], list[tuple[str, float, float | None]], list[tuple[str, str, str]]
+]:
+    """The file's content, then the layers' errors, the outputs' errors and the nodes left in float."""
+
+def write_file(path: bytes, content: bytes, /) -> None:
+    """Leaves no half-written file."""

@@ -12,19 +12,15 @@
 #include "graph/types.h"
 #include "python/src/gil.h"
 #include "python/src/interpreter.h"
+#include "python/src/model_handle.h"
 #include "python/src/session.h"
+#include "python/src/writing.h"
 #include "runtime/settings.h"
 
 namespace edgewise::python {
 namespace {
 
 using namespace nb::literals;
-
-struct ModelHandle {
-  const SourceModel& source() const { return loaded->source(); }
-
-  std::shared_ptr<const LoadedModel> loaded;
-};
 
 const char* name_of(ErrorKind kind) {
   // clang-format off
@@ -219,4 +215,5 @@ NB_MODULE(_native, module) {
   bind_model(module);
   bind_session(module);
   bind_interpreter(module);
+  bind_writing(module);
 }

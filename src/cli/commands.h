@@ -15,6 +15,7 @@ int verify_main(const std::vector<std::string>& arguments, std::ostream& out, st
 int explain_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err);
 int devices_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err);
 int bench_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err);
+int quantize_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err);
 int convert_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err);
 
 }  // namespace edgewise::cli

@@ -16,10 +16,7 @@ namespace {
 
 Parser::Take port_type_into(const std::string& flag, std::optional<DataType>& target) {
   return [flag, &target](const std::string& text) {
-    target = text == "float" ? std::optional(DataType::Float32) : std::nullopt;
-    for (const DataType type : {DataType::Float32, DataType::Int8, DataType::UInt8}) {
-      if (text == name_of(type)) target = type;
-    }
+    target = port_type_named(text);
     if (!target) throw UsageError(fmt::format("{} takes float32, int8 or uint8, not '{}'", flag, text));
   };
 }

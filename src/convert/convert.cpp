@@ -103,6 +103,13 @@ NamedGraph::Port port_names(const SourceGraph& graph, const Port& port, const st
   return {graph.tensors[port.tensor].info.name, named != signature.end() ? named->name : port.name};
 }
 
+void require_port_type(const Graph& graph, const std::vector<TensorId>& ports, std::optional<DataType> wanted,
+                       std::string_view side) {
+  const auto has_it = [&](TensorId id) { return graph.type(id).element == wanted; };
+  if (!wanted || std::ranges::any_of(ports, has_it)) return;
+  fail(ErrorKind::InvalidArgument, "no {} can become {}, as the model does not quantise any to 8 bits", side, *wanted);
+}
+
 /// Makes the graph for one entry point.
 class EntryConverter {
  public:
@@ -183,27 +190,17 @@ class EntryConverter {
   std::vector<Port> kept_inputs_;
 };
 
-template <typename Action>
-auto naming(const LoadedModel& model, const Action& action) {
-  try {
-    return action();
-  } catch (const Error& error) {
-    if (std::string_view(error.what()).starts_with(model.name() + ": ")) throw;
-    throw with_context(error, model.name());
-  }
-}
-
 }  // namespace
 
 Conversion::Conversion(const LoadedModel& model, ConvertOptions options, Purpose purpose)
-    : options_(std::move(options)) {
+    : options_(std::move(options)), purpose_(purpose) {
   SourceModel source = model.source();
   if (purpose == Purpose::Writing && is_tflite(model))
     tflite::keep_recurrent_layers(tflite::parse(model.file()), source);
   name_unnamed_nodes(source);
   stand_in_for_unsupported(source);
   model_ = std::make_shared<const LoadedModel>(model.name(), model.file(), std::move(source));
-  naming(model, [&] {
+  naming_the_model(model, [&] {
     main_graph_ = entry_for(model, options_).graph;
     graphs_.push_back(EntryConverter(*model_, options_, purpose).convert(inputs_));
     if (purpose != Purpose::Writing || !options_.signature.empty() || !options_.outputs.empty()) return;
@@ -217,11 +214,16 @@ Conversion::Conversion(const LoadedModel& model, ConvertOptions options, Purpose
 }
 
 std::string Conversion::finish() && {
-  return naming(*model_, [&] {
+  return naming_the_model(*model_, [&] {
     Graph& graph = main().graph;
-    if (options_.input_type) set_input_types(graph, *options_.input_type);
-    if (options_.output_type) set_output_types(graph, model_->folder(), *options_.output_type);
-    if (options_.input_type || options_.output_type) optimize_for_export(graph, model_->folder());
+    const auto usual = purpose_ == Purpose::Quantizing ? std::optional(DataType::Int8) : std::nullopt;
+    if (const auto type = options_.input_type ? options_.input_type : usual) set_input_types(graph, *type);
+    if (const auto type = options_.output_type ? options_.output_type : usual)
+      set_output_types(graph, model_->folder(), *type);
+    require_port_type(graph, graph.inputs, options_.input_type, "input");
+    require_port_type(graph, graph.outputs, options_.output_type, "output");
+    if (purpose_ == Purpose::Writing && (options_.input_type || options_.output_type))
+      optimize_for_export(graph, model_->folder());
     const std::map<int64_t, Tensor> state = initial_state();
     tflite::TfliteModel written = tflite::from_graphs(std::move(graphs_), model_->folder(), state);
     written.metadata = metadata();
@@ -261,12 +263,19 @@ std::map<std::string, Bytes> Conversion::metadata() const {
   return entries;
 }
 
+std::optional<DataType> port_type_named(std::string_view name) {
+  for (const DataType type : {DataType::Float32, DataType::Int8, DataType::UInt8}) {
+    if (name_of(type) == (name == "float" ? "float32" : name)) return type;
+  }
+  return std::nullopt;
+}
+
 std::string convert(const LoadedModel& model, const ConvertOptions& options) {
   return Conversion(model, options, Conversion::Purpose::Writing).finish();
 }
 
 std::vector<TensorInfo> needed_inputs(const LoadedModel& model, const ConvertOptions& options) {
-  return naming(model, [&] {
+  return naming_the_model(model, [&] {
     const EntryPoint entry = entry_for(model, options);
     const std::vector<TensorInfo> all = inputs_with_shapes(model, entry, options);
     const std::set<TensorId> read = tensors_read(model, entry);

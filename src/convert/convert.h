@@ -25,18 +25,32 @@ struct ConvertOptions {
   std::optional<DataType> output_type;
 };
 
+/// From "float32" (or "float"), "int8" or "uint8".
+std::optional<DataType> port_type_named(std::string_view name);
+
 /// The file's content. One error lists everything that TFLite cannot express.
 std::string convert(const LoadedModel& model, const ConvertOptions& options);
 
 /// The inputs that the outputs depend on, less the fixed ones, with any shapes that the options give.
 std::vector<TensorInfo> needed_inputs(const LoadedModel& model, const ConvertOptions& options);
 
+/// Puts the model's name before any error of the action that lacks it.
+template <typename Action>
+auto naming_the_model(const LoadedModel& model, const Action& action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    if (std::string_view(error.what()).starts_with(model.name() + ": ")) throw;
+    throw with_context(error, model.name());
+  }
+}
+
 /// The two steps of `convert`, between which the quantiser does its work.
 class Conversion {
  public:
   enum class Purpose : uint8_t {
     Writing,
-    Quantizing,  ///< Gives one graph, in which float16 is float32 and every node can be run.
+    Quantizing,  ///< Gives one graph, in which float16 is float32 and every node can be run. Ports default to int8.
   };
 
   struct Input {
@@ -60,6 +74,7 @@ class Conversion {
 
   std::shared_ptr<const LoadedModel> model_;
   ConvertOptions options_;
+  Purpose purpose_;
   size_t main_graph_ = 0;  ///< Its index in the model.
   std::vector<tflite::NamedGraph> graphs_;
   std::vector<Input> inputs_;

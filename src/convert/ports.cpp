@@ -88,11 +88,6 @@ ElementType port_type(const ElementType& present, const ElementType& quantized, 
 
 Op conversion_to(const ElementType& type) { return type.quantization.empty() ? Op(Dequantize{}) : Op(Quantize{}); }
 
-void require_some(const Graph& graph, const std::vector<TensorId>& ports, DataType element, std::string_view side) {
-  if (std::ranges::any_of(ports, [&](TensorId id) { return graph.type(id).element == element; })) return;
-  fail(ErrorKind::InvalidArgument, "no {} can become {}, as the model does not quantise any to 8 bits", side, element);
-}
-
 }  // namespace
 
 std::vector<bool> put_channels_last(Graph& graph, ConstantFolder& folder) {
@@ -152,7 +147,6 @@ void set_input_types(Graph& graph, DataType element) {
     const ElementType wanted = port_type(present, quantized_form_of_input(graph, id), element);
     if (wanted != present) replace_input(graph, id, wanted.with_shape(present.shape), conversion_to(present));
   }
-  require_some(graph, graph.inputs, element, "input");
 }
 
 void set_output_types(Graph& graph, ConstantFolder& folder, DataType element) {
@@ -161,7 +155,6 @@ void set_output_types(Graph& graph, ConstantFolder& folder, DataType element) {
     const ElementType wanted = port_type(graph.type(id), quantized_form_of_output(graph, id), element);
     if (wanted != graph.type(id)) id = builder.add(conversion_to(wanted), {id}, wanted);
   }
-  require_some(graph, graph.outputs, element, "output");
 }
 
 }  // namespace edgewise

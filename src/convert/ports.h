@@ -17,7 +17,7 @@ void label_inputs(Graph& graph);
 /// Computes in float32 all that was float16.
 void widen_float16(Graph& graph, ConstantFolder& folder);
 
-/// For each input that is quantised, or about to be. Throws InvalidArgument if none then has the type.
+/// For each input that is quantised, or about to be.
 void set_input_types(Graph& graph, DataType element);
 /// The same for each output that is quantised, or just was.
 void set_output_types(Graph& graph, ConstantFolder& folder, DataType element);

@@ -1,4 +1,5 @@
 // Changes of element type.
+#include <cfloat>
 #include <map>
 #include <utility>
 
@@ -20,6 +21,21 @@ TensorId spread_over(Translator& graph, const TensorType& type, const std::vecto
   Shape shape(type.quantization.per_axis() ? type.rank() - type.quantization.axis : 0, 1);
   if (!shape.empty()) shape.front() = std::ssize(values);
   return graph.add_numbers({DataType::Float32, shape}, std::vector<double>(values.begin(), values.end()));
+}
+
+/// What DynamicQuantize gives, all in float32.
+Results dynamic_steps(Translator& graph, TensorId x) {
+  using enum BinaryKind;
+  constexpr Clamp kBytes{0, 255};
+  const TensorId all = reshape(graph, x, {graph.size(x)});
+  const TensorId below =
+      graph.add(Binary{Mul, {.min = 0}}, {reduce(graph, ReduceKind::Min, all, {0}, true), graph.add_scalar(-1)});
+  const TensorId above = binary_scalar(graph, Max, reduce(graph, ReduceKind::Max, all, {0}, true), 0);
+  const TensorId scale = reshape(
+      graph, binary_scalar(graph, Max, binary_scalar(graph, Div, binary(graph, Add, below, above), 255), FLT_MIN), {});
+  const TensorId zero_point = reshape(graph, unary(graph, UnaryKind::Round, binary(graph, Div, below, scale)), {});
+  return {graph.add(Binary{Add, kBytes}, {unary(graph, UnaryKind::Round, binary(graph, Div, x, scale)), zero_point}),
+          scale, zero_point};
 }
 
 bool is_quantized_uint8(const TensorType& type) { return type.element == DataType::UInt8 && is_quantized(type); }
@@ -120,6 +136,17 @@ TensorId write_quantize(Translator& graph, const Node& node, const Quantize&) {
   x = graph.add(offset,
                 {unary(graph, UnaryKind::Round, x), spread_over(graph, output, output.quantization.zero_points)});
   return graph.add(Cast{}, {x}, output);
+}
+
+Results write_dynamic_quantize(Translator& graph, const Node& node, const DynamicQuantize&) {
+  Results results = dynamic_steps(graph, node.input(0));
+  for (size_t i = 0; i < results.size(); ++i) results[i] = cast(graph, results[i], graph.element(node.outputs[i]));
+  return results;
+}
+
+TensorId dynamically_rounded(Translator& graph, TensorId x) {
+  const Results parts = dynamic_steps(graph, x);
+  return binary(graph, BinaryKind::Mul, binary(graph, BinaryKind::Sub, parts[0], parts[2]), parts[1]);
 }
 
 TensorId write_dequantize(Translator& graph, const Node& node, const Dequantize&) {

@@ -41,7 +41,7 @@ TensorId bias_of(Translator& graph, const Node& node) {
 
 template <typename Layer>
 TensorId in_float(Translator& graph, const Node& node, Layer op) {
-  op.input_quantization = InputQuantization::None;
+  const InputQuantization rule = std::exchange(op.input_quantization, InputQuantization::None);
   const TensorType output = graph.type(node.output());
   if (output.element == DataType::Int32 && !is_quantized(output)) {  // Raw sums.
     const TensorId bias = node.input(2) != kNoTensor ? steps_of(graph, node.input(2)) : kNoTensor;
@@ -49,7 +49,9 @@ TensorId in_float(Translator& graph, const Node& node, Layer op) {
     return rounded_to(graph, sums, DataType::Int32);
   }
   const TensorId bias = graph.real(bias_of(graph, node));
-  return graph.requantize(graph.add(op, {graph.real(node.input(0)), graph.real(node.input(1)), bias}), output);
+  const TensorId x = rule == InputQuantization::AsymmetricTensor ? dynamically_rounded(graph, node.input(0))
+                                                                 : graph.real(node.input(0));
+  return graph.requantize(graph.add(op, {x, graph.real(node.input(1)), bias}), output);
 }
 
 /// Channels whose steps from the zero point fit in 127 keep their scale, and so their very values.
@@ -218,6 +220,11 @@ TensorId write_transposed_conv(Translator& graph, const Node& node, const Transp
 TensorId write_dense(Translator& graph, const Node& node, const Dense& op) {
   if (const TensorId restated = with_usable_types(graph, node, op, true); restated != kNoTensor) return restated;
   const TensorType output = graph.type(node.output());
+  if (output.rank() > kUsualRank) {
+    const Shape rows{product(output.shape, 0, output.rank() - 1), graph.dimension(node.input(0), -1)};
+    return reshape(graph, graph.add(op, {reshape(graph, node.input(0), rows), node.input(1), node.input(2)}, output),
+                   output.shape);
+  }
   const bool asymmetric = op.input_quantization > InputQuantization::SymmetricRows;
   return write_layer(graph, "FULLY_CONNECTED", {node.input(0), node.input(1), bias_of(graph, node)}, output,
                      {.keep_dims = output.rank() != 2, .asymmetric_quantize_inputs = asymmetric}, op.clamp);

@@ -1,6 +1,7 @@
 #include "formats/tflite/write/rows.h"
 
 #include "ops/cum_sum.h"
+#include "ops/dynamic_quantize.h"
 #include "ops/fourier.h"
 #include "ops/gather.h"
 #include "ops/integer_l2_normalize.h"
@@ -54,6 +55,7 @@ constexpr WriterRow kWriterRows[] = {
     row<CumSum, write_cum_sum>(),
     row<Dense, write_dense>(),
     row<Dequantize, write_dequantize>(),
+    row<DynamicQuantize, write_dynamic_quantize>(),
     row<Fourier, write_fourier, decompose_fourier>(),
     row<Gather, write_gather>(),
     row<GatherElements, write_gather_elements>(),

@@ -13,6 +13,7 @@
 
 namespace edgewise {
 struct CumSum;
+struct DynamicQuantize;
 struct Fourier;
 struct Gather;
 struct GatherElements;
@@ -56,6 +57,9 @@ TensorId decompose_binary(Translator& graph, const Node& node, const Binary& op)
 TensorId write_cast(Translator& graph, const Node& node, const Cast& op);
 TensorId write_quantize(Translator& graph, const Node& node, const Quantize& op);
 TensorId write_dequantize(Translator& graph, const Node& node, const Dequantize& op);
+Results write_dynamic_quantize(Translator& graph, const Node& node, const DynamicQuantize& op);
+/// The real values that are left of a tensor after DynamicQuantize.
+TensorId dynamically_rounded(Translator& graph, TensorId x);
 /// Gives the graph int8 in place of quantised uint8, except at its inputs and outputs.
 void prefer_int8(Graph& graph, ConstantFolder& folder);
 /// The int8 or uint8 type in which each real value is that of the other.

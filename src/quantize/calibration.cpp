@@ -1,0 +1,130 @@
+#include "quantize/calibration.h"
+
+#include <cmath>
+#include <set>
+
+#include "ops/softmax.h"
+#include "quantize/roles.h"
+
+namespace edgewise {
+namespace {
+
+/// A score this far below the best of its row has a probability of 1e-7, so even thousands of them do not show.
+constexpr float kSoftmaxDepth = 16;
+
+bool is_plain_softmax(const Graph& graph, const Node& node) {
+  const auto* op = node.op.as<Softmax>();
+  return op != nullptr && !op->logarithm && op->beta == 1 && op->axis == graph.type(node.output()).rank() - 1;
+}
+
+float lowest_row_peak(const Tensor& scores) {
+  const int64_t length = scores.shape().back();
+  float lowest = HUGE_VALF;
+  for (int64_t start = 0; start < scores.size(); start += length) {
+    lowest = std::min(lowest, std::ranges::max(scores.values<float>().subspan(start, length)));
+  }
+  return lowest;
+}
+
+std::vector<TensorId> computed_floats(const Graph& graph) {
+  std::vector<TensorId> ids = graph.inputs;
+  for (const Node& node : graph.nodes) ids.insert(ids.end(), node.outputs.begin(), node.outputs.end());
+  std::erase_if(ids, [&](TensorId id) { return graph.type(id).element != DataType::Float32; });
+  return ids;
+}
+
+class Calibrator {
+ public:
+  Calibrator(const std::shared_ptr<const LoadedModel>& model, const Graph& graph, const QuantizeOptions& options)
+      : graph_(graph), options_(options), watched_(computed_floats(graph)), probe_(model, graph, watched_, options) {
+    for (const TensorId id : watched_) observations_[id] = {};
+    for (const Node& node : graph.nodes) {
+      const Role role = role_of(graph, node);
+      if (role == Role::Layer && options.corrects_bias)
+        observations_[node.input(0)].means.resize(graph.type(node.input(0)).size());
+      if (role == Role::Computes && is_plain_softmax(graph, node)) lowest_peaks_[node.input(0)] = HUGE_VALF;
+    }
+  }
+
+  Observations calibrate(std::span<const Arguments> samples) && {
+    find_extremes(samples);
+    find_telling_ranges();
+    if (options_.ranges != RangeMethod::MinMax) clip_outliers(samples);
+    return std::move(observations_);
+  }
+
+ private:
+  void observe(std::span<const Arguments> samples, std::string_view pass,
+               FunctionRef<void(TensorId, const Tensor&)> visit) {
+    for_each_sample(samples, pass, options_, [&](const Arguments& arguments) {
+      const std::span<const Tensor* const> values = probe_.run(arguments);
+      for (size_t i = 0; i < values.size(); ++i) visit(watched_[i], *values[i]);
+    });
+  }
+
+  void find_extremes(std::span<const Arguments> samples) {
+    const float share = 1 / static_cast<float>(samples.size());
+    observe(samples, "Measuring ranges", [&](TensorId id, const Tensor& values) {
+      Observation& observation = observations_[id];
+      observation.seen = observation.seen.joined(Range::of(values.values<float>()));
+      for (size_t i = 0; i < observation.means.size(); ++i) observation.means[i] += share * values.data<float>()[i];
+      if (lowest_peaks_.contains(id)) lowest_peaks_[id] = std::min(lowest_peaks_[id], lowest_row_peak(values));
+    });
+  }
+
+  /// Also notes the tensors whose largest values decide the answer, and so are never clipped.
+  void find_telling_ranges() {
+    std::map<TensorId, Range> telling;
+    for (const TensorId id : graph_.outputs) telling[id] = Range::everything();
+    unclipped_.insert(graph_.inputs.begin(), graph_.inputs.end());
+    unclipped_.insert(graph_.outputs.begin(), graph_.outputs.end());
+    for (auto node = graph_.nodes.rbegin(); node != graph_.nodes.rend(); ++node) {
+      const bool passes = passes_values_on(graph_, *node);
+      Range range = passes ? telling[node->output()] : telling_inputs(*node);
+      if (is_plain_softmax(graph_, *node) && lowest_peaks_.contains(node->input(0))) {
+        range.low = std::min(lowest_peaks_[node->input(0)] - kSoftmaxDepth, 0.0F);
+      }
+      const bool ranks = node->op.as<Softmax>() || role_of(graph_, *node) == Role::Ranks;
+      for (const TensorId id : node->inputs) {
+        telling[id] = telling[id].joined(range);
+        if (ranks || (passes && unclipped_.contains(node->output()))) unclipped_.insert(id);
+      }
+    }
+    for (auto& [id, observation] : observations_) {
+      if (telling.contains(id)) observation.telling = telling[id];
+      observation.chosen = observation.seen.within(observation.telling);
+    }
+  }
+
+  void clip_outliers(std::span<const Arguments> samples) {
+    std::map<TensorId, Histogram> histograms;
+    for (const auto& [id, observation] : observations_) {
+      if (observation.seen.can_be_quantized() && !unclipped_.contains(id)) histograms.emplace(id, observation.chosen);
+    }
+    observe(samples, "Counting values", [&](TensorId id, const Tensor& values) {
+      if (const auto found = histograms.find(id); found != histograms.end()) found->second.add(values.values<float>());
+    });
+    for (const auto& [id, histogram] : histograms) {
+      observations_[id].chosen = options_.ranges == RangeMethod::Mse
+                                     ? histogram.least_squares()
+                                     : histogram.without_tails(1 - options_.percentile / 100);
+    }
+  }
+
+  const Graph& graph_;
+  const QuantizeOptions& options_;
+  std::vector<TensorId> watched_;
+  Probe probe_;
+  Observations observations_;
+  std::map<TensorId, float> lowest_peaks_;  ///< Of the rows that go into a softmax.
+  std::set<TensorId> unclipped_;
+};
+
+}  // namespace
+
+Observations calibrate(const std::shared_ptr<const LoadedModel>& model, const Graph& graph,
+                       std::span<const Arguments> samples, const QuantizeOptions& options) {
+  return Calibrator(model, graph, options).calibrate(samples);
+}
+
+}  // namespace edgewise

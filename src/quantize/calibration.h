@@ -1,0 +1,26 @@
+// Running the float graph on the samples, to learn what values its tensors take.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "quantize/probe.h"
+#include "quantize/ranges.h"
+
+namespace edgewise {
+
+struct Observation {
+  Range seen;
+  /// Beyond this, no reader's int8 output would change.
+  Range telling = Range::everything();
+  Range chosen;              ///< By the range method, within both of those.
+  std::vector<float> means;  ///< Over the samples, for each element of a layer's input.
+};
+
+/// For each float tensor that is not constant.
+using Observations = std::map<TensorId, Observation>;
+
+Observations calibrate(const std::shared_ptr<const LoadedModel>& model, const Graph& graph,
+                       std::span<const Arguments> samples, const QuantizeOptions& options);
+
+}  // namespace edgewise

@@ -1,0 +1,127 @@
+#include "quantize/quantize.h"
+
+#include "base/log.h"
+#include "graph/builder.h"
+#include "media/array_input.h"
+#include "ops/compose.h"
+#include "quantize/errors.h"
+#include "quantize/roles.h"
+
+namespace edgewise {
+namespace {
+
+Tensor with_channels_last(const Tensor& values) {
+  Graph graph;
+  ConstantFolder folder;
+  GraphBuilder builder(graph, folder);
+  const TensorId moved = move_axis(builder, builder.add_constant(values), 1, -1);
+  return *ConstantValues(graph.tensors[moved]);
+}
+
+/// Borrows the values where they need no change.
+Tensor argument_of(const Tensor& given, const Conversion::Input& input, const TensorType& type) {
+  const bool moves = input.moves_channels && given.rank() == type.rank();
+  const Tensor moved = moves ? with_channels_last(given) : Tensor();
+  const Tensor& values = moves ? moved : given;
+  require_input(values.shape() == type.shape, "input '{}' is {}, where the first sample's is {}", input.name,
+                Dims{values.shape()}, Dims{type.shape});
+  Notes unused;
+  if (moves || values.type() != type) return array_to_tensor(values, {input.name, type}, unused);
+  return Tensor::borrow(type, const_cast<std::byte*>(values.data()));
+}
+
+/// An input that a sample lacks is one that nothing reads.
+Arguments arguments_of(const Sample& sample, Conversion& conversion) {
+  const Graph& graph = conversion.main().graph;
+  require_finite(sample);
+  Arguments arguments;
+  for (const Conversion::Input& input : conversion.inputs()) {
+    const TensorType& type = graph.type(graph.inputs[arguments.size()]);
+    arguments.push_back(sample.contains(input.name) ? argument_of(sample.at(input.name), input, type) : Tensor(type));
+  }
+  return arguments;
+}
+
+std::set<const SourceNode*> nodes_named(const SourceModel& model, const std::vector<std::string>& names) {
+  std::set<const SourceNode*> nodes;
+  for (const std::string& name : names) {
+    bool found = false;
+    for (const SourceGraph& graph : model.graphs) {
+      const auto has_name = [&](TensorId id) { return id != kNoTensor && graph.tensors[id].info.name == name; };
+      for (const SourceNode& node : graph.nodes) {
+        if (node.name != name && node.op != name && std::ranges::none_of(node.outputs, has_name)) continue;
+        nodes.insert(&node);
+        found = true;
+      }
+    }
+    require_input(found, "there is no node or operator '{}' to keep in float", name);
+  }
+  return nodes;
+}
+
+IntegerPlan plan_for(Conversion& conversion, const QuantizeOptions& options) {
+  IntegerPlan plan{nodes_named(conversion.model()->source(), options.float_nodes),
+                   options.conversion.input_type != DataType::Float32,
+                   options.conversion.output_type != DataType::Float32};
+  const auto& outputs = conversion.main().outputs;
+  for (const auto& [from, to] : options.carried) {
+    const auto output = std::ranges::find_if(
+        outputs, [&name = from](const auto& port) { return port.tensor == name || port.in_signature == name; });
+    const auto input = std::ranges::find(conversion.inputs(), to, &Conversion::Input::name);
+    require_input(output != outputs.end() && input != conversion.inputs().end(), "'{}' cannot be carried to '{}'", from,
+                  to);
+    plan.carried.emplace_back(output - outputs.begin(), input - conversion.inputs().begin());
+  }
+  return plan;
+}
+
+Quantized quantize_graph(Conversion& conversion, std::span<const Sample> samples, const QuantizeOptions& options) {
+  const std::shared_ptr<const LoadedModel> model = conversion.model();
+  Graph& graph = conversion.main().graph;
+  const IntegerPlan plan = plan_for(conversion, options);
+  prepare_for_int8(graph, model->folder());
+  const auto computes = [&](const Node& node) {
+    return role_of(graph, node) > Role::Float && !passes_values_on(graph, node);
+  };
+  const auto multiplies_integers = [&](const Node& node) {
+    return node.multiply_adds > 0 && role_of(graph, node) == Role::None;
+  };
+  require_input(std::ranges::any_of(graph.nodes, computes) || std::ranges::none_of(graph.nodes, multiplies_integers),
+                "it is quantised already; 'convert' writes it as it is");
+
+  std::vector<Arguments> arguments;
+  for (const Sample& sample : samples) {
+    try {
+      arguments.push_back(arguments_of(sample, conversion));
+    } catch (const Error& error) {
+      throw with_context(error, fmt::format("sample {}", arguments.size()));
+    }
+  }
+  IntegerGraph integers = to_integers(graph, model->folder(), calibrate(model, graph, arguments, options), plan);
+  QuantizeReport report = measure_errors(model, conversion.main(), integers, arguments, options);
+  graph = std::move(integers.graph);
+  return {std::move(conversion).finish(), std::move(report)};
+}
+
+}  // namespace
+
+std::optional<RangeMethod> range_method_named(std::string_view name) {
+  if (name == "minmax") return RangeMethod::MinMax;
+  if (name == "percentile") return RangeMethod::Percentile;
+  return name == "mse" ? std::optional(RangeMethod::Mse) : std::nullopt;
+}
+
+Quantized quantize(const LoadedModel& model, std::span<const Sample> samples, const QuantizeOptions& options) {
+  require_input(!samples.empty(), "there is no sample to calibrate with");
+  require_input(options.percentile > 50 && options.percentile <= 100,
+                "a percentile of {} is not above 50 and up to 100", options.percentile);
+  ConvertOptions shaped = options.conversion;
+  for (const auto& [name, values] : samples.front()) shaped.shapes.emplace(shaped.shapes.begin(), name, values.shape());
+  Conversion conversion(model, std::move(shaped), Conversion::Purpose::Quantizing);
+  if (options.conversion.signature.empty() && model.source().signatures.size() > 1) {
+    warn("only the model's main graph is quantised and written; --signature chooses another");
+  }
+  return naming_the_model(model, [&] { return quantize_graph(conversion, samples, options); });
+}
+
+}  // namespace edgewise

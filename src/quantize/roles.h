@@ -1,0 +1,31 @@
+// What TFLite's int8 specification makes of each float node.
+#pragma once
+
+#include "graph/constant_folder.h"
+#include "quantize/ranges.h"
+
+namespace edgewise {
+
+enum class Role : uint8_t {
+  None,      ///< It touches no float.
+  Float,     ///< TFLite has no int8 kernel for it.
+  Layer,     ///< It has int8 weights and an int32 bias.
+  Computes,  ///< Its output has a quantisation of its own.
+  Mixes,     ///< Its output has its input's quantisation.
+  Picks,     ///< The same, and each output value is one of the input's.
+  Joins,     ///< Each output value is one of some input's, and the inputs must have the output's quantisation.
+  Ranks,     ///< It reads int8 just as well, and gives indices.
+};
+
+Role role_of(const Graph& graph, const Node& node);
+
+/// Whether values beyond the range of a node's output might as well be clipped before it.
+bool passes_values_on(const Graph& graph, const Node& node);
+
+/// Beyond this range of its input, the node's int8 output no longer changes.
+Range telling_inputs(const Node& node);
+
+/// Restates the float nodes that have a better form for int8: see the rules in roles.cpp.
+void prepare_for_int8(Graph& graph, ConstantFolder& folder);
+
+}  // namespace edgewise
