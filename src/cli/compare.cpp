@@ -6,6 +6,7 @@
 #include "cli/bench_process.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
+#include "cli/compare_vela.h"
 #include "cli/comparison.h"
 #include "cli/html_report.h"
 #include "cli/json.h"
@@ -122,10 +123,11 @@ std::vector<Json> measure_all(const CompareOptions& options, std::ostream& err) 
   return rows;
 }
 
-void compare_on_target(const CompareOptions& options, std::ostream& /*out*/, std::ostream& /*err*/) {
+void compare_on_target(const CompareOptions& options, std::ostream& out, std::ostream& err) {
   if (options.models.size() > 1) throw UsageError("--target takes one model");
   ModelOptions model = options.bench.model;
   model.path = options.models.front();
+  if (options.target.starts_with("ethos")) return compare_on_ethos_u(model, options.target, options.json, out, err);
   throw UsageError(fmt::format("there is no target '{}'", options.target));
 }
 
