@@ -17,6 +17,7 @@ class SampledFunction {
 
   /// Saturates `x` to int16.
   int32_t at(int64_t x) const;
+  const std::array<int16_t, 513>& samples() const { return samples_; }
 
  private:
   std::array<int16_t, 513> samples_;

@@ -3,7 +3,7 @@
 #include "micro/fixed_point.h"
 #include "ops/checks.h"
 #include "ops/elements.h"
-#include "ops/sampled_function.h"
+#include "ops/softmax_recipe.h"
 #include "ops/strided.h"
 
 namespace edgewise {
@@ -42,9 +42,7 @@ void run_real(const Softmax& op, const Operands& operands) {
 class Softmax8 {
  public:
   Softmax8(const Softmax& op, const TensorType& input, const TensorType& output) : output_(Quantizer::of(output)) {
-    // Half the factor, since the whole may need a shift of 31.
-    to_q5_ = Rescale::of(double{op.beta} * input.quantization.scale() * 0x1p25);
-    ++to_q5_.shift;
+    to_q5_ = softmax_factor(op, input);
     least_difference_ = -static_cast<int64_t>(std::ldexp(31, 26 - to_q5_.shift));
     output_bits_ = 8 * static_cast<int>(size_of(output.element));
   }
@@ -87,12 +85,11 @@ class Softmax8 {
   int output_bits_;
 };
 
-/// TFLite's recipe for int16, with sampled functions: exp on [-10, 0], and 1 / (1 + x) on [0, 1].
+/// TFLite's recipe for int16, with sampled functions.
 void run_16(const Softmax& op, const Operands& operands) {
-  using Function = FunctionRef<double(double)>;
-  static const SampledFunction exponential(Function([](double x) { return std::exp(x); }), -10.0, 0.0, 2.0);
-  static const SampledFunction reciprocal(Function([](double x) { return 1 / (1 + x); }), 0.0, 1.0, 2.0);
-  const Rescale rescale = Rescale::of(operands.input(0).quantization().scale() * op.beta / (10.0 / 65535));
+  const SampledFunction& exponential = softmax_exponential();
+  const SampledFunction& reciprocal = softmax_reciprocal();
+  const Rescale rescale = softmax_factor(op, operands.input(0).type());
   for_each_lane<int64_t>(op, operands, [&](std::span<int64_t> values) {
     int64_t sum = 0;
     for (int64_t& value : values) {
@@ -125,21 +122,46 @@ void Softmax::run(const Operands& operands) const {
   const TensorType& input = operands.input(0).type();
   const TensorType& output = operands.output().type();
   if (input.element == DataType::Float64) return run_real<double>(*this, operands);
-  if (!is_quantized(input) || rounding == Rounding::NearestEven || !(beta > 0 && input.quantization.scale() > 0)) {
-    return run_real<float>(*this, operands);
-  }
-  const IntegerRange range = stored_range(output, {}, rounding);
+  const SoftmaxRecipe kind = softmax_recipe(*this, input, output);
+  if (kind == SoftmaxRecipe::Real) return run_real<float>(*this, operands);
+  if (kind == SoftmaxRecipe::Bits16) return run_16(*this, operands);
+  const Softmax8 recipe(*this, input, output);
+  for_each_lane<int64_t>(*this, operands, [&](std::span<int64_t> values) {
+    logarithm ? recipe.logarithms(values) : recipe.probabilities(values);
+  });
+}
+
+SoftmaxRecipe softmax_recipe(const Softmax& op, const TensorType& input, const TensorType& output) {
+  if (!is_quantized(input) || op.rounding == Rounding::NearestEven || !(op.beta > 0 && input.quantization.scale() > 0))
+    return SoftmaxRecipe::Real;
+  const IntegerRange range = stored_range(output, {}, op.rounding);
   const float steps = static_cast<float>(range.max) - static_cast<float>(range.min) + 1;
   if (is_8_bit(input.element) && size_of(output.element) <= 2 &&
-      (logarithm ? is_quantized_as(output, 1.0F / 16, range.max) : is_quantized_as(output, 1 / steps, range.min))) {
-    const Softmax8 recipe(*this, input, output);
-    return for_each_lane<int64_t>(*this, operands, [&](std::span<int64_t> values) {
-      logarithm ? recipe.logarithms(values) : recipe.probabilities(values);
-    });
+      (op.logarithm ? is_quantized_as(output, 1.0F / 16, range.max) : is_quantized_as(output, 1 / steps, range.min))) {
+    return SoftmaxRecipe::Bits8;
   }
   const bool sixteen = input.element == DataType::Int16 && output.element == DataType::Int16;
-  if (sixteen && !logarithm && is_quantized_as(output, 0x1p-15F, 0)) return run_16(*this, operands);
-  run_real<float>(*this, operands);
+  return sixteen && !op.logarithm && is_quantized_as(output, 0x1p-15F, 0) ? SoftmaxRecipe::Bits16 : SoftmaxRecipe::Real;
+}
+
+Rescale softmax_factor(const Softmax& op, const TensorType& input) {
+  if (!is_8_bit(input.element)) return Rescale::of(input.quantization.scale() * op.beta / (10.0 / 65535));
+  // To Q5. Half the factor, since the whole may need a shift of 31.
+  Rescale factor = Rescale::of(double{op.beta} * input.quantization.scale() * 0x1p25);
+  ++factor.shift;
+  return factor;
+}
+
+const SampledFunction& softmax_exponential() {
+  static const SampledFunction samples(FunctionRef<double(double)>([](double x) { return std::exp(x); }), -10.0, 0.0,
+                                       2.0);
+  return samples;
+}
+
+const SampledFunction& softmax_reciprocal() {
+  static const SampledFunction samples(FunctionRef<double(double)>([](double x) { return 1 / (1 + x); }), 0.0, 1.0,
+                                       2.0);
+  return samples;
 }
 
 }  // namespace edgewise
