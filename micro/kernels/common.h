@@ -1,0 +1,134 @@
+// What all kernels share: the choice of instruction set, linkage, and access to elements of any type.
+//
+// Kernels are static, so that several bundles and the interpreter can share an image, and the compiler drops those that
+// are not called. Their parameters hold no pointers, so they have one size on every machine. All of micro/ also
+// compiles as C++.
+#ifndef EDGEWISE_MICRO_KERNELS_COMMON_H_
+#define EDGEWISE_MICRO_KERNELS_COMMON_H_
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "micro/fixed_point.h"
+
+// Exactly one of EW_HELIUM, EW_DSP and EW_PLAIN is defined. EW_PLAIN_C asks for the last.
+#if !defined(__GNUC__) || !defined(__thumb2__) || defined(__ARM_BIG_ENDIAN) || defined(EW_PLAIN_C)
+#define EW_PLAIN 1
+#elif defined(__ARM_FEATURE_MVE) && !defined(EW_NO_HELIUM)
+#define EW_HELIUM 1
+#include <arm_mve.h>
+#elif defined(__ARM_FEATURE_DSP) && __ARM_ARCH_PROFILE == 'M' && !defined(EW_NO_DSP)
+#define EW_DSP 1
+#else
+#define EW_PLAIN 1
+#endif
+
+/// May be defined as a section attribute, to place the kernels.
+#ifndef EW_CODE
+#define EW_CODE
+#endif
+
+#ifdef __GNUC__
+#define EW_KERNEL static __attribute__((unused, noinline)) EW_CODE
+#define EW_INLINE static inline __attribute__((unused, always_inline))
+/// A function in assembly alone, which may use every register whatever the optimisation level.
+#define EW_ASSEMBLY static __attribute__((unused, naked, noinline)) EW_CODE
+#define EW_UNUSED __attribute__((unused))
+#define EW_MOVE __builtin_memcpy
+/// Stands between layers, which use the same memory for different types.
+#define EW_BARRIER() __asm__ volatile("" ::: "memory")
+#else
+#define EW_KERNEL static EW_CODE
+#define EW_INLINE static inline
+#define EW_UNUSED
+#define EW_MOVE memcpy
+#define EW_BARRIER()
+#endif
+
+/// With the numbers of TFLite's schema.
+enum { EW_FLOAT32 = 0, EW_INT32 = 2, EW_UINT8 = 3, EW_INT64 = 4, EW_INT16 = 7, EW_INT8 = 9 };
+
+EW_INLINE int32_t ew_min(int32_t a, int32_t b) { return a < b ? a : b; }
+EW_INLINE int32_t ew_max(int32_t a, int32_t b) { return a > b ? a : b; }
+EW_INLINE int32_t ew_clamp(int32_t x, int32_t low, int32_t high) { return ew_min(ew_max(x, low), high); }
+EW_INLINE int32_t ew_round_up(int32_t x, int32_t power_of_two) { return (x + power_of_two - 1) & -power_of_two; }
+EW_INLINE int32_t ew_wrapping_add(int32_t a, int32_t b) { return (int32_t)((uint32_t)a + (uint32_t)b); }
+/// Keeps NaN.
+EW_INLINE float ew_clamp_real(float x, float low, float high) { return x < low ? low : x > high ? high : x; }
+
+/// At any alignment.
+EW_INLINE uint32_t ew_load_word(const void* from) {
+  uint32_t word;
+  EW_MOVE(&word, from, 4);
+  return word;
+}
+EW_INLINE void ew_store_word(void* to, uint32_t word) { EW_MOVE(to, &word, 4); }
+
+/// How a tensor stores its values, and the range that a result may take.
+typedef struct {
+  int32_t type;
+  int32_t zero_point;
+  int32_t min, max;  ///< For integers.
+  float scale;
+} ew_format;
+
+/// A factor of multiplier * 2^(shift - 31).
+typedef struct {
+  int32_t multiplier;
+  int32_t shift;
+} ew_factor;
+
+/// Whether a factor is positive and below a half, as the quick forms of rescaling need.
+EW_INLINE int ew_is_fraction(int32_t multiplier, int32_t shift) { return multiplier >= 1 << 30 && shift < 0; }
+
+EW_KERNEL int32_t ew_apply(int32_t x, int32_t multiplier, int32_t shift) { return ew_rescale(x, multiplier, shift); }
+
+/// Adds the zero point and clamps.
+EW_INLINE int32_t ew_from_steps(const ew_format* format, int32_t steps) {
+  const int64_t stored = (int64_t)steps + format->zero_point;
+  return stored < format->min ? format->min : stored > format->max ? format->max : (int32_t)stored;
+}
+
+EW_INLINE int32_t ew_load(int32_t type, const void* data, int32_t index) {
+  if (type == EW_INT8) return ((const int8_t*)data)[index];
+  if (type == EW_INT16) return ((const int16_t*)data)[index];
+  return type == EW_UINT8 ? ((const uint8_t*)data)[index] : ((const int32_t*)data)[index];
+}
+
+EW_INLINE void ew_store(int32_t type, void* data, int32_t index, int32_t value) {
+  if (type == EW_INT16) {
+    ((int16_t*)data)[index] = (int16_t)value;
+  } else if (type == EW_INT32) {
+    ((int32_t*)data)[index] = value;
+  } else {
+    ((uint8_t*)data)[index] = (uint8_t)value;
+  }
+}
+
+/// To the nearest integer, with ties to even or else away from zero. Saturates, and NaN gives 0.
+EW_KERNEL int32_t ew_round(float value, int to_even) {
+  if (!(value > -2147483648.0F && value < 2147483648.0F)) return value > 0 ? INT32_MAX : value < 0 ? INT32_MIN : 0;
+  const int32_t whole = (int32_t)value;
+  const float rest = value < 0 ? (float)whole - value : value - (float)whole;
+  const int away = rest > 0.5F || (rest >= 0.5F && (!to_even || whole % 2 != 0));
+  return whole + (away ? (value < 0 ? -1 : 1) : 0);
+}
+
+/// The real value of an element.
+EW_INLINE float ew_load_real(const ew_format* format, const void* data, int32_t index) {
+  if (format->type == EW_FLOAT32) return ((const float*)data)[index];
+  // Volatile, so that the product is rounded as on the host, and not fused with a sum that follows.
+  const volatile float real = (float)(ew_load(format->type, data, index) - format->zero_point) * format->scale;
+  return real;
+}
+
+EW_INLINE void ew_store_real(const ew_format* format, void* data, int32_t index, float value, int to_even) {
+  if (format->type == EW_FLOAT32) {
+    ((float*)data)[index] = value;
+  } else {
+    ew_store(format->type, data, index, ew_from_steps(format, ew_round(value / format->scale, to_even)));
+  }
+}
+
+#endif  // EDGEWISE_MICRO_KERNELS_COMMON_H_

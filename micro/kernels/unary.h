@@ -1,0 +1,58 @@
+// Functions of each element. The output may lie on the input, unless its elements are larger.
+#ifndef EDGEWISE_MICRO_KERNELS_UNARY_H_
+#define EDGEWISE_MICRO_KERNELS_UNARY_H_
+
+#include "micro/kernels/common.h"
+
+typedef struct {
+  int32_t count;
+  ew_format input, output;
+} ew_unary;
+
+/// Any function from one byte to another.
+EW_KERNEL void ew_look_up(const uint8_t* table, const void* input, void* output, int32_t count) {
+  const uint8_t* from = (const uint8_t*)input;
+  uint8_t* to = (uint8_t*)output;
+  int32_t i = 0;
+#ifdef EW_HELIUM
+  for (; i + 16 <= count; i += 16) vstrbq_u8(to + i, vldrbq_gather_offset_u8(table, vldrbq_u8(from + i)));
+#endif
+  for (; i < count; ++i) to[i] = table[from[i]];
+}
+
+/// Between uint8 and int8, whose zero points differ by 128.
+EW_KERNEL void ew_flip_signs(const void* input, void* output, int32_t count) {
+  const uint8_t* from = (const uint8_t*)input;
+  uint8_t* to = (uint8_t*)output;
+  int32_t i = 0;
+  for (; i + 4 <= count; i += 4) ew_store_word(to + i, ew_load_word(from + i) ^ 0x80808080U);
+  for (; i < count; ++i) to[i] = (uint8_t)(from[i] ^ 0x80);
+}
+
+/// From one quantisation to another, with a factor for each side of zero.
+EW_KERNEL void ew_requantize(const ew_unary* unary, const ew_factor* below, const ew_factor* above, const void* input,
+                             void* output) {
+  for (int32_t i = 0; i < unary->count; ++i) {
+    const int32_t x = ew_saturate((int64_t)ew_load(unary->input.type, input, i) - unary->input.zero_point, 32);
+    const ew_factor* factor = x < 0 ? below : above;
+    ew_store(unary->output.type, output, i,
+             ew_from_steps(&unary->output, ew_apply(x, factor->multiplier, factor->shift)));
+  }
+}
+
+/// On real values. Without a function it only quantises or dequantises.
+EW_KERNEL void ew_map_real(const ew_unary* unary, float (*function)(float), int to_even, const void* input,
+                           void* output) {
+  for (int32_t i = 0; i < unary->count; ++i) {
+    const float x = ew_load_real(&unary->input, input, i);
+    ew_store_real(&unary->output, output, i, function != NULL ? function(x) : x, to_even);
+  }
+}
+
+/// Between integer types. Values wrap.
+EW_KERNEL void ew_cast(const ew_unary* unary, const void* input, void* output) {
+  for (int32_t i = 0; i < unary->count; ++i)
+    ew_store(unary->output.type, output, i, ew_load(unary->input.type, input, i));
+}
+
+#endif  // EDGEWISE_MICRO_KERNELS_UNARY_H_
