@@ -36,6 +36,7 @@ constexpr Command kCommands[] = {
     {"benchmark_model", "Take the flags of TFLite's tool, and print as it does", compat::benchmark_model_main, true},
     {"quantize", "Quantise a float model to an int8 .tflite file", quantize_main},
     {"convert", "Write a model as a standard .tflite file", convert_main},
+    {"compile", "Compile a model to C for a microcontroller", compile_main},
     {"onnx_test_runner", "Check ONNX models against stored outputs", compat::onnx_test_runner_main, true},
 };
 

@@ -17,5 +17,6 @@ int devices_main(const std::vector<std::string>& arguments, std::ostream& out, s
 int bench_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err);
 int quantize_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err);
 int convert_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err);
+int compile_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err);
 
 }  // namespace edgewise::cli

@@ -6,6 +6,7 @@
 
 #include "cli/cli.h"
 #include "cli/commands.h"
+#include "cli/inspect_micro.h"
 #include "cli/json.h"
 #include "cli/model_setup.h"
 #include "cli/text.h"
@@ -17,6 +18,7 @@ namespace {
 
 struct InspectOptions {
   ModelOptions model;
+  std::string target;
   bool nodes = false;
   bool json = false;
 };
@@ -179,8 +181,12 @@ std::string to_text(const Inspection& inspection, bool nodes) {
 /// A model that cannot run is still described, before the reason is thrown.
 void inspect(const InspectOptions& options, std::ostream& out, std::ostream& err) {
   Inspection inspection = describe_file(options.model, err);
+  std::optional<MicroInspection> micro;
+  if (!options.target.empty()) micro.emplace(inspection.model, options.model, options.target);
   const auto print = [&] {
-    out << (options.json ? json_document(to_json(inspection, options.nodes)) : to_text(inspection, options.nodes));
+    Json json = to_json(inspection, options.nodes);
+    if (micro) json.set("microcontroller", micro->json());
+    out << (options.json ? json_document(json) : to_text(inspection, options.nodes) + (micro ? micro->text() : ""));
   };
   try {
     add_plan(inspection, options.model);
@@ -189,6 +195,7 @@ void inspect(const InspectOptions& options, std::ostream& out, std::ostream& err
     throw;
   }
   print();
+  if (micro) micro->require_runnable();
 }
 
 }  // namespace
@@ -199,6 +206,7 @@ int inspect_main(const std::vector<std::string>& arguments, std::ostream& out, s
                 "  edgewise inspect mobilenet.tflite\n"
                 "  edgewise inspect yolo.onnx --shape images=1,3,416,416 --nodes");
   parser.flag("--nodes", "List every node with its output tensors, which --outputs takes", options.nodes);
+  parser.text("--target", "NAME", "Add what it needs on a microcontroller: " + aot::target_names(), options.target);
   add_common_flags(parser, options.model, options.json);
   if (parser.parse(arguments, out)) inspect(options, out, err);
   return kSuccess;

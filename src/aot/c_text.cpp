@@ -1,0 +1,147 @@
+#include "aot/c_text.h"
+
+#include <cstring>
+#include <functional>
+
+#include "base/text.h"
+
+namespace edgewise::aot {
+namespace {
+
+struct ElementName {
+  DataType type;
+  std::string_view c_name;
+  int32_t code;
+};
+
+constexpr ElementName kElementNames[] = {
+    {DataType::Float32, "float", EW_FLOAT32}, {DataType::Int8, "int8_t", EW_INT8},
+    {DataType::UInt8, "uint8_t", EW_UINT8},   {DataType::Int16, "int16_t", EW_INT16},
+    {DataType::Int32, "int32_t", EW_INT32},   {DataType::Int64, "int64_t", EW_INT64}};
+
+const ElementName& element_name(DataType type) {
+  require_supported(has_c_type(type), "{} values", type);
+  return *std::ranges::find(kElementNames, type, &ElementName::type);
+}
+
+bool is_word_character(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
+}
+
+/// A bundle's name is also that of a function and of a header: so no keyword, and nothing from the C library.
+constexpr std::string_view kTakenNames =
+    " auto bool break case catch char class const continue default delete do double else enum extern false float for"
+    " goto if inline int long new not or and xor operator private public register restrict return short signed sizeof"
+    " static struct switch template this throw true try typedef union unsigned using virtual void volatile while asm"
+    " main linux unix math string strings stddef stdint stdio stdlib limits features time signal assert errno abs exit"
+    " free index rand read write open close printf puts memcpy memset memcmp sin cos tan asin acos atan atan2 sinh cosh"
+    " tanh asinh acosh atanh exp exp2 expm1 log log2 log10 log1p pow sqrt cbrt erf erfc gamma floor ceil round trunc"
+    " fabs fmod hypot nan y0 y1 yn j0 j1 jn ";
+
+template <typename T>
+T element_at(std::span<const std::byte> bytes, size_t offset) {
+  T value;
+  std::memcpy(&value, bytes.data() + offset, sizeof(T));
+  return value;
+}
+
+std::string c_value(DataType type, std::span<const std::byte> bytes, size_t offset) {
+  if (type == DataType::Float32) return c_float(element_at<float>(bytes, offset));
+  const int64_t value = type == DataType::Int8    ? element_at<int8_t>(bytes, offset)
+                        : type == DataType::UInt8 ? element_at<uint8_t>(bytes, offset)
+                        : type == DataType::Int16 ? element_at<int16_t>(bytes, offset)
+                        : type == DataType::Int32 ? element_at<int32_t>(bytes, offset)
+                                                  : element_at<int64_t>(bytes, offset);
+  return value == INT64_MIN ? "INT64_MIN" : std::to_string(value);
+}
+
+std::string c_axis(const ew_axis& axis) {
+  return fmt::format("{{.input = {}, .output = {}, .size = {}, .stride = {}, .dilation = {}, .padding = {}}}",
+                     axis.input, axis.output, axis.size, axis.stride, axis.dilation, axis.padding);
+}
+
+}  // namespace
+
+std::string upper_case(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
+  return result;
+}
+
+std::string c_identifier(std::string_view text) {
+  std::string result(text);
+  std::ranges::replace_if(result, std::not_fn(is_word_character), '_');
+  return result;
+}
+
+std::string c_safe(std::string_view text) {
+  constexpr size_t kLongest = 72;
+  std::string result(text.substr(0, kLongest));
+  const auto is_unsafe = [](char c) {
+    return !is_word_character(c) && std::string_view(" .,:;/()[]+-='").find(c) == std::string_view::npos;
+  };
+  std::ranges::replace_if(result, is_unsafe, '_');
+  return text.size() > kLongest ? result + "..." : result;
+}
+
+bool is_bundle_name(std::string_view name) {
+  const std::string lower = lower_case(name);
+  return !name.empty() && c_identifier(name) == name && lower[0] >= 'a' && lower[0] <= 'z' && lower != "ew" &&
+         !lower.starts_with("ew_") && kTakenNames.find(" " + lower + " ") == std::string_view::npos;
+}
+
+std::string bundle_name_for(std::string_view path) {
+  const std::string_view file = path.substr(path.rfind('/') + 1);
+  const std::string name = c_identifier(file.substr(0, file.rfind('.')));
+  return is_bundle_name(name) ? name : "model_" + name;
+}
+
+bool has_c_type(DataType type) { return std::ranges::count(kElementNames, type, &ElementName::type) > 0; }
+std::string_view c_type(DataType type) { return element_name(type).c_name; }
+int32_t type_code(DataType type) { return element_name(type).code; }
+std::string type_constant(DataType type) { return "EW_" + upper_case(name_of(element_name(type).type)); }
+
+std::string c_float(float value) {
+  if (std::isnan(value)) return "NAN";
+  if (std::isinf(value)) return value > 0 ? "INFINITY" : "-INFINITY";
+  const std::string digits = fmt::format("{}", value);
+  return digits + (digits.find_first_of(".e") == std::string::npos ? ".0F" : "F");
+}
+
+std::string c_values(DataType type, std::span<const std::byte> bytes, int indent) {
+  constexpr size_t kWidth = 120;
+  std::string text;
+  std::string line;
+  const auto end_line = [&] { text.append(indent - 1, ' ').append(line) += '\n'; };
+  for (size_t offset = 0; offset < bytes.size(); offset += size_of(type)) {
+    const std::string value = c_value(type, bytes, offset);
+    if (indent + line.size() + value.size() >= kWidth) {
+      end_line();
+      line.clear();
+    }
+    line.append(" ").append(value) += ',';
+  }
+  end_line();
+  return text;
+}
+
+std::string c_format(const TensorType& type, Clamp clamp, Rounding rounding) {
+  require_supported(type.element != DataType::Int64, "int64 arithmetic");
+  require_supported(!type.quantization.per_axis(), "a computed tensor with a scale for each channel");
+  if (type.element == DataType::Float32) return "{.type = EW_FLOAT32}";
+  const Quantizer quantizer = Quantizer::of(type, clamp, rounding);
+  return fmt::format("{{.type = {}, .zero_point = {}, .min = {}, .max = {}, .scale = {}}}", type_constant(type.element),
+                     quantizer.zero_point, quantizer.range.min, quantizer.range.max, c_float(quantizer.scale));
+}
+
+std::string c_factor(const Rescale& rescale) { return fmt::format("{{{}, {}}}", rescale.multiplier, rescale.shift); }
+
+std::string c_window(const ew_window& window) {
+  return fmt::format(
+      "{{.batch = {}, .input_channels = {}, .output_channels = {},\n"
+      "               .y = {},\n"
+      "               .x = {}}}",
+      window.batch, window.input_channels, window.output_channels, c_axis(window.y), c_axis(window.x));
+}
+
+}  // namespace edgewise::aot

@@ -1,0 +1,56 @@
+// Compiling a model ahead of time, to C for a microcontroller.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "aot/listing.h"
+#include "aot/target.h"
+#include "edgewise/session.h"
+#include "runtime/loaded_model.h"
+
+namespace edgewise::aot {
+
+/// A model, the part of it to run, and its inputs' shapes.
+struct Subject {
+  std::shared_ptr<const LoadedModel> model;
+  SessionOptions session;  ///< Only the signature and the outputs count.
+  std::vector<TensorType> inputs;
+
+  /// The outputs of CpuRef, for each of several runs on the same values, one after another.
+  std::vector<Tensor> run_on_host(const std::vector<Tensor>& values, int runs) const;
+  /// What a self-test feeds it.
+  std::vector<Tensor> test_inputs() const;
+};
+
+struct Port {
+  std::string name;
+  TensorType type;
+  int64_t offset = 0;  ///< In the arena.
+};
+
+/// All that a bundle's files are written from.
+struct CompiledModel {
+  const Target* target;
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::vector<Layer> layers;
+  std::vector<Buffer> buffers;
+  std::vector<ConstantArray> constants;  ///< In an order that needs no padding between them.
+  std::vector<std::string> headers;      ///< Of its kernels.
+  std::vector<std::string> reset;        ///< The statements that give the state its first values.
+  int64_t arena_bytes = 0;
+  /// The steps by which an integer output may differ from the host's: 0, unless floats are computed on the way.
+  int tolerance = 0;
+
+  int64_t weight_bytes() const;
+  /// The layer at which the most bytes are in use.
+  size_t peak_layer() const;
+};
+
+/// Throws Unsupported with one list of all the operators that have no kernel.
+CompiledModel compile(const Subject& subject, const Target& target);
+
+}  // namespace edgewise::aot

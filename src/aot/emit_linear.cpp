@@ -1,0 +1,279 @@
+// Convolutions, dense layers and matrix products.
+#include "aot/c_text.h"
+#include "aot/emit.h"
+#include "base/checked.h"
+#include "micro/kernels/conv.h"
+#include "micro/kernels/dense.h"
+#include "micro/kernels/direct.h"
+#include "ops/linear.h"
+
+namespace edgewise::aot {
+namespace {
+
+/// What the four operators have in common. The weights are [output channels, taps, depth].
+struct LinearForm {
+  ew_window window;
+  int32_t groups = 1;
+  bool transposed = false;
+  Clamp clamp;
+  Rounding rounding;
+};
+
+ew_window rows_window(int64_t rows, int64_t depth, int64_t outputs) {
+  return window_of({{}, {}}, {rows, 1, 1, depth}, {rows, 1, 1, outputs});
+}
+
+class LinearWriter {
+ public:
+  LinearWriter(Listing& listing, const Node& node, const LinearForm& form)
+      : listing_(listing),
+        node_(node),
+        form_(form),
+        window_(form.window),
+        input_(signed_form(listing.type(node.input(0)))),
+        weights_(signed_form(listing.type(node.input(1)))),
+        output_(signed_form(listing.type(node.output()))),
+        channels_(window_.output_channels),
+        taps_(window_.y.size * window_.x.size),
+        depth_(window_.input_channels / form.groups),
+        filter_step_(taps_ * depth_),
+        tap_step_(depth_),
+        input_offset_(-input_.quantization.zero_point()) {
+    require_supported(!is_real(input_.element) || is_real(weights_.element),
+                      "dynamic-range quantisation (quantise the activations too)");
+    require_supported(input_.element != DataType::UInt16, "uint16 values");
+    if (is_real(input_.element)) return;
+    for (int32_t c = 0; c < channels_; ++c) {
+      rescales_.push_back(Rescale::of_sums(input_.quantization.scale(), weights_.quantization.scale(c),
+                                           output_.quantization.scale(), form.rounding));
+      zero_points_.push_back(static_cast<int8_t>(weights_.quantization.zero_point(c)));
+    }
+  }
+
+  void write() {
+    listing_.require_form(node_.input(0), true);
+    if (is_quick()) return write_quick();
+    listing_.require_form(node_.input(1), true);
+    const std::string weights = listing_.read_signed(node_.input(1));
+    const Sweep sweep{.input_size = static_cast<int64_t>(size_of(input_.element)),
+                      .output_size = static_cast<int64_t>(size_of(output_.element))};
+    const std::string input =
+        listing_.read_signed(node_.input(0), form_.transposed ? Listing::kApart : lead_of(window_, sweep));
+    const std::string bias = node_.input(2) != kNoTensor ? listing_.read(node_.input(2)) : "NULL";
+    write_direct(weights, bias, input, listing_.write_signed(node_.output()));
+  }
+
+  /// May be called for each matrix of a batch.
+  void write_direct(const std::string& weights, const std::string& bias, const std::string& input,
+                    const std::string& output) {
+    const std::string transposed = form_.transposed ? "1" : "0";
+    const std::string linear = linear_literal(weights, bias, "NULL");
+    if (is_real(input_.element)) {
+      return listing_.call("direct.h", "ew_conv_f32",
+                           {linear, transposed, c_float(form_.clamp.min), c_float(form_.clamp.max), input, output});
+    }
+    const DataType bias_type = node_.input(2) != kNoTensor ? listing_.type(node_.input(2)).element : DataType::Int64;
+    const bool wide = input_.element == DataType::Int16 && bias_type == DataType::Int64;
+    const std::string rule = !is_quantized(listing_.type(node_.output())) ? "RAW"
+                             : to_even()                                  ? "TO_EVEN"
+                             : wide                                       ? "WIDE"
+                                                                          : "NARROW";
+    const std::string form =
+        listing_.parameters("ew_integer_layer", {".input_type = " + type_constant(input_.element),
+                                                 ".bias_type = " + type_constant(bias_type), ".rule = EW_SUMS_" + rule,
+                                                 ".transposed = " + transposed});
+    const std::string zero_points = is_symmetric() ? "NULL" : listing_.constant("zero_points", zero_points_);
+    listing_.call("direct.h", "ew_conv_integer", {linear, form, zero_points, input, output});
+  }
+
+ private:
+  bool to_even() const { return form_.rounding == Rounding::NearestEven; }
+  bool is_symmetric() const { return std::ranges::count(zero_points_, 0) == channels_; }
+  bool is_depthwise() const { return form_.groups > 1 && form_.groups == channels_ && depth_ == 1; }
+
+  bool is_quick() const {
+    const Graph& graph = listing_.graph();
+    const TensorId bias = node_.input(2);
+    return input_.element == DataType::Int8 && output_.element == DataType::Int8 && !form_.transposed &&
+           (form_.groups == 1 || is_depthwise()) && is_symmetric() && graph.is_constant(node_.input(1)) &&
+           (bias == kNoTensor || (graph.is_constant(bias) && graph.type(bias).element == DataType::Int32));
+  }
+
+  void write_quick() {
+    const bool dense = !is_depthwise() && ew_suits_dense(&window_) != 0;
+    const auto [add_node, add] = dense || is_depthwise() ? std::pair<const Node*, QuickAdd>() : residual();
+    const std::string linear = packed_linear(dense);
+    const bool in_place = listing_.target().isa == Isa::Helium && ew_is_pointwise(&window_) != 0;
+    const bool rereads = (is_depthwise() || in_place) && channels_ > EW_BLOCK;
+    const int64_t lead = dense ? (channels_ <= EW_BLOCK && window_.batch == 1 ? 0 : Listing::kApart)
+                               : lead_of(window_, {.tile = EW_TILE, .rereads = rereads});
+    const std::string input = listing_.read_signed(node_.input(0), lead);
+    if (dense) return listing_.call("dense.h", "ew_dense_s8", {linear, input, listing_.write_signed(node_.output())});
+    if (is_depthwise()) {
+      return listing_.call("depthwise.h", "ew_depthwise_s8",
+                           {linear, input, listing_.write_signed(node_.output()),
+                            listing_.scratch(ew_depthwise_scratch_bytes(&window_))});
+    }
+    std::string sum = "NULL";
+    if (add_node != nullptr) {
+      listing_.absorb(*add_node);
+      const bool other_is_coarse = add.fine == node_.output();
+      const std::string other = listing_.read_signed(other_is_coarse ? add.coarse : add.fine, 0);
+      sum =
+          fmt::format("&(const ew_residual){{ew_add_s8, {}, {}, {:d}, {}}}", listing_.parameters("ew_add", add.fields),
+                      other, other_is_coarse, listing_.scratch(int64_t{EW_TILE} * channels_));
+    }
+    const std::string output = listing_.write_signed((add_node != nullptr ? *add_node : node_).output());
+    const int32_t scratch = ew_conv_scratch_bytes(&window_, listing_.target().isa == Isa::Dsp ? 1 : 0);
+    listing_.call("conv.h", "ew_conv_s8", {linear, input, output, listing_.scratch(scratch), sum});
+  }
+
+  /// The sum that alone reads the result, if its other operand is already there.
+  std::pair<const Node*, QuickAdd> residual() {
+    const Node* reader = listing_.sole_reader(node_.output());
+    const std::optional<QuickAdd> add = reader != nullptr ? QuickAdd::of(listing_, *reader) : std::nullopt;
+    if (!add) return {};
+    const TensorId other = add->fine == node_.output() ? add->coarse : add->fine;
+    if (!listing_.precedes(other, node_)) return {};
+    listing_.require_form(other, true);
+    return {reader, *add};
+  }
+
+  /// Lays the weights out for the quick kernels, and folds the input's zero point into the bias where they allow it.
+  std::string packed_linear(bool dense) {
+    const ConstantValues stored(listing_.graph().tensors[node_.input(1)]);
+    const int flip = stored->element() == DataType::UInt8 ? 0x80 : 0;
+    const int32_t size = taps_ * depth_;
+    filter_step_ = is_depthwise() ? 1 : dense ? size : ew_round_up(size, 4);
+    if (is_depthwise()) tap_step_ = channels_;
+    std::vector<int8_t> weights(static_cast<size_t>(channels_) * std::max(size, filter_step_));
+    std::vector<int32_t> bias(channels_);
+    if (node_.input(2) != kNoTensor) {
+      std::ranges::copy(ConstantValues(listing_.graph().tensors[node_.input(2)])->values<int32_t>(), bias.begin());
+    }
+    for (int32_t c = 0; c < channels_; ++c) {
+      for (int32_t k = 0; k < size; ++k) {
+        const auto weight = static_cast<int8_t>(stored->data<uint8_t>()[c * size + k] ^ flip);
+        weights[c * filter_step_ + k * (is_depthwise() ? channels_ : 1)] = weight;
+        if (!is_depthwise()) bias[c] = ew_wrapping_add(bias[c], weight * input_offset_);
+      }
+    }
+    if (!is_depthwise()) input_offset_ = 0;
+    always_per_channel_ = !dense;
+    return linear_literal(listing_.constant("weights", weights), listing_.constant("bias", bias), finish());
+  }
+
+  std::string finish() const {
+    if (to_even()) return "ew_finish_to_even";
+    const auto is_fraction = [](const Rescale& r) {
+      return r.multiplier == 0 || ew_is_fraction(r.multiplier, r.shift);
+    };
+    if (!std::ranges::all_of(rescales_, is_fraction)) return "ew_finish_any";
+    const Quantizer quantizer = Quantizer::of(output_, form_.clamp, form_.rounding);
+    const ew_format format{EW_INT8, quantizer.zero_point, quantizer.range.min, quantizer.range.max};
+    return std::array{"ew_finish_relu", "ew_finish_whole", "ew_finish_part"}[ew_range_of(&format)];
+  }
+
+  std::string linear_literal(const std::string& weights, const std::string& bias, const std::string& finish) {
+    const bool per_channel = weights_.quantization.per_axis() || to_even() || always_per_channel_;
+    std::vector<float> factors;
+    std::vector<int32_t> multipliers;
+    std::vector<int8_t> shifts;
+    for (size_t c = 0; is_quantized(output_) && c < (per_channel ? rescales_.size() : 1); ++c) {
+      // A factor of nothing becomes the least fraction, which also gives 0 for every 32-bit sum.
+      const bool vanishes = rescales_[c].multiplier == 0 && finish != "NULL";
+      factors.push_back(rescales_[c].factor);
+      multipliers.push_back(vanishes ? 1 << 30 : rescales_[c].multiplier);
+      shifts.push_back(static_cast<int8_t>(vanishes ? -32 : rescales_[c].shift));
+    }
+    const std::string scaling =
+        factors.empty() ? "NULL, NULL"
+        : to_even()     ? fmt::format("(const void*){}, NULL", listing_.constant("factors", factors))
+                        : listing_.constant("multipliers", multipliers) + ", " + listing_.constant("shifts", shifts);
+    if (layer_.empty()) {
+      layer_ = listing_.parameters(
+          "ew_layer",
+          {".window = " + c_window(window_), fmt::format(".groups = {}", form_.groups),
+           fmt::format(".filter_step = {}", filter_step_), fmt::format(".tap_step = {}", tap_step_),
+           fmt::format(".input_zero_point = {}", input_.quantization.zero_point()),
+           fmt::format(".input_offset = {}", input_offset_), fmt::format(".factor_step = {:d}", per_channel),
+           ".output = " + c_format(output_, form_.clamp, form_.rounding)});
+    }
+    return fmt::format("&(const ew_linear){{{}, {}, {},\n              {}, {}}}", layer_, weights, bias, scaling,
+                       finish);
+  }
+
+  Listing& listing_;
+  const Node& node_;
+  LinearForm form_;
+  ew_window window_;
+  TensorType input_, weights_, output_;  ///< In their signed forms.
+  int32_t channels_, taps_, depth_;
+  int32_t filter_step_, tap_step_, input_offset_;
+  bool always_per_channel_ = false;  ///< The tiles' quickest path steps through the factors.
+  std::vector<Rescale> rescales_;
+  std::vector<int8_t> zero_points_;
+  std::string layer_;
+};
+
+template <typename Convolution>
+void emit_convolution(Listing& listing, const Node& node, const Convolution& op) {
+  const ew_window window = window_of(op.window, listing.type(node.input(0)).shape, listing.type(node.output()).shape);
+  const bool transposed = std::is_same_v<Convolution, TransposedConv>;
+  require_supported(!transposed || (window.y.dilation == 1 && window.x.dilation == 1), "dilation");
+  LinearWriter(listing, node, {window, static_cast<int32_t>(op.groups), transposed, op.clamp, op.rounding}).write();
+}
+
+}  // namespace
+
+void emit_conv(Listing& listing, const Node& node) { emit_convolution(listing, node, *node.op.as<Conv>()); }
+
+void emit_transposed_conv(Listing& listing, const Node& node) {
+  emit_convolution(listing, node, *node.op.as<TransposedConv>());
+}
+
+void emit_dense(Listing& listing, const Node& node) {
+  if (feeds_gates(listing, node)) return;
+  const Dense& op = *node.op.as<Dense>();
+  const Shape& weights = listing.type(node.input(1)).shape;
+  const ew_window window = rows_window(listing.type(node.input(0)).size() / weights[1], weights[1], weights[0]);
+  LinearWriter(listing, node, {.window = window, .clamp = op.clamp, .rounding = op.rounding}).write();
+}
+
+void emit_matmul(Listing& listing, const Node& node) {
+  const MatMul& op = *node.op.as<MatMul>();
+  const TensorType a = signed_form(listing.type(node.input(0)));
+  const TensorType b = signed_form(listing.type(node.input(1)));
+  const TensorType output = signed_form(listing.type(node.output()));
+  require_supported(b.element == DataType::Float32 || (a.element == DataType::Int8 && b.element == DataType::Int8 &&
+                                                       (is_quantized(output) || output.element == DataType::Int32)),
+                    "{} times {}", a.element, b.element);
+  const int64_t depth = a.shape.back();
+  const int64_t columns = output.shape.back();
+  const int64_t matrices = b.size() / (depth * columns);
+  const int64_t rows = output.size() / columns / matrices;
+  const bool same_batch = a.size() == matrices * rows * depth && rows == a.shape[a.rank() - 2];
+  require_supported(matrices == 1 || same_batch, "broadcasting between batches of matrices");
+
+  for (const TensorId id : node.inputs) listing.require_form(id, true);
+  const std::string input = listing.read_signed(node.input(0));
+  std::string weights = listing.read_signed(node.input(1));
+  if (!op.transpose_b) {
+    const std::string transposed = listing.scratch(static_cast<int64_t>(b.byte_size()));
+    emit_copy(listing, {matrices, columns, depth}, b.element, weights, {depth * columns, 1, columns}, transposed,
+              {depth * columns, depth, 1});
+    weights = transposed;
+  }
+  const std::string result = listing.write_signed(node.output());
+  const auto matrix = [&](const std::string& start, DataType element, int64_t size, std::string_view qualifier) {
+    return matrices == 1 ? start : fmt::format("({}{}*){} + i * {}", qualifier, c_type(element), start, size);
+  };
+  if (matrices > 1) listing.statement(fmt::format("for (int32_t i = 0; i < {}; ++i) {{", matrices));
+  LinearWriter(listing, node, {.window = rows_window(rows, depth, columns), .rounding = op.rounding})
+      .write_direct(matrix(weights, b.element, depth * columns, "const "), "NULL",
+                    matrix(input, a.element, rows * depth, "const "),
+                    matrix(result, output.element, rows * columns, ""));
+  if (matrices > 1) listing.statement("}");
+}
+
+}  // namespace edgewise::aot
