@@ -76,6 +76,9 @@ std::optional<ElementOp> quantized_binary_op(const Context& context, const Node&
   const bool by_recipe = has_integer_recipe(op, a, b, out);
   if (by_recipe && (op.kind == BinaryKind::Min || op.kind == BinaryKind::Max)) {
     p.x = p.y = p.out = {};  // The recipe compares stored values.
+  } else if (context.exact && op.rounding == Rounding::NearestEven && p.out.scale > 0 && fits_floats(op.kind, p)) {
+    result.kernel = context.kernels.nearest_even_binary(op.kind, out.element);
+    if (result.kernel == nullptr) return std::nullopt;
   } else if (context.exact || !fits_floats(op.kind, p)) {
     result.kernel = by_recipe ? context.kernels.fixed_point_binary(op.kind, out.element) : nullptr;
     if (result.kernel == nullptr || !set_fixed_point(op, a, b, out, p)) return std::nullopt;

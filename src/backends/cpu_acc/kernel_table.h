@@ -213,6 +213,8 @@ struct KernelTable {
   ElementKernel (*quantized_binary)(BinaryKind kind, DataType element);
   /// 8-bit, by TFLite's integer recipes.
   ElementKernel (*fixed_point_binary)(BinaryKind kind, DataType element);
+  /// 8-bit, by ONNX's rule, to the bit. `alpha` must be 0.
+  ElementKernel (*nearest_even_binary)(BinaryKind kind, DataType element);
   /// The larger of two stored 8-bit values, clamped.
   ElementKernel (*byte_maximum)(DataType element);
   /// Bytes through the table of 256 that `y` points to.

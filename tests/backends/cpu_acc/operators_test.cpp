@@ -111,7 +111,7 @@ TEST(CpuAccElementwise, QuantizedBinary) {
     const DataType type = c.one_of({DataType::Int8, DataType::UInt8});
     const Binary op{c.one_of({K::Add, K::Add, K::Sub, K::Mul, K::Mul, K::Min, K::Max, K::SquaredDifference, K::PRelu}),
                     c.clamp(), c.rounding()};
-    c.may_fall_back_when_exact = op.rounding == Rounding::NearestEven || op.kind > K::Mul;
+    c.may_fall_back_when_exact = op.kind > K::Mul;
     const Shape shape = any_shape(c);
     Shape other = c.chance() ? shape : with_some_ones(c, shape);
     other.back() = shape.back();
@@ -172,12 +172,12 @@ TEST(CpuAccOperators, Reduce) {
     const ReduceKind kind = type == DataType::Float32 && c.chance() ? c.one_of({ReduceKind::Min, ReduceKind::Max})
                                                                     : c.one_of({ReduceKind::Sum, ReduceKind::Mean});
     const Reduce op{kind, neighbouring_axes(c, shape), c.rounding()};
-    c.may_fall_back_when_exact = op.rounding == Rounding::NearestEven;
     Tensor x = random_tensor(c.covering(type).with_shape(shape), c.random);
     if (type == DataType::Float32) {  // So that sums do not cancel to nothing but rounding.
       for (float& value : x.values<float>()) value += 0.5F;
     }
-    return c.add(op, {c.input(x)}, c.covering(type, kind == ReduceKind::Sum ? 30 : 1));
+    // With the input's own scale, many results are ties.
+    return c.add(op, {c.input(x)}, c.chance(30) ? x.type() : c.covering(type, kind == ReduceKind::Sum ? 30 : 1));
   });
 }
 

@@ -32,6 +32,22 @@ void through_floats(const Block& block, const ElementParameters& parameters) {
   });
 }
 
+/// Rounds wherever CpuRef does. The caller makes sure that no result leaves the range of int32.
+template <BinaryKind Kind, typename T>
+void on_real_values(const Block& block, const ElementParameters& parameters) {
+  const ElementParameters p = parameters;
+  const Narrower<T> narrower(p.clamp);
+  // Adding a zero that the compiler cannot see keeps it from fusing this product into the sum that follows.
+  const auto real = [zero = p.alpha](I32 stored, const auto& operand)
+                        EDGEWISE_INLINED { return to_float(stored - operand.zero_point) * operand.scale + zero; };
+  map_block<T>(block, [&](const T* x, const T* y) EDGEWISE_INLINED {
+    return narrower([&](int i) EDGEWISE_INLINED {
+      const F32 result = arithmetic<Kind>(real(load_lanes(x + i), p.x), real(load_lanes(y + i), p.y));
+      return wrapping_add(round_to_int(result / p.out.scale), splat<I32>(p.out.zero_point - Narrower<T>::kOffset));
+    });
+  });
+}
+
 EDGEWISE_INLINE I32 rescale_by(I32 x, FixedFactor factor) {
   return rescale(x, splat<I32>(factor.multiplier), splat<I32>(factor.left_shift), splat<I32>(factor.right_shift));
 }
@@ -67,6 +83,12 @@ ElementKernel find_in_fixed_point(BinaryKind kind, DataType element) {
   });
 }
 
+ElementKernel find_on_real_values(BinaryKind kind, DataType element) {
+  return find_among<BinaryKind::Add, BinaryKind::Sub, BinaryKind::Mul>(kind, [&]<BinaryKind Kind> {
+    return element == DataType::Int8 ? on_real_values<Kind, int8_t> : on_real_values<Kind, uint8_t>;
+  });
+}
+
 template <typename V>
 void byte_maximum(const Block& block, const ElementParameters& parameters) {
   using T = LaneOf<V>;
@@ -87,6 +109,7 @@ void lookup(const Block& block, const ElementParameters&) {
 void add_quantized_elementwise(KernelTable& table) {
   table.quantized_binary = find_through_floats;
   table.fixed_point_binary = find_in_fixed_point;
+  table.nearest_even_binary = find_on_real_values;
   table.byte_maximum = [](DataType element) { return element == DataType::Int8 ? byte_maximum<I8> : byte_maximum<U8>; };
   table.lookup = lookup;
 }

@@ -48,6 +48,38 @@ Step quantized_step(StepBuilder& builder, NodeId id, const Reduce& op, ReducedAx
   });
 }
 
+/// ONNX's rule, to the bit. CpuRef sums values that were each rounded to a float, so an integer sum places its result
+/// only within a narrow band. That nearly always settles the output; where it does not, the values are summed again.
+Step real_valued_step(StepBuilder& builder, NodeId id, ReduceKind kind, ReducedAxes axes) {
+  const Node& node = builder.graph.nodes[id];
+  const DataType element = builder.graph.type(node.inputs[0]).element;
+  const Quantizer from = Quantizer::of(builder.graph.type(node.inputs[0]));
+  const Quantizer to = Quantizer::of(builder.graph.type(node.output()));
+  const auto length = static_cast<double>(axes.length);
+  const double divisor = kind == ReduceKind::Mean ? length : 1;
+  const double band = length * (256.0 + std::abs(from.zero_point)) * std::abs(from.scale) * 0x1p-23;
+  const auto stored = [=](double total) {
+    return to.stored(static_cast<float>(total / divisor), Rounding::NearestEven);
+  };
+  const size_t input = builder.operand(node.inputs[0]);
+  const Reducer reduce(builder, ReduceKind::Sum, element, axes);
+  const Slot sums = builder.shared_scratch(axes.outer * axes.inner * 4);
+  return builder.finish({id}, "reduce", [=](const Worker& worker) {
+    reduce(worker, worker.input(input), worker.shared(sums));
+    for (int64_t i = 0; i < axes.outer * axes.inner; ++i) {
+      double total = (worker.shared<int32_t>(sums)[i] - length * from.zero_point) * from.scale;
+      if (stored(total - band) != stored(total + band)) {
+        const std::byte* value = worker.input(input) + i / axes.inner * axes.length * axes.inner + i % axes.inner;
+        total = 0;
+        for (int64_t k = 0; k < axes.length; ++k, value += axes.inner) {
+          total += from.real(element == DataType::Int8 ? static_cast<int8_t>(*value) : static_cast<int32_t>(*value));
+        }
+      }
+      worker.output()[i] = static_cast<std::byte>(stored(total));
+    }
+  });
+}
+
 }  // namespace
 
 std::optional<ReducedAxes> ReducedAxes::of(const Shape& shape, std::span<const int> axes) {
@@ -118,7 +150,9 @@ Refusal check_reduce(const Context& context, const Node& node) {
   if (!is_8_bit(input.element) || !is_quantized(input) || op.kind > ReduceKind::Mean) {
     return fmt::format("there is no kernel for {} of {}", op.name(), input.element);
   }
-  if (context.exact && op.rounding == Rounding::NearestEven) return "exact mode needs CpuRef's order of summing";
+  if (context.exact && op.rounding == Rounding::NearestEven && !is_8_bit(context.graph.type(node.output()).element)) {
+    return "exact mode needs CpuRef's order of summing";
+  }
   return axes->length < (1 << 21) ? Refusal() : "the sums could be too large";
 }
 
@@ -140,8 +174,9 @@ Step make_reduce_step(StepBuilder& builder, NodeId id) {
   const Reduce op = reduce_of(node);
   const TensorType& input = builder.graph.type(node.inputs[0]);
   const ReducedAxes axes = *ReducedAxes::of(input.shape, op.axes);
-  return input.element == DataType::Float32 ? float_step(builder, id, op.kind, axes)
-                                            : quantized_step(builder, id, op, axes);
+  if (input.element == DataType::Float32) return float_step(builder, id, op.kind, axes);
+  const bool to_the_bit = builder.context.exact && op.rounding == Rounding::NearestEven;
+  return to_the_bit ? real_valued_step(builder, id, op.kind, axes) : quantized_step(builder, id, op, axes);
 }
 
 }  // namespace edgewise::cpu_acc
