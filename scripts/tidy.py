@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs clang-tidy on every core, skipping each translation unit that has passed before in the same form.
 
-A header is checked through the translation units that include it: those given, or else the first that does.
+The build may join a folder's files into one unit. A header is checked through the translation units that include it: those given, or else the first that does.
 """
 
 import argparse
@@ -39,7 +39,7 @@ def read_unit(entry: dict[str, str], configuration: bytes) -> Unit:
         [*words, "-E", entry["file"]], cwd=entry["directory"], stdout=subprocess.PIPE, check=True
     ).stdout
     included = {Path(entry["directory"], os.fsdecode(name)) for name in set(LINE_MARKER.findall(preprocessed))}
-    own = [path.resolve() for path in included if path.is_file() and "site-packages" not in path.parts]
+    own = [path.resolve() for path in included if path.is_file() and not {"site-packages", "Unity"} & set(path.parts)]
     sources = sorted({path for path in own if path.is_relative_to(ROOT)})
 
     key = hashlib.sha256(configuration)
@@ -51,21 +51,29 @@ def read_unit(entry: dict[str, str], configuration: bytes) -> Unit:
     return Unit(Path(entry["file"]).resolve(), key.hexdigest(), frozenset(sources))
 
 
+def members_of(unit: Path) -> list[Path]:
+    if unit.parent.name != "Unity":
+        return [unit]
+    return [Path(name).resolve() for name in re.findall(r'#include "(.*)"', unit.read_text())]
+
+
 def choose(entries: dict[Path, dict[str, str]], files: list[Path], configuration: bytes, jobs: int) -> list[Unit]:
-    if unknown := [file for file in files if file.suffix == ".cpp" and file not in entries]:
+    hosts = {member: unit for unit in entries for member in members_of(unit)}
+    if unknown := [file for file in files if file.suffix == ".cpp" and file not in hosts]:
         sys.exit(f"{unknown[0]} is not in the build's compile commands")
+    wanted = {hosts[file] for file in files if file in hosts}
     with ThreadPoolExecutor(jobs) as pool:
-        units = list(pool.map(lambda file: read_unit(entries[file], configuration), entries.keys() & files))
+        units = list(pool.map(lambda file: read_unit(entries[file], configuration), sorted(wanted)))
     for header in files:
         if any(header in unit.sources for unit in units):
             continue
-        if includer := next((file for file in entries if f'/{header.name}"' in file.read_text()), None):
-            units.append(read_unit(entries[includer], configuration))
+        if includer := next((file for file in hosts if f'/{header.name}"' in file.read_text()), None):
+            units.append(read_unit(entries[hosts[includer]], configuration))
     return units
 
 
 def passes(unit: Unit, build: Path, passed: Path) -> bool:
-    result = subprocess.run([*TIDY, "-p", build, unit.file], capture_output=True, text=True, errors="replace")
+    result = subprocess.run([*TIDY, f"--config-file={ROOT}/.clang-tidy", "-p", build, unit.file], capture_output=True, text=True, errors="replace")
     if result.returncode == 0:
         (passed / unit.key).touch()
     else:

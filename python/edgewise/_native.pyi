@@ -76,6 +76,8 @@ class Options:
     exact: bool | None
     strict: bool | None
     fp16: bool
+    max_delegated_partitions: int
+    min_nodes_per_partition: int
     signature: str
     outputs: Sequence[str]
 

@@ -55,11 +55,13 @@ class Session:
 
     Args:
         model: A `Model`, a path, or a file's content.
-        backends: In priority order, with CpuRef implied last. Default: EDGEWISE_BACKENDS, else CpuAcc.
+        backends: In priority order, with CpuRef implied last; or "auto". Default: EDGEWISE_BACKENDS, else CpuAcc.
         threads: Counts the calling thread. 0 takes every core that the process may use.
         exact: Integer nodes give CpuRef's bits on every backend. Default: EDGEWISE_EXACT.
         strict: Fail rather than fall back to a backend that is not listed. Default: EDGEWISE_STRICT.
         fp16: Let float layers compute in float16 where the hardware can.
+        max_delegated_partitions: An accelerator keeps only this many partitions, the largest. 0 sets no limit.
+        min_nodes_per_partition: An accelerator leaves smaller partitions to the next backend.
         signature: The signature to run. Default: the main graph.
         outputs: Tensors to compute in place of the graph's own outputs.
     """
@@ -73,6 +75,8 @@ class Session:
         exact: bool | None = None,
         strict: bool | None = None,
         fp16: bool = False,
+        max_delegated_partitions: int = 0,
+        min_nodes_per_partition: int = 0,
         signature: str | None = None,
         outputs: str | Sequence[str] = (),
     ) -> None:
@@ -80,6 +84,8 @@ class Session:
         options = _native.Options()
         options.backends = [backends] if isinstance(backends, str) else backends
         options.threads, options.exact, options.strict, options.fp16 = threads, exact, strict, fp16
+        options.max_delegated_partitions = max_delegated_partitions
+        options.min_nodes_per_partition = min_nodes_per_partition
         options.signature = signature or ""
         options.outputs = [outputs] if isinstance(outputs, str) else outputs
         self._adopt(model, _native.Session(model._native, options, concurrent=False))

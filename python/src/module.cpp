@@ -157,6 +157,8 @@ void bind_session(nb::module_& module) {
       .def_rw("threads", &SessionOptions::threads)
       .def_rw("exact", &SessionOptions::exact, nb::for_setter(nb::arg().none()))
       .def_rw("fp16", &SessionOptions::fp16)
+      .def_rw("max_delegated_partitions", &SessionOptions::max_delegated_partitions)
+      .def_rw("min_nodes_per_partition", &SessionOptions::min_nodes_per_partition)
       .def_rw("strict", &SessionOptions::strict, nb::for_setter(nb::arg().none()))
       .def_rw("signature", &SessionOptions::signature)
       .def_rw("outputs", &SessionOptions::outputs);

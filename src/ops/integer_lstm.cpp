@@ -9,12 +9,12 @@
 namespace edgewise {
 namespace {
 
-enum Input : size_t {
+enum LstmInput : size_t {
   kSums,
-  kWeights,
-  kHidden,
-  kCell,
-  kPeepholes,
+  kRecurrentWeights,
+  kHiddenState,
+  kCellState,
+  kPeepholeWeights,
   kNormScales,
   kNormBiases,
   kProjection,
@@ -47,17 +47,17 @@ int64_t centred_dot(const int8_t* weights, const int8_t* values, int32_t zero_po
 }
 
 /// Advances the state of one sequence by one step.
-class Stepper {
+class IntegerStepper {
  public:
-  Stepper(const IntegerLstm& op, const Operands& operands)
+  IntegerStepper(const IntegerLstm& op, const Operands& operands)
       : op_(op),
         operands_(operands),
-        units_(operands.input(kCell).shape().back()),
-        outputs_(operands.input(kHidden).shape().back()),
-        state_zero_point_(operands.input(kHidden).quantization().zero_point()),
-        cell_bits_(integer_bits_of(operands.input(kCell).quantization().scale())),
-        cell_range_(clip_range(op.cell_clip, operands.input(kCell).quantization().scale(), 16)),
-        projection_range_(clip_range(op.projection_clip, operands.input(kHidden).quantization().scale(), 8)),
+        units_(operands.input(kCellState).shape().back()),
+        outputs_(operands.input(kHiddenState).shape().back()),
+        state_zero_point_(operands.input(kHiddenState).quantization().zero_point()),
+        cell_bits_(integer_bits_of(operands.input(kCellState).quantization().scale())),
+        cell_range_(clip_range(op.cell_clip, operands.input(kCellState).quantization().scale(), 16)),
+        projection_range_(clip_range(op.projection_clip, operands.input(kHiddenState).quantization().scale(), 8)),
         gates_(reinterpret_cast<int16_t*>(operands.scratch)),
         unprojected_(reinterpret_cast<int8_t*>(gates_ + 4 * units_)) {}
 
@@ -83,7 +83,7 @@ class Stepper {
 
  private:
   template <typename T>
-  const T* operand(Input index, int64_t offset = 0) const {
+  const T* operand(LstmInput index, int64_t offset = 0) const {
     return operands_.optional_input(index) != nullptr ? operands_.input(index).data<T>() + offset : nullptr;
   }
 
@@ -94,11 +94,11 @@ class Stepper {
     const Rescale from_hidden = Rescale::of(factors.recurrent_factor);
     const Rescale from_cell = Rescale::of(factors.peephole_factor);
     const int64_t first = index * units_;
-    const auto* peepholes = index == kCandidate ? nullptr : operand<int16_t>(kPeepholes, first);
+    const auto* peepholes = index == kCandidate ? nullptr : operand<int16_t>(kPeepholeWeights, first);
     const std::span values(gates_ + first, units_);
     for (int64_t u = 0; u < units_; ++u) {
       const int64_t recurrence =
-          centred_dot(operand<int8_t>(kWeights, (first + u) * outputs_), hidden, state_zero_point_, outputs_);
+          centred_dot(operand<int8_t>(kRecurrentWeights, (first + u) * outputs_), hidden, state_zero_point_, outputs_);
       values[u] =
           to_int16(int64_t{to_int16(rescaled(sums[first + u], from_input))} + rescaled(recurrence, from_hidden));
       if (peepholes != nullptr)
@@ -160,23 +160,23 @@ class Stepper {
 
 void IntegerLstm::infer(Inference& inference) const {
   const TensorType& sums = inference.input(kSums);
-  const TensorType& hidden = inference.input(kHidden);
-  const TensorType& cell = inference.input(kCell);
+  const TensorType& hidden = inference.input(kHiddenState);
+  const TensorType& cell = inference.input(kCellState);
   require(sums.rank() == 3 && hidden.rank() == 2, "{} and {} are no inputs of an LSTM", sums, hidden);
   const int64_t batch = sums.shape[1];
   const int64_t units = sums.shape[2] / 4;
   const int64_t outputs = inference.has_input(kProjection) ? hidden.shape[1] : units;
-  const auto check = [&](Input index, std::string_view role, DataType element, const Shape& shape, bool needed = true) {
+  const auto check = [&](LstmInput index, std::string_view role, DataType element, const Shape& shape, bool needed = true) {
     if (!needed && !inference.has_input(index)) return;
     require_shape(role, inference.input(index), shape);
     require(inference.input(index).element == element, "the {} should be {}, not {}", role, element,
             inference.input(index).element);
   };
   check(kSums, "gate inputs", DataType::Int32, {sums.shape[0], batch, 4 * units});
-  check(kWeights, "recurrent weights", DataType::Int8, {4 * units, outputs});
-  check(kHidden, "hidden state", DataType::Int8, {batch, outputs});
-  check(kCell, "cell state", DataType::Int16, {batch, units});
-  check(kPeepholes, "peepholes", DataType::Int16, {4 * units}, false);
+  check(kRecurrentWeights, "recurrent weights", DataType::Int8, {4 * units, outputs});
+  check(kHiddenState, "hidden state", DataType::Int8, {batch, outputs});
+  check(kCellState, "cell state", DataType::Int16, {batch, units});
+  check(kPeepholeWeights, "peepholes", DataType::Int16, {4 * units}, false);
   check(kNormScales, "normalisation's scales", DataType::Int16, {4 * units}, false);
   check(kNormBiases, "normalisation's biases", DataType::Int32, {4 * units}, inference.has_input(kNormScales));
   check(kProjection, "projection", DataType::Int8, {outputs, units}, false);
@@ -196,12 +196,12 @@ void IntegerLstm::infer(Inference& inference) const {
 void IntegerLstm::run(const Operands& operands) const {
   Tensor& hidden = operands.output(1);
   Tensor& cell = operands.output(2);
-  std::copy_n(operands.input(kHidden).data(), hidden.byte_size(), hidden.data());
-  std::copy_n(operands.input(kCell).data(), cell.byte_size(), cell.data());
+  std::copy_n(operands.input(kHiddenState).data(), hidden.byte_size(), hidden.data());
+  std::copy_n(operands.input(kCellState).data(), cell.byte_size(), cell.data());
   const int64_t batch = cell.shape()[0];
   const int64_t units = cell.shape()[1];
   const int64_t outputs = hidden.shape()[1];
-  Stepper stepper(*this, operands);
+  IntegerStepper stepper(*this, operands);
   for (int64_t row = 0; row < operands.input(kSums).shape()[0] * batch; ++row) {
     int8_t* state = hidden.data<int8_t>() + row % batch * outputs;
     stepper.step(operands.input(kSums).data<int32_t>() + row * 4 * units, state,

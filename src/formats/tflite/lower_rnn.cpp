@@ -37,7 +37,7 @@ TensorId run_rnn(Lowering& graph, const OperatorView& op, const Direction& direc
   return sequence;
 }
 
-void lower_one_direction(Lowering& graph, const OperatorView& op, SequenceLayout layout) {
+void lower_rnn_direction(Lowering& graph, const OperatorView& op, SequenceLayout layout) {
   const TensorId sequence = run_rnn(graph, op, {to_time_major(graph, graph.input(0), layout)}, 1);
   graph.set_output(from_time_major(graph, sequence, layout));
 }
@@ -52,10 +52,10 @@ TensorId rescale_sums(Lowering& graph, TensorId sums, TensorId a, TensorId b, co
 
 }  // namespace
 
-void lower_rnn(Lowering& graph, const OperatorView& op) { lower_one_direction(graph, op, SequenceLayout::OneStep); }
+void lower_rnn(Lowering& graph, const OperatorView& op) { lower_rnn_direction(graph, op, SequenceLayout::OneStep); }
 
 void lower_sequence_rnn(Lowering& graph, const OperatorView& op) {
-  lower_one_direction(graph, op, sequence_layout(op.options.time_major));
+  lower_rnn_direction(graph, op, sequence_layout(op.options.time_major));
 }
 
 void lower_bidirectional_rnn(Lowering& graph, const OperatorView& op) {

@@ -22,7 +22,7 @@ Value merge_heads(Value x, int rank) {
   return rank == 4 ? x : x.move_axis(1, 2).reshape({shape[0], shape[2], shape[1] * shape[3]});
 }
 
-enum Input : size_t { kQuery, kKey, kValue, kMask, kPastKey, kPastValue, kKeyLengths };
+enum AttentionInput : size_t { kQuery, kKey, kValue, kMask, kPastKey, kPastValue, kKeyLengths };
 
 /// Adds the mask, and hides future and padded keys.
 Value mask_scores(NodeLowering& node, Value scores) {
@@ -46,7 +46,7 @@ Value mask_scores(NodeLowering& node, Value scores) {
 }  // namespace
 
 void lower_attention(NodeLowering& node) {
-  const auto with_past = [&](Input input, Input past) {
+  const auto with_past = [&](AttentionInput input, AttentionInput past) {
     const Value present = split_heads(node, node.input(input), "kv_num_heads");
     return node.has_input(past) ? concat({node.input(past), present}, 2) : present;
   };
