@@ -73,7 +73,12 @@ def choose(entries: dict[Path, dict[str, str]], files: list[Path], configuration
 
 
 def passes(unit: Unit, build: Path, passed: Path) -> bool:
-    result = subprocess.run([*TIDY, f"--config-file={ROOT}/.clang-tidy", "-p", build, unit.file], capture_output=True, text=True, errors="replace")
+    result = subprocess.run(
+        [*TIDY, f"--config-file={ROOT}/.clang-tidy", "-p", build, unit.file],
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
     if result.returncode == 0:
         (passed / unit.key).touch()
     else:

@@ -166,7 +166,8 @@ void IntegerLstm::infer(Inference& inference) const {
   const int64_t batch = sums.shape[1];
   const int64_t units = sums.shape[2] / 4;
   const int64_t outputs = inference.has_input(kProjection) ? hidden.shape[1] : units;
-  const auto check = [&](LstmInput index, std::string_view role, DataType element, const Shape& shape, bool needed = true) {
+  const auto check = [&](LstmInput index, std::string_view role, DataType element, const Shape& shape,
+                         bool needed = true) {
     if (!needed && !inference.has_input(index)) return;
     require_shape(role, inference.input(index), shape);
     require(inference.input(index).element == element, "the {} should be {}, not {}", role, element,
