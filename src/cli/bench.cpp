@@ -16,15 +16,6 @@
 namespace edgewise::cli {
 namespace {
 
-void warn_of_noise(const Json& result) {
-  if (!result["noisy"].boolean()) return;
-  const std::vector<Json> percentiles = result["percentiles_ms"].items();
-  warn(
-      fmt::format("{}: the run was noisy, with a tenth of the times under {} and a tenth over {}; close other "
-                  "programs, or fix the clock speed",
-                  bench_title(result), duration(percentiles[10].number()), duration(percentiles[90].number())));
-}
-
 /// A result for each, or `board` and `failure`.
 std::vector<Json> measure_on(std::vector<Venue> venues, const BenchOptions& options, std::vector<std::string> flags,
                              std::ostream& err) {
@@ -44,6 +35,15 @@ std::vector<Json> measure_on(std::vector<Venue> venues, const BenchOptions& opti
 }
 
 }  // namespace
+
+void warn_of_noise(const Json& result) {
+  if (!result["noisy"].boolean()) return;
+  const std::vector<Json> percentiles = result["percentiles_ms"].items();
+  warn(fmt::format(
+      "{}: {}, with a tenth of the times under {} and a tenth over {}; close other "
+      "programs, or fix the clock speed",
+      bench_title(result), kNoiseWarning, duration(percentiles[10].number()), duration(percentiles[90].number())));
+}
 
 void add_timing_flags(Parser& parser, BenchOptions& options) {
   parser.group("Timing");

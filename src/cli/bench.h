@@ -30,6 +30,9 @@ void add_timing_flags(Parser& parser, BenchOptions& options);
 /// In this process. docs/measuring.md lists the fields.
 Json measure_here(const BenchOptions& options, std::ostream& err);
 
+inline constexpr std::string_view kNoiseWarning = "the run was noisy";
+void warn_of_noise(const Json& result);
+
 std::string bench_text(const Json& result);
 /// "model.tflite on CpuAcc,CpuRef, 2 threads"
 std::string bench_title(const Json& result);

@@ -50,7 +50,8 @@ Json Venue::measure(const BenchOptions& options, std::vector<std::string> flags)
     fail(ErrorKind::Runtime, "{}", cause.substr(cause.starts_with(kErrorPrefix) ? kErrorPrefix.size() : 0));
   }
   for (const std::string& line : split(run.err, '\n')) {
-    if (line.starts_with(kWarningPrefix)) warn((board_ ? address_ + ": " : "") + line.substr(kWarningPrefix.size()));
+    if (line.starts_with(kWarningPrefix) && line.find(kNoiseWarning) == std::string::npos)
+      warn((board_ ? address_ + ": " : "") + line.substr(kWarningPrefix.size()));
   }
   if (fetches_trace) write_text_file(options.trace, board_->take(board_->scratch_path()));
 

@@ -18,7 +18,8 @@ class Venue {
 
   const std::string& address() const { return address_; }
   /// `flags` go to `bench` as they are. But the model, the inputs and the trace's path come from `options`.
-  /// Throws the cause if the run fails, or the board is lost. Passes the run's warnings on.
+  /// Throws the cause if the run fails, or the board is lost. Passes on the run's warnings, but for
+  /// that of noise, which is the caller's to give.
   Json measure(const BenchOptions& options, std::vector<std::string> flags);
 
  private:

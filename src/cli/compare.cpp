@@ -159,7 +159,11 @@ int compare_main(const std::vector<std::string>& arguments, std::ostream& out, s
   std::vector<Json> rows = measure_all(options, err);
   std::vector<std::string> faults;
   for (const Json& row : rows) {
-    if (!row["failure"].is_null()) faults.push_back(row["label"].text() + ": " + row["failure"].text());
+    if (row["failure"].is_null()) {
+      warn_of_noise(row);
+    } else {
+      faults.push_back(row["label"].text() + ": " + row["failure"].text());
+    }
   }
   if (baseline) std::ranges::copy(baseline->judge(rows, options.fail_slower), std::back_inserter(faults));
   out << (options.json ? json_document({{"results", rows}}) : comparison_text(rows));

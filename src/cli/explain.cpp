@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <ostream>
 
 #include "base/file.h"
@@ -93,30 +94,46 @@ std::string verdict(const Inquest& inquest) {
                      duration(*inquest.cpu_latency_ms), duration(inquest.transfer_ms()));
 }
 
+/// Long names differ at their ends.
+std::string end_of(const std::string& name) {
+  constexpr size_t kLongest = 32;
+  return name.size() > kLongest ? "..." + name.substr(name.size() - kLongest) : name;
+}
+
+/// A line for each reason: "13 x Conv, 2 x Add: GpuAcc: ...".
+Table refusal_table(const Explanation& explanation) {
+  std::vector<std::string> reasons;
+  std::map<std::string, std::vector<std::string>> counts;
+  for (const auto& [op, reason, count] : explanation.refusals) {
+    if (!counts.contains(reason)) reasons.push_back(reason);
+    counts[reason].push_back(fmt::format("{} x {}", count, op));
+  }
+  Table table;
+  for (const std::string& reason : reasons) table.add({join(counts[reason], ", ") + ": " + reason});
+  return table;
+}
+
 std::string inquest_text(const std::string& model, const Inquest& inquest) {
   const Explanation& explanation = inquest.explanation;
   Table partitions("rlrrrrr");
   partitions.add({"", "backend", "nodes", "multiply-adds", "ms", "transfer ms", "transferred", "from, to"});
   for (size_t i = 0; i < explanation.partitions.size(); ++i) {
     const Explanation::Partition& part = explanation.partitions[i];
-    std::string span = part.nodes.empty() ? "" : explanation.nodes[part.nodes.front()].name;
-    if (part.nodes.size() > 1) span += " ... " + explanation.nodes[part.nodes.back()].name;
+    std::string span = part.nodes.empty() ? "" : end_of(explanation.nodes[part.nodes.front()].name);
+    if (part.nodes.size() > 1) span += ", " + end_of(explanation.nodes[part.nodes.back()].name);
     const bool moves = part.transfer_bytes > 0;
     partitions.add({std::to_string(i + 1), part.backend, std::to_string(part.nodes.size()),
                     with_commas(part.multiply_adds), fmt::format("{:.3f}", part.milliseconds),
                     moves ? fmt::format("{:.3f}", part.transfer_milliseconds) : "",
                     moves ? byte_count(part.transfer_bytes) : "", span});
   }
-  Table refusals;
-  for (const auto& [op, reason, count] : explanation.refusals)
-    refusals.add({fmt::format("{} x {}: {}", count, op, reason)});
   Table outcome;
   outcome.add({"start-up",
                fmt::format("{}, then a first run of {}", duration(inquest.init_ms), duration(inquest.first_run_ms))});
   outcome.add({"each run", verdict(inquest)});
   for (const std::string& advice : inquest.advice) outcome.add({"advice", advice});
   return fmt::format("{} on {}\n", printable(model), join(inquest.backends, ",")) + partitions.section("Partitions") +
-         refusals.section("Refusals") + outcome.section("Verdict");
+         refusal_table(explanation).section("Refusals") + outcome.section("Verdict");
 }
 
 Json inquest_json(const std::string& model, const Inquest& inquest) {

@@ -61,7 +61,7 @@ std::string latency_chart(const Json& percentiles) {
   constexpr int kBins = 30;
   std::vector<double> times;
   for (const Json& time : percentiles.items()) times.push_back(time.number());
-  times.pop_back();  // One stray run would squeeze the rest into a corner.
+  times.resize(96);  // A few stray runs would squeeze the rest into a corner.
   const double width = std::max(times.back() - times.front(), 1e-9) / kBins;
   std::vector<int> counts(kBins);
   for (const double time : times) ++counts[std::clamp(static_cast<int>((time - times.front()) / width), 0, kBins - 1)];
@@ -71,7 +71,7 @@ std::string latency_chart(const Json& percentiles) {
     shapes += rectangle(1.0 * bin / kBins, 0, 1.0 / kBins, counts[bin] / most, "#7a93ab",
                         fmt::format("{}% of runs, from {}", counts[bin], duration(times.front() + bin * width)));
   }
-  return picture(130, shapes, "min " + duration(times.front()), "p99 " + duration(times.back()));
+  return picture(130, shapes, "min " + duration(times.front()), "p95 " + duration(times.back()));
 }
 
 std::string arena_chart(const Json& arena) {

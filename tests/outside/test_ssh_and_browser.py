@@ -47,10 +47,11 @@ def board(tmp_path):
         """)
     (tmp_path / "ssh").write_text(f'#!/bin/sh\nexec {shutil.which("ssh")} -F {tmp_path}/ssh_config "$@"\n')
     (tmp_path / "ssh").chmod(0o755)
-    with subprocess.Popen(["/usr/sbin/sshd", "-D", "-f", tmp_path / "sshd_config", "-E", tmp_path / "log"]) as server:
-        while server.poll() is None and "listening" not in (
-            (tmp_path / "log").read_text() if (tmp_path / "log").exists() else ""
-        ):
+    log = tmp_path / "log"
+    log.touch()
+    with subprocess.Popen(["/usr/sbin/sshd", "-D", "-f", tmp_path / "sshd_config", "-E", log]) as server:
+        while "listening" not in log.read_text():
+            assert server.poll() is None, log.read_text()
             time.sleep(0.05)
         yield {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
         server.terminate()
