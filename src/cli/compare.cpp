@@ -6,6 +6,7 @@
 #include "cli/bench_process.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
+#include "cli/compare_micro.h"
 #include "cli/compare_vela.h"
 #include "cli/comparison.h"
 #include "cli/html_report.h"
@@ -128,7 +129,7 @@ void compare_on_target(const CompareOptions& options, std::ostream& out, std::os
   ModelOptions model = options.bench.model;
   model.path = options.models.front();
   if (options.target.starts_with("ethos")) return compare_on_ethos_u(model, options.target, options.json, out, err);
-  throw UsageError(fmt::format("there is no target '{}'", options.target));
+  compare_on_microcontroller(model, options.target, options.json, out, err);
 }
 
 }  // namespace
