@@ -1,0 +1,383 @@
+"""Seeded random models for the microcontroller tests. Each has many small branches, so one build tries many shapes."""
+
+import numpy as np
+from models import onnx_model, write_table
+from onnx import TensorProto, helper
+
+import flatbuffers
+
+TYPES = {"float32": 0, "int32": 2, "uint8": 3, "int64": 4, "int16": 7, "int8": 9}
+# The schema's code for each operator, and the tag of its options.
+OPERATORS = {
+    "ADD": (0, 11), "AVERAGE_POOL_2D": (1, 5), "CONCATENATION": (2, 10), "CONV_2D": (3, 1), "DEPTHWISE_CONV_2D": (4, 2),
+    "DEQUANTIZE": (6, 0), "FULLY_CONNECTED": (9, 8), "LOGISTIC": (14, 0), "MAX_POOL_2D": (17, 5), "MUL": (18, 21),
+    "RELU": (19, 0), "RELU6": (21, 0), "RESHAPE": (22, 0), "SOFTMAX": (25, 9), "SVDF": (27, 6), "TANH": (28, 0),
+    "CUSTOM": (32, 0), "PAD": (34, 0), "GATHER": (36, 23), "TRANSPOSE": (39, 0), "MEAN": (40, 27), "SUB": (41, 28),
+    "LSTM": (44, 71), "STRIDED_SLICE": (45, 32), "PRELU": (54, 0), "MAXIMUM": (55, 0), "ARG_MAX": (56, 0),
+    "TRANSPOSE_CONV": (67, 49), "SHAPE": (77, 0), "REDUCE_MAX": (82, 27), "PACK": (83, 59), "NEAREST": (97, 74),
+    "LEAKY_RELU": (98, 75), "SQUARED_DIFFERENCE": (99, 0), "MIRROR_PAD": (100, 77), "WHERE": (109, 0),
+    "QUANTIZE": (114, 0), "HARD_SWISH": (117, 0), "BATCH_MATMUL": (126, 101), "CUMSUM": (128, 102),
+    "CALL_ONCE": (129, 103), "VAR_HANDLE": (142, 111), "READ_VARIABLE": (143, 0), "ASSIGN_VARIABLE": (144, 0),
+}  # fmt: skip
+byte = np.uint8
+
+
+def real(value):
+    """A float option, as the bits that write_table stores."""
+    return int(np.float32(value).view(np.int32))
+
+
+class Net:
+    """Builds a .tflite file. A tensor that nothing reads becomes an output."""
+
+    def __init__(self, dtype="int8", seed=0):
+        self.dtype, self.random = dtype, np.random.default_rng(seed)
+        self.tensors, self.operators, self.inputs, self.buffers, self.codes = [], [], [], [{}], []
+        self.unread, self.other_graphs = [], []
+
+    def pick(self, *choices):
+        return choices[self.random.integers(len(choices))]
+
+    def shape(self, x):
+        return self.tensors[x][0].tolist()
+
+    def scale(self, x):
+        return float(self.tensors[x][4][2][0]) if self.tensors[x][4] else 1.0
+
+    def quantization(self, x):
+        return {"scale": self.scale(x), "zero_point": int(self.tensors[x][4][3][0]) if self.tensors[x][4] else 0}
+
+    def tensor(self, shape, dtype=None, scale=None, zero_point=None, axis=0, values=None, name=None, variable=False):
+        dtype = dtype or self.dtype
+        quantization = None
+        if dtype in ("int8", "uint8", "int16"):
+            if scale is None:
+                scale = self.random.uniform(0.02, 0.06) / (256 if dtype == "int16" else 1)
+            if zero_point is None:
+                zero_point = 0 if dtype == "int16" else self.pick(-128, -7, 0, 30) + (128 if dtype == "uint8" else 0)
+            scales = np.atleast_1d(np.float32(scale))
+            quantization = {2: scales, 3: np.full(len(scales), zero_point, np.int64), 6: axis}
+        if values is not None:
+            self.buffers.append({0: np.asarray(values, dtype).reshape(-1).view(np.uint8)})
+        buffer = 0 if values is None else len(self.buffers) - 1
+        name = name or f"t{len(self.tensors)}"
+        self.tensors.append(
+            {
+                0: np.int32(shape),
+                1: byte(TYPES[dtype]),
+                2: buffer,
+                3: name,
+                4: quantization,
+                5: byte(variable),
+                8: byte(1),
+            }
+        )
+        return len(self.tensors) - 1
+
+    def input(self, *shape, **details):
+        self.inputs.append(self.tensor(shape, **details))
+        return self.inputs[-1]
+
+    def integers(self, values):
+        return self.tensor(np.shape(values), "int32", values=values)
+
+    def constant(self, *shape, dtype=None, **details):
+        dtype = dtype or self.dtype
+        if dtype == "float32":
+            return self.tensor(shape, dtype, values=self.random.uniform(-0.5, 0.5, shape))
+        values = self.random.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, endpoint=True)
+        return self.tensor(shape, dtype, values=values, **details)
+
+    def add(self, op, inputs, shape, options=None, intermediates=(), custom=None, **details):
+        code, tag = OPERATORS[op]
+        self.codes.append({0: byte(min(code, 127)), 1: custom, 3: code})
+        outputs = [] if shape is None else [self.tensor(shape, **details)]
+        self.operators.append(
+            {0: len(self.codes) - 1, 1: np.int32(inputs), 2: np.int32(outputs), 3: byte(tag if options else 0),
+             4: options, 8: np.int32(intermediates)}
+        )  # fmt: skip
+        self.unread = [x for x in self.unread if x not in inputs] + outputs
+        return outputs[0] if outputs else None
+
+    def moved(self, op, inputs, shape, options=None):
+        return self.add(op, inputs, shape, options, **self.quantization(inputs[0]))
+
+    def graph(self):
+        return {0: self.tensors, 1: np.int32(self.inputs), 2: np.int32(self.unread), 3: self.operators}
+
+    def bytes(self):
+        builder = flatbuffers.Builder()
+        root = {0: 3, 1: self.codes, 2: [self.graph(), *self.other_graphs], 4: self.buffers}
+        builder.Finish(write_table(builder, root), b"TFL3")
+        return bytes(builder.Output())
+
+    def weighted(self, x, shape, channels, axis=0):
+        """Weights, a bias, and an output's scale that leaves its values spread over their range."""
+        if self.dtype == "float32":
+            return [x, self.constant(*shape), self.pick(-1, self.constant(channels), self.constant(channels))], {}
+        reach = np.sqrt(np.prod(shape) / channels)
+        scales = self.random.uniform(0.5, 1, self.pick(1, channels, channels) if self.dtype != "uint8" else 1) / 100
+        if len(scales) > 2:
+            scales[1] *= self.pick(1, 1, 1, 1, 1e-12, 1e-6, 300)  # Factors that vanish, and those above a half.
+        if self.dtype == "uint8":
+            weights = self.constant(*shape, scale=scales, zero_point=self.pick(128, 128, 120))
+        else:
+            weights = self.constant(*shape, dtype="int8", scale=scales, zero_point=0, axis=axis)
+        bias_type = self.pick("int64", "int64", "int32") if self.dtype == "int16" else "int32"
+        bias = self.tensor([channels], bias_type, values=self.random.integers(-9000, 9000, channels))
+        return [x, weights, self.pick(-1, bias, bias, bias)], {"scale": self.scale(x) * reach * 1.2}
+
+    def slide(self, x, size, strides, dilations=(1, 1), same=None):
+        """The padding option and the output's height and width."""
+        extents = [(k - 1) * d + 1 for k, d in zip(size, dilations, strict=True)]
+        image = self.shape(x)[1:3]
+        same = any(np.greater(extents, image)) or (self.pick(True, True, False) if same is None else same)
+        lengths = [(n + s - (1 if same else e)) // s for n, s, e in zip(image, strides, extents, strict=True)]
+        return {0: byte(not same), 1: strides[1], 2: strides[0]}, [self.shape(x)[0], *lengths]
+
+    def conv(self, x, channels, size=(3, 3), strides=(1, 1), dilations=(1, 1), groups=1, depthwise=False, same=None):
+        options, shape = self.slide(x, size, strides, dilations, same)
+        slot = 4 if depthwise else 3
+        options |= {slot: byte(self.pick(0, 0, 1, 1, 3)), slot + 1: dilations[1], slot + 2: dilations[0]}
+        weights = [1, *size, channels] if depthwise else [channels, *size, self.shape(x)[3] // groups]
+        inputs, details = self.weighted(x, weights, channels, 3 if depthwise else 0)
+        return self.add("DEPTHWISE_CONV_2D" if depthwise else "CONV_2D", inputs, [*shape, channels], options, **details)
+
+    def dense(self, x, channels):
+        rows, depth = self.shape(x)
+        inputs, details = self.weighted(x, [channels, depth], channels)
+        return self.add("FULLY_CONNECTED", inputs, [rows, channels], {0: byte(self.pick(0, 1))}, **details)
+
+    def pool(self, x, op, size, strides):
+        options, shape = self.slide(x, size, strides)
+        options |= {3: size[1], 4: size[0], 5: byte(self.pick(0, 0, 1))}
+        return self.moved(op, [x], [*shape, self.shape(x)[3]], options)
+
+    def binary(self, op, a, b):
+        options = {0: byte(self.pick(0, 0, 1))} if OPERATORS[op][1] else None
+        return self.add(op, [a, b], np.broadcast_shapes(self.shape(a), self.shape(b)), options)
+
+    def softmax(self, x):
+        scale, zero_point = {"int16": (2**-15, 0), "uint8": (2**-8, 0)}.get(self.dtype, (2**-8, -128))
+        return self.add("SOFTMAX", [x], self.shape(x), {0: real(self.pick(1, 0.5))}, scale=scale, zero_point=zero_point)
+
+    def image(self, channels=None):
+        height, width = self.random.integers(1, 9, 2)
+        return self.input(self.pick(1, 1, 2), height, width, channels or self.pick(1, 2, 3, 4, 8, 13, 16, 24, 40))
+
+    def window(self):
+        size = self.pick((1, 1), (1, 1), (3, 3), (3, 3), (2, 3), (5, 1), (4, 5))
+        return size, self.pick((1, 1), (1, 1), (2, 2), (1, 3))
+
+    def lstm(self, x, units, time_major):
+        batch, depth = self.shape(x)[time_major], self.shape(x)[2]
+        weights = [self.constant(units, n, scale=0.004, zero_point=0) for n in [depth] * 4 + [units] * 4]
+        quantized = self.dtype == "int8"
+        biases = [
+            self.integers(self.random.integers(-999, 999, units)) if quantized else self.constant(units)
+            for _ in range(4)
+        ]
+        state = {"scale": 1 / 128, "zero_point": 3}
+        hidden = self.tensor([batch, units], variable=True, **state)
+        cell = self.tensor([batch, units], "int16" if quantized else None, scale=2**-11, variable=True)
+        inner = [self.tensor([0], **state) for _ in range(5 if quantized else 0)]
+        inputs = [x, *weights, -1, -1, -1, *biases, -1, -1, hidden, cell, -1, -1, -1, -1]
+        options = {0: byte(4), 1: real(self.pick(0, 0.75)), 3: byte(time_major)}
+        return self.add("LSTM", inputs, [*self.shape(x)[:2], units], options, inner, **state)
+
+
+def layers(dtype, seed):
+    """Convolutions, dense layers and pools. They come in chains, so that outputs get to overlap inputs."""
+    net = Net(dtype, seed)
+    for _ in range(10):
+        x = net.image()
+        for _ in range(2):
+            depth, dilations = net.shape(x)[3], net.pick((1, 1), (1, 1), (1, 1), (2, 1), (2, 3))
+            kind = net.pick("plain", "plain", "plain", "depthwise", "depthwise", "grouped", "pool")
+            if kind == "pool":
+                x = net.pool(x, net.pick("MAX_POOL_2D", "AVERAGE_POOL_2D"), *net.window())
+            elif kind == "depthwise":
+                multiplier = net.pick(1, 1, 1, 2) if depth > 1 else 9
+                x = net.conv(x, depth * multiplier, *net.window(), dilations, depthwise=True)
+            elif kind == "grouped" and depth % 2 == 0:
+                x = net.conv(x, 6, *net.window(), dilations, groups=2)
+            else:
+                x = net.conv(x, net.pick(1, 3, 8, 16, 33, 40), *net.window(), dilations)
+    for _ in range(4):
+        x = net.input(net.pick(1, 1, 2, 5), net.pick(1, 3, 4, 17, 70))
+        net.dense(net.dense(x, net.pick(2, 7, 36, 65)), net.pick(1, 4, 10, 40))
+    return net.bytes()
+
+
+def few_layers(dtype, seed):
+    """One of each kind, with few weights beside its structure."""
+    net = Net(dtype, seed)
+    x = net.conv(net.input(1, 5, 4, 1), 2, depthwise=True, same=True)
+    x = net.conv(net.conv(net.conv(x, 2, depthwise=True, same=True), 4, (2, 1), groups=2), 3, (1, 3), same=True)
+    net.dense(net.moved("RESHAPE", [x, net.integers([-1, 3])], [int(np.prod(net.shape(x))) // 3, 3]), 2)
+    net.dense(net.input(1, 3), 2)
+    return net.bytes()
+
+
+def residual_blocks(dtype, seed):
+    """One chain, whose arena is as tight as the overlaps allow."""
+    net = Net(dtype, seed)
+    x = net.conv(net.input(1, 13, 11, 3), 8)
+    for channels in (40, 12):
+        x = net.binary("ADD", x, net.conv(x, net.shape(x)[3], same=True))
+        wide = net.conv(net.conv(x, channels, (1, 1)), channels, depthwise=True, same=True)
+        x = net.binary(
+            "ADD", net.conv(wide, channels, (1, 1), (2, 2), same=True), net.conv(x, channels, (3, 3), (2, 2), same=True)
+        )
+    net.pool(net.conv(x, 36, (1, 1)), "MAX_POOL_2D", (2, 2), (1, 1))
+    return net.bytes()
+
+
+def small_operators(dtype, seed):
+    """The others that both the compiler and the interpreter have."""
+    net = Net(dtype, seed)
+    for op in ("ADD", "SUB", "MUL"):
+        a = net.image()
+        net.binary(op, a, net.input(*net.shape(a), scale=net.pick(None, net.scale(a))))
+        net.binary(op, net.constant(net.shape(a)[3]), a)
+        net.binary(op, net.input(2, 1, 5), net.input(3, 1))
+        net.binary(op, net.image(), net.constant())
+    for op in ("RELU", "RELU6", "LEAKY_RELU", *(("LOGISTIC", "TANH") if dtype != "int16" else ())):
+        details = {"scale": 1 / 128} if op in ("LOGISTIC", "TANH") else {}
+        net.add(op, [net.input(3, 70)], [3, 70], {0: real(0.2)} if op == "LEAKY_RELU" else None, **details)
+    for op in ("MAX_POOL_2D", "AVERAGE_POOL_2D"):
+        net.pool(net.image(22), op, (3, 2), (2, 1))
+    net.softmax(net.input(3, 11))
+    x = net.input(2, 3, 4, 5)
+    net.add("MEAN", [x, net.integers([1, -2])], [2, 5], {0: byte(0)})
+    net.moved("TRANSPOSE", [x, net.integers([0, 3, 1, 2])], [2, 5, 3, 4])
+    net.moved("PAD", [x, net.integers([[0, 0], [1, 2], [0, 1], [3, 0]])], [2, 6, 5, 8])
+    bounds = [net.integers(values) for values in ([1, 0, -1, 1], [0, 0, 0, 9], [1, 1, -1, 2])]
+    net.moved("STRIDED_SLICE", [x, *bounds], [3, 3, 2], {1: 2, 4: 1})
+    other = net.input(2, 3, 1, 5, **net.quantization(x))
+    net.moved("CONCATENATION", [x, other, x], [2, 3, 9, 5], {0: -2})
+    net.moved("PACK", [other, other], [2, 2, 3, 1, 5], {0: 2, 1: 1})
+    # Keras flattens by computing the new shape.
+    shape = net.add("SHAPE", [x], [4], dtype="int32")
+    batch = net.add("STRIDED_SLICE", [shape, *(net.integers([n]) for n in (0, 1, 1))], [], {4: 1}, dtype="int32")
+    net.moved("RESHAPE", [x, net.add("PACK", [batch, net.integers(60)], [2], {0: 2}, dtype="int32")], [2, 60])
+    if dtype == "float32":
+        stored = net.add("QUANTIZE", [net.input(50)], [50], dtype="uint8", scale=0.003)
+        net.add("DEQUANTIZE", [net.add("QUANTIZE", [stored], [50], dtype="int16", scale=1e-4)], [50])
+    else:
+        net.add("QUANTIZE", [net.input(50)], [50], dtype="int8")
+    if dtype != "int16":
+        net.lstm(net.lstm(net.input(2, 3, 7), 5, time_major=False), 9, time_major=True)
+    return net.bytes()
+
+
+def compiled_operators(dtype, seed):
+    """Those that only the compiler has."""
+    net = Net(dtype, seed)
+    x = net.input(2, 3, 4, 5)
+    net.binary("SQUARED_DIFFERENCE", x, net.input(4, 5))
+    net.binary("PRELU", x, net.constant(5))
+    net.moved("MAXIMUM", [x, net.input(5, **net.quantization(x))], [2, 3, 4, 5])
+    net.add("HARD_SWISH", [x], [2, 3, 4, 5])
+    net.moved("REDUCE_MAX", [x, net.integers([1])], [2, 4, 5])
+    net.add("ARG_MAX", [x, net.integers(2)], [2, 3, 5], dtype=net.pick("int32", "int64"))
+    net.moved("GATHER", [x, net.integers([2, 0, 2, 1])], [2, 4, 4, 5], {0: 1})
+    net.moved("NEAREST", [x, net.integers([6, 7])], [2, 6, 7, 5], {0: byte(0)})
+    net.moved("MIRROR_PAD", [x, net.integers([[0, 0], [2, 1], [0, 3], [0, 0]])], [2, 6, 7, 5], {0: byte(0)})
+    for padding, stride, shape in ((0, 2, [2, 6, 8, 3]), (1, 4, [2, 12, 16, 3])):
+        (_, weights, bias), details = net.weighted(x, [3, 3, 2, 5], 3)
+        net.add(
+            "TRANSPOSE_CONV",
+            [net.integers(shape), weights, x, bias],
+            shape,
+            {0: byte(padding), 1: stride, 2: stride},
+            **details,
+        )
+    net.add("BATCH_MATMUL", [x, net.input(2, 3, 5, 2)], [2, 3, 4, 2], {0: byte(0)}, scale=0.4)
+    net.add("BATCH_MATMUL", [x, net.input(6, 5)], [2, 3, 4, 6], {1: byte(1)}, scale=0.4)
+
+    quantized = dtype == "int8"
+    narrow = {"dtype": "int16", "scale": 1e-4} if quantized else {}
+    features, times = net.constant(6, 5, scale=0.004, zero_point=0), net.constant(6, 4, **narrow)
+    bias = net.integers([5000, -7000, 0]) if quantized else net.constant(3)
+    state = net.tensor([2, 24], variable=True, **narrow)
+    net.add("SVDF", [net.input(2, 5), features, times, bias, state], [2, 3], {0: 2, 1: byte(1)}, scale=0.2)
+    return net.bytes()
+
+
+def streaming(dtype, seed):
+    """A convolution over a ring of frames in a resource variable, which an initialiser fills."""
+    net = Net(dtype, seed)
+    same = {"scale": 0.05, "zero_point": 4}
+
+    def handle():
+        variable = net.add("VAR_HANDLE", [], [], {1: "ring"}, dtype="int32")
+        net.tensors[variable][1] = byte(13)
+        return variable
+
+    net.add("ASSIGN_VARIABLE", [handle(), net.constant(1, 3, 1, 6, **same)], None)
+    net.other_graphs.append(net.graph())
+    net.tensors, net.operators = [], []
+    net.add("CALL_ONCE", [], None, {0: 1})
+    ring = handle()
+    frames = [net.add("READ_VARIABLE", [ring], [1, 3, 1, 6], **same), net.input(1, 1, 1, 6, **same)]
+    window = net.moved("CONCATENATION", frames, [1, 4, 1, 6], {0: 1})
+    bounds = [net.integers(values) for values in ([0, 1, 0, 0], [1, 4, 1, 6], [1, 1, 1, 1])]
+    net.add("ASSIGN_VARIABLE", [ring, net.moved("STRIDED_SLICE", [window, *bounds], [1, 3, 1, 6])], None)
+    net.conv(window, 5, (4, 1), same=False)
+    return net.bytes()
+
+
+def onnx_network(dtype, seed):
+    """A residual network with a GRU beside it: in float, or with QuantizeLinear and DequantizeLinear around its nodes."""
+    random, nodes, constants = np.random.default_rng(seed), [], {}
+
+    def constant(value):
+        constants[name := f"c{len(constants)}"] = np.asarray(value)
+        return name
+
+    def add(op, *inputs, **attributes):
+        nodes.append(helper.make_node(op, inputs, [name := f"n{len(nodes)}"], **attributes))
+        return name
+
+    def stored(x, scale):
+        parameters = constant(np.float32(scale)), constant(np.array(100 if dtype == "uint8" else -20, dtype))
+        return x if dtype == "float32" else add("DequantizeLinear", add("QuantizeLinear", x, *parameters), *parameters)
+
+    def weights(*shape):
+        values, scales = random.integers(-127, 128, shape, np.int8), np.float32(random.uniform(0.001, 0.003, shape[0]))
+        return add("DequantizeLinear", constant(values), constant(scales), axis=0)
+
+    def floats(*shape):
+        return constant(np.float32(random.uniform(-0.5, 0.5, shape)))
+
+    x = stored(add("Relu", add("Conv", stored("x", 0.007), weights(10, 3, 3, 3), pads=[1, 0, 1, 2])), 0.006)
+    y = stored(add("Conv", x, weights(10, 1, 3, 3), pads=[1] * 4, group=10), 0.005)
+    x = stored(add("MaxPool", stored(add("Add", x, y), 0.01), kernel_shape=[2, 2]), 0.01)
+    x = stored(add("AveragePool", x, kernel_shape=[3, 3], pads=[1] * 4, count_include_pad=1), 0.008)
+    x = stored(add("GlobalAveragePool", stored(add("Sigmoid", x), 0.007)), 0.006)
+    x = stored(add("Gemm", add("Flatten", x), weights(5, 10), transB=1), 0.01)
+    outputs = [stored(add("Softmax", x), 0.004), y]
+    inputs = {"x": [1, 3, 7, 6]}
+    if dtype == "float32":
+        inputs["s"] = [4, 2, 3]
+        for reset in (0, 1):
+            operands = floats(2, 15, 3), floats(2, 15, 5), floats(2, 30)
+            outputs.append(
+                add("GRU", "s", *operands, hidden_size=5, direction="bidirectional", linear_before_reset=reset)
+            )
+        outputs.append(add("RNN", "s", floats(1, 5, 3), floats(1, 5, 5), hidden_size=5))
+    model = onnx_model(nodes, inputs, dict.fromkeys(outputs), constants, TensorProto.FLOAT)
+    return model.SerializeToString()
+
+
+INTERPRETED = [
+    (make, dtype) for make in (layers, residual_blocks, small_operators) for dtype in ("int8", "int16", "float32")
+]
+COMPILED = [
+    *INTERPRETED,
+    (layers, "uint8"),
+    (residual_blocks, "uint8"),
+    *((make, dtype) for make in (compiled_operators, streaming) for dtype in ("int8", "float32")),
+    *((onnx_network, dtype) for dtype in ("int8", "uint8", "float32")),
+]
