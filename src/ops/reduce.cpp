@@ -8,7 +8,7 @@
 namespace edgewise {
 namespace {
 
-constexpr std::string_view kNames[] = {"Sum", "Mean", "Product", "ReduceMin", "ReduceMax"};
+constexpr std::string_view kReduceNames[] = {"Sum", "Mean", "Product", "ReduceMin", "ReduceMax"};
 
 /// Long float sums are kept in double.
 template <typename Wide>
@@ -99,7 +99,7 @@ int64_t find_extreme(const ArgExtreme& op, const Wide* values, int64_t count) {
 
 }  // namespace
 
-std::string_view Reduce::name() const { return kNames[static_cast<size_t>(kind)]; }
+std::string_view Reduce::name() const { return kReduceNames[static_cast<size_t>(kind)]; }
 
 void Reduce::infer(Inference& inference) const {
   const TensorType& input = inference.input(0);
