@@ -33,6 +33,9 @@ class IntegerBuilder {
     builder_.set_origins({});
     for (size_t i = 0; i < floats_.outputs.size(); ++i) result_.graph.outputs.push_back(output(i));
     remove_dead_nodes(result_.graph);
+    std::set<TensorId> written;
+    for (const Node& node : result_.graph.nodes) written.insert(node.outputs.begin(), node.outputs.end());
+    std::erase_if(result_.twins, [&](const auto& entry) { return !written.contains(entry.second.id); });
     return std::move(result_);
   }
 

@@ -77,6 +77,8 @@ Role role_of(const Graph& graph, const Node& node) {
   const auto is_real = [&](TensorId id) { return id != kNoTensor && graph.type(id).element == DataType::Float32; };
   const Op& op = node.op;
   if (std::ranges::none_of(node.inputs, is_real) && std::ranges::none_of(node.outputs, is_real)) return Role::None;
+  const auto is_empty = [&](TensorId id) { return id != kNoTensor && graph.type(id).size() == 0; };
+  if (std::ranges::any_of(node.inputs, is_empty)) return Role::Float;
   if (op.as<ArgExtreme>()) return Role::Ranks;
   if (node.outputs.size() != 1 || !is_real(node.output()) || std::ranges::none_of(node.inputs, is_real))
     return Role::Float;

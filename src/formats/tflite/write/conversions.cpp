@@ -125,6 +125,7 @@ TensorId write_quantize(Translator& graph, const Node& node, const Quantize&) {
   const TensorType input = graph.type(x);
   if (input == output) return x;
   if (has_usual_quantization(output)) {
+    if (output.rank() > kHighestRank && !input.quantization.per_axis()) return in_fewer_axes(graph, node);
     const bool mixes_widths = size_of(input.element) != size_of(output.element) &&
                               (input.element == DataType::UInt8 || output.element == DataType::UInt8);
     const bool direct = input.element == DataType::Float32 || (has_usual_quantization(input) && !mixes_widths);
@@ -151,6 +152,7 @@ TensorId dynamically_rounded(Translator& graph, TensorId x) {
 
 TensorId write_dequantize(Translator& graph, const Node& node, const Dequantize&) {
   const TensorType input = graph.type(node.input(0));
+  if (has_usual_quantization(input) && input.rank() > kHighestRank) return in_fewer_axes(graph, node);
   if (has_usual_quantization(input)) return graph.builtin("DEQUANTIZE", node.inputs, graph.type(node.output()));
   TensorId x = graph.add(Cast{}, node.inputs, DataType::Float32);
   if (!is_quantized(input)) return x;

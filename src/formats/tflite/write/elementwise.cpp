@@ -97,7 +97,25 @@ TensorId quantized_in_parts(Translator& graph, TensorId x, const TensorType& out
   return times(graph.add(sigmoid, {x}, {output.element, *required_quantization(sigmoid, output.element)}));
 }
 
-/// Joins neighbouring axes along which the same operands repeat. If too many are left, every operand is spelt out.
+TensorId truncated_remainder(Translator& graph, TensorId a, TensorId b) {
+  const TensorId multiple = binary(graph, BinaryKind::Mul, binary(graph, BinaryKind::Div, a, b), b);
+  return binary(graph, BinaryKind::Sub, a, multiple);
+}
+
+}  // namespace
+
+std::optional<Quantization> required_quantization(const Op& op, DataType element) {
+  const auto* function = op.as<Unary>();
+  const auto* softmax = op.as<Softmax>();
+  const bool is_tanh = function != nullptr && function->kind == UnaryKind::Tanh;
+  if (!is_tanh && softmax == nullptr && (function == nullptr || function->kind != UnaryKind::Sigmoid)) return {};
+  if (element == DataType::Int16) return Quantization{{0x1p-15F}, {0}};
+  const int32_t middle = element == DataType::UInt8 ? 128 : 0;
+  if (is_tanh) return Quantization{{0x1p-7F}, {middle}};
+  if (softmax != nullptr && softmax->logarithm) return Quantization{{0x1p-4F}, {middle + 127}};
+  return Quantization{{0x1p-8F}, {middle - 128}};
+}
+
 TensorId in_fewer_axes(Translator& graph, const Node& node) {
   const TensorType output = graph.type(node.output());
   std::vector<Shape> shapes(node.inputs.size());
@@ -122,25 +140,6 @@ TensorId in_fewer_axes(Translator& graph, const Node& node) {
   return reshape(graph, graph.add(node.op, std::move(inputs), output), output.shape);
 }
 
-TensorId truncated_remainder(Translator& graph, TensorId a, TensorId b) {
-  const TensorId multiple = binary(graph, BinaryKind::Mul, binary(graph, BinaryKind::Div, a, b), b);
-  return binary(graph, BinaryKind::Sub, a, multiple);
-}
-
-}  // namespace
-
-std::optional<Quantization> required_quantization(const Op& op, DataType element) {
-  const auto* function = op.as<Unary>();
-  const auto* softmax = op.as<Softmax>();
-  const bool is_tanh = function != nullptr && function->kind == UnaryKind::Tanh;
-  if (!is_tanh && softmax == nullptr && (function == nullptr || function->kind != UnaryKind::Sigmoid)) return {};
-  if (element == DataType::Int16) return Quantization{{0x1p-15F}, {0}};
-  const int32_t middle = element == DataType::UInt8 ? 128 : 0;
-  if (is_tanh) return Quantization{{0x1p-7F}, {middle}};
-  if (softmax != nullptr && softmax->logarithm) return Quantization{{0x1p-4F}, {middle + 127}};
-  return Quantization{{0x1p-8F}, {middle - 128}};
-}
-
 TensorId write_function(Translator& graph, const Node& node, std::string_view name, const Options& options) {
   const TensorType output = graph.type(node.output());
   require_supported(graph.element(node.input(0)) == output.element, "TFLite's {} cannot change the type", name);
@@ -153,6 +152,7 @@ TensorId write_function(Translator& graph, const Node& node, std::string_view na
 TensorId write_unary(Translator& graph, const Node& node, const Unary& op) {
   const TensorId x = node.input(0);
   const TensorType output = graph.type(node.output());
+  if (output.rank() > kHighestRank) return in_fewer_axes(graph, node);
   if (op.kind == UnaryKind::Clip) return write_clip(graph, x, output, {op.alpha, op.beta});
   if (op.kind == UnaryKind::IsNan) return binary(graph, BinaryKind::NotEqual, x, x);
   if (is_quantized(output) && is_8_bit(output.element)) {

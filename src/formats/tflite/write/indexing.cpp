@@ -88,6 +88,7 @@ TensorId write_scatter_nd(Translator& graph, const Node& node, const ScatterNd& 
   if (op.kind == ScatterKind::Replace && graph.is_constant(node.input(1))) return replace_by_gathering(graph, node);
   require_supported(op.kind == ScatterKind::Replace || op.kind == ScatterKind::Add, "TFLite's SCATTER_ND only adds");
   const int64_t depth = graph.dimension(node.input(1), -1);
+  require_supported(depth > 0, "its indices are empty");
   const int64_t count = graph.size(node.input(1)) / depth;
   const TensorId indices = reshape(
       graph, plain_indices(graph, node.input(1), {output.shape.begin(), output.shape.begin() + depth}), {count, depth});

@@ -35,6 +35,19 @@ TensorId quantized_sum(Translator& graph, TensorId x, const Reduce& op, const Te
   return graph.add(Binary{BinaryKind::Mul}, {graph.add(Reduce{ReduceKind::Mean, op.axes}, {x}, mean), factor}, output);
 }
 
+/// Reduces the last run of neighbouring axes in a view of three, and leaves any others to the same treatment.
+TensorId run_by_run(Translator& graph, TensorId x, Reduce op, const TensorType& output) {
+  Shape shape = graph.shape(x);
+  const int end = op.axes.back() + 1;
+  int first = end;
+  for (; !op.axes.empty() && op.axes.back() == first - 1; op.axes.pop_back()) --first;
+  x = reshape(graph, x, {product(shape, 0, first), product(shape, first, end), product(shape, end, output.rank())});
+  x = graph.add(Reduce{op.kind, {1}}, {x}, op.axes.empty() ? output : graph.type(x));
+  std::fill(shape.begin() + first, shape.begin() + end, 1);
+  x = reshape(graph, x, shape);
+  return op.axes.empty() ? x : graph.add(op, {x}, output);
+}
+
 TensorId axis_operand(Translator& graph, int axis) { return graph.add_scalar(axis, DataType::Int32); }
 
 }  // namespace
@@ -44,6 +57,7 @@ TensorId write_reduce(Translator& graph, const Node& node, const Reduce& op) {
   const TensorType output = graph.type(node.output());
   if (graph.shape(x) == output.shape) return graph.requantize(x, output);
   if (is_quantized(output) && op.kind == ReduceKind::Sum) return quantized_sum(graph, x, op, output);
+  if (output.rank() > kUsualRank) return run_by_run(graph, x, op, output);
   const ElementType written = op.kind == ReduceKind::Mean ? output : graph.type(x);
   require_supported(written.element == graph.element(x), "TFLite's MEAN cannot change the type");
   const TensorId result =
@@ -76,6 +90,11 @@ TensorId write_softmax(Translator& graph, const Node& node, const Softmax& op) {
   if (op.axis != output.rank() - 1) {
     simpler.axis = output.rank() - 1;
     return move_axis(graph, graph.add(simpler, {move_axis(graph, x, op.axis, -1)}, output), -1, op.axis);
+  }
+  if (output.rank() > kUsualRank) {
+    simpler.axis = 1;
+    const TensorId rows = reshape(graph, x, {product(output.shape, 0, op.axis), output.shape.back()});
+    return reshape(graph, graph.add(simpler, {rows}, output), output.shape);
   }
   if (op.beta != 1 && (op.logarithm || op.beta <= 0)) {
     require_supported(!is_quantized(output), "TFLite's kernel cannot scale its input by {}", op.beta);

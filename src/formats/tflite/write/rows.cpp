@@ -100,7 +100,8 @@ Results write_node(Translator& graph, const Node& node) {
 
 Results decompose_node(Translator& graph, const Node& node) {
   const WriterRow found = row_of(node.op);
-  const bool applies = found.decompose != nullptr && graph.element(node.input(0)) == DataType::Float32;
+  const bool applies =
+      found.decompose != nullptr && graph.element(node.input(0)) == DataType::Float32 && graph.size(node.output()) > 0;
   return applies ? found.decompose(graph, node) : Results();
 }
 

@@ -37,6 +37,8 @@ namespace edgewise::tflite {
 
 /// Kernels for microcontrollers and NPUs stop here, and many of the others soon after.
 inline constexpr int kUsualRank = 4;
+/// LiteRT's default delegate fails on more, even for an operator that ignores the shape.
+inline constexpr int kHighestRank = 6;
 
 Results write_node(Translator& graph, const Node& node);
 /// Empty if there is nothing to do.
@@ -46,6 +48,8 @@ Results decompose_node(Translator& graph, const Node& node);
 TensorId write_unary(Translator& graph, const Node& node, const Unary& op);
 TensorId write_binary(Translator& graph, const Node& node, const Binary& op);
 TensorId write_select(Translator& graph, const Node& node, const Select& op);
+/// Joins neighbouring axes along which the same operands repeat. If too many are left, every operand is spelt out.
+TensorId in_fewer_axes(Translator& graph, const Node& node);
 /// A builtin of one input whose quantised output may be prescribed, followed by the change to the node's own.
 TensorId write_function(Translator& graph, const Node& node, std::string_view name, const Options& options = {});
 
