@@ -1,5 +1,7 @@
 // GpuAcc's 1x1 convolution beside CLBlast's SGEMM, for MobileNet's shapes, on the device that GpuAcc would use.
 //
+//     gpu_pointwise [OPENCL_LIBRARY]
+//
 // Both take the same operands, which are already on the device, and must agree. Each is timed by the host's clock over
 // batches of launches that end in one wait, in turn, and the quickest batch counts. Only GpuAcc adds a bias and clamps.
 
@@ -128,9 +130,9 @@ void race(const std::shared_ptr<gpu_acc::Queue>& queue, const Pointwise& shape) 
 }  // namespace
 }  // namespace edgewise
 
-int main() try {
+int main(int argc, char** argv) try {
   using namespace edgewise;
-  const auto queue = std::make_shared<gpu_acc::Queue>(gpu_acc::Device::shared(""));
+  const auto queue = std::make_shared<gpu_acc::Queue>(gpu_acc::Device::shared(argc > 1 ? argv[1] : ""));
   fmt::print("{}\n\n", queue->device().info.description);
   fmt::print("| MobileNet | Image | Channels | GpuAcc ms | GMAC/s | CLBlast ms | GMAC/s | Speed-up |\n");
   fmt::print("|---|---|---|--:|--:|--:|--:|--:|\n");

@@ -79,10 +79,10 @@ std::vector<DeviceInfo> usable_devices(const Api& api) {
           join({name, text(CL_DEVICE_VENDOR), version, text(CL_DRIVER_VERSION),
                 query_text(api.GetPlatformInfo, platform, CL_PLATFORM_VERSION), std::to_string(sizeof(void*))},
                "\n");
-      devices.push_back({platform, id, name, description, identity, traits});
+      const auto later = [&](const DeviceInfo& other) { return traits.is_gpu && !other.traits.is_gpu; };
+      devices.insert(std::ranges::find_if(devices, later), {platform, id, name, description, identity, traits});
     }
   }
-  std::ranges::stable_partition(devices, [](const DeviceInfo& device) { return device.traits.is_gpu; });
   return devices;
 }
 
