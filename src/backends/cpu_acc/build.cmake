@@ -35,7 +35,8 @@ endif()
 edgewise_add_instruction_set(portable all_kernels)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^arm")
   # NEON flushes subnormals here, so GCC keeps floats out of it unless told this. None of its other liberties is wanted.
-  set(float_vectors -funsafe-math-optimizations -fno-associative-math -fno-reciprocal-math -fsigned-zeros)
+  set(float_vectors -funsafe-math-optimizations -fno-associative-math -fno-reciprocal-math -fsigned-zeros
+                    -ftrapping-math)
   edgewise_add_instruction_set(neon all_kernels -march=armv7-a -mfpu=neon "$<$<CXX_COMPILER_ID:GNU>:${float_vectors}>")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(avx2 -mavx2 -mfma)
