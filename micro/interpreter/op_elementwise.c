@@ -185,7 +185,9 @@ static void prepare_conversion(ew_node* node) {
 
 static void run_conversion(const void* data, const ew_memory* memory) {
   const unary_step* step = (const unary_step*)data;
-  if (step->unary.input.type == EW_FLOAT32 || step->unary.output.type == EW_FLOAT32) {
+  if (step->unary.input.type == EW_FLOAT32 && step->unary.output.type != EW_FLOAT32) {
+    ew_quantize_floats(&step->unary, 0, (const float*)ew_at(memory, step->input), ew_at(memory, step->output));
+  } else if (step->unary.output.type == EW_FLOAT32) {
     ew_map_real(&step->unary, NULL, 0, ew_at(memory, step->input), ew_at(memory, step->output));
   } else {
     ew_requantize(&step->unary, &step->above, &step->above, ew_at(memory, step->input), ew_at(memory, step->output));

@@ -1,9 +1,10 @@
 // CONV_2D, DEPTHWISE_CONV_2D and FULLY_CONNECTED. The weights stay in the file, as it lays them out.
 #include "micro/interpreter/node.h"
 #include "micro/kernels/conv.h"
+#include "micro/kernels/conv_float.h"
+#include "micro/kernels/conv_integer.h"
 #include "micro/kernels/dense.h"
 #include "micro/kernels/depthwise.h"
-#include "micro/kernels/direct.h"
 
 enum { kConv2d = 3, kDepthwiseConv2d = 4, kFullyConnected = 9 };
 enum { kDirect, kTiles, kRows, kChannels };
@@ -106,6 +107,7 @@ static void transpose_weights(ew_node* node, const ew_operand* weights, linear_s
   const int32_t channels = step->layer.window.output_channels, taps = weights->elements / channels;
   const int32_t padded = step->layer.filter_step = ew_round_up(taps, 4);
   int8_t* filters = (int8_t*)ew_node_table(node, channels * padded, &step->weights);
+  if (filters != NULL) memset(filters, 0, (size_t)channels * (size_t)padded);
   const int8_t* stored = (const int8_t*)node->reader->data + (weights->place - EW_IN_MODEL);
   for (int32_t i = 0; filters != NULL && i < weights->elements; ++i)
     filters[i % channels * padded + i / channels] = stored[i];

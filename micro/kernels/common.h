@@ -35,6 +35,8 @@
 /// A function in assembly alone, which may use every register whatever the optimisation level.
 #define EW_ASSEMBLY static __attribute__((unused, naked, noinline)) EW_CODE
 #define EW_UNUSED __attribute__((unused))
+/// Inlines all that a function calls, so that constant arguments reach the bottom.
+#define EW_FLATTEN __attribute__((flatten))
 #define EW_MOVE __builtin_memcpy
 /// Stands between layers, which use the same memory for different types.
 #define EW_BARRIER() __asm__ volatile("" ::: "memory")
@@ -42,6 +44,7 @@
 #define EW_KERNEL static EW_CODE
 #define EW_INLINE static inline
 #define EW_UNUSED
+#define EW_FLATTEN
 #define EW_MOVE memcpy
 #define EW_BARRIER()
 #endif

@@ -14,6 +14,15 @@ typedef struct {
   int32_t columns;
 } ew_tap_list;
 
+/// Sets all but the taps themselves.
+EW_KERNEL void ew_find_taps(const ew_window* window, const int8_t* input, const ew_pixel* pixel, ew_tap_list* list) {
+  const ew_span rows = ew_span_at(&window->y, pixel->y), columns = ew_span_at(&window->x, pixel->x);
+  list->count = rows.count * columns.count;
+  list->first = rows.first * window->x.size + columns.first;
+  list->columns = list->count > 0 ? columns.count : 0;
+  list->input = list->count > 0 ? input + ew_window_start(window, pixel->image, rows, columns) : input;
+}
+
 EW_KERNEL void ew_list_taps(const ew_window* window, const ew_tap_list* list) {
   const int32_t channels = window->input_channels;
   const int32_t across = ew_column_step(window), down = ew_row_step(window), weights_down = window->x.size * channels;
@@ -47,7 +56,11 @@ EW_KERNEL void ew_depthwise_s8(const ew_linear* linear, const int8_t* input, int
     lists[i] = empty;
   }
   ew_pixel pixel = {0, 0, 0};
-  ew_span rows = {0, 0, 0};
+  // Before `inner_end`, a window that follows a whole one is whole too.
+  const int32_t room = window->x.input + window->x.padding - (window->x.size - 1) * window->x.dilation;
+  const int32_t inner_end = (room + window->x.stride - 1) / window->x.stride;
+  const int32_t across = ew_min(window->x.stride, window->x.input) * channels;
+  ew_tap_list latest = lists[0];
   ew_depthwise_job job;
   job.input_offset = linear->layer->input_offset;
   ew_tile tile;
@@ -55,12 +68,14 @@ EW_KERNEL void ew_depthwise_s8(const ew_linear* linear, const int8_t* input, int
     tile.pixels = ew_min(left, EW_TILE);
     ew_tap_list* const end = lists + tile.pixels;
     for (ew_tap_list* list = lists; list != end; ++list, ew_next_pixel(window, &pixel)) {
-      if (pixel.x == 0) rows = ew_span_at(&window->y, pixel.y);
-      const ew_span columns = ew_span_at(&window->x, pixel.x);
-      const int32_t count = rows.count * columns.count, first = rows.first * window->x.size + columns.first;
-      if (count > 0) list->input = input + ew_window_start(window, pixel.image, rows, columns);
-      if (count == list->count && first == list->first && columns.count == list->columns) continue;
-      list->count = count, list->first = first, list->columns = columns.count;
+      if (pixel.x > 0 && pixel.x < inner_end && latest.columns == window->x.size) {
+        latest.input += across;
+      } else {
+        ew_find_taps(window, input, &pixel, &latest);
+      }
+      list->input = latest.input;
+      if (latest.count == list->count && latest.first == list->first && latest.columns == list->columns) continue;
+      list->count = latest.count, list->first = latest.first, list->columns = latest.columns;
       ew_list_taps(window, list);
     }
     for (int32_t c = 0; c < channels; c += EW_BLOCK) {

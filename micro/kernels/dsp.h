@@ -94,7 +94,7 @@ EW_ASSEMBLY void ew_tile_loop(EW_UNUSED const ew_tile_job* job, EW_UNUSED const 
 }
 
 typedef struct {
-  const int8_t* input;
+  const void* input;
   const int8_t* weights;
   int32_t step;
   uint32_t offsets;
@@ -108,33 +108,42 @@ typedef struct {
   "smlad " sum ", r8, r11, " sum "\n" \
   "smlad " sum ", r9, r10, " sum "\n"
 
-#define EW_ROWS_STEP                \
-  "ldr r9, [r0], #4\n"              \
-  "sxtab16 r8, r3, r9\n"            \
-  "sxtab16 r9, r3, r9, ror #8\n"    \
+#define EW_FOUR_ROWS                \
   EW_ROW("[r1, r2]", "r5")          \
   EW_ROW("[r1, r2, lsl #1]", "r6")  \
   EW_ROW("[r1, lr]", "r7")          \
   EW_ROW("[r1], #4", "r4")
 
+/// `load` leaves the even ones of 4 inputs in r8, and the odd ones in r9.
+#define EW_ROWS_LOOP(load)      \
+  "push {r1, r4-r11, lr}\n"     \
+  "ldm r0, {r0-r3, r12}\n"      \
+  "add lr, r2, r2, lsl #1\n"    \
+  "movs r4, #0\n"               \
+  "movs r5, #0\n"               \
+  "movs r6, #0\n"               \
+  "movs r7, #0\n"               \
+  "tst r12, #1\n"               \
+  "bne 2f\n"                    \
+  "1:" load EW_FOUR_ROWS        \
+  "2:" load EW_FOUR_ROWS        \
+  "subs r12, r12, #2\n"         \
+  "bgt 1b\n"                    \
+  "pop {r1}\n"                  \
+  "stm r1, {r4-r7}\n"           \
+  "pop {r4-r11, pc}\n"
+
 EW_ASSEMBLY void ew_rows_loop(EW_UNUSED const ew_rows_job* job, EW_UNUSED int32_t* sums) {
-  __asm__(
-      "push {r1, r4-r11, lr}\n"
-      "ldm r0, {r0-r3, r12}\n"
-      "add lr, r2, r2, lsl #1\n"
-      "movs r4, #0\n"
-      "movs r5, #0\n"
-      "movs r6, #0\n"
-      "movs r7, #0\n"
-      "tst r12, #1\n"
-      "bne 2f\n"
-      "1:" EW_ROWS_STEP
-      "2:" EW_ROWS_STEP
-      "subs r12, r12, #2\n"
-      "bgt 1b\n"
-      "pop {r1}\n"
-      "stm r1, {r4-r7}\n"
-      "pop {r4-r11, pc}\n");
+  __asm__(EW_ROWS_LOOP("ldr r9, [r0], #4\n"
+                       "sxtab16 r8, r3, r9\n"
+                       "sxtab16 r9, r3, r9, ror #8\n"));
+}
+
+EW_ASSEMBLY void ew_rows_loop_s16(EW_UNUSED const ew_rows_job* job, EW_UNUSED int32_t* sums) {
+  __asm__(EW_ROWS_LOOP("ldr r9, [r0, #4]\n"
+                       "ldr r10, [r0], #8\n"
+                       "pkhbt r8, r10, r9, lsl #16\n"
+                       "pkhtb r9, r9, r10, asr #16\n"));
 }
 
 enum { EW_DEPTHWISE_LANES = 4 };
@@ -232,6 +241,19 @@ EW_INLINE void ew_four_rows(const int8_t* input, int32_t offset, const int8_t* w
     for (int32_t row = 0; row < 4; ++row) {
       sums[row] = ew_wrapping_add(sums[row], (input[k] + offset) * weights[row * step + k]);
     }
+  }
+}
+
+EW_INLINE void ew_four_rows_s16(const int16_t* input, const int8_t* weights, int32_t step, int32_t depth,
+                                int32_t* sums) {
+  const ew_rows_job job = {input, weights, step, 0, depth >> 2};
+  if (job.groups > 0) {
+    ew_rows_loop_s16(&job, sums);
+  } else {
+    sums[0] = sums[1] = sums[2] = sums[3] = 0;
+  }
+  for (int32_t k = depth & ~3; k < depth; ++k) {
+    for (int32_t row = 0; row < 4; ++row) sums[row] += input[k] * weights[row * step + k];
   }
 }
 

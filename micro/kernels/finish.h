@@ -61,6 +61,10 @@ EW_INLINE void ew_finish_fractions(const ew_linear* linear, const ew_tile* tile,
       output[3 * stride] = ew_finish_sum(s3, fraction, &format, range);
     }
   }
+  if (pixels == 1 && step == 0) {
+    const ew_fraction fraction = ew_fraction_of(*multipliers, *shifts);
+    for (; sums != end; sums += EW_TILE) *output++ = ew_finish_sum(*sums, fraction, &format, range);
+  }
 #endif
   for (int32_t pixel = 0; sums != end && pixel < pixels; ++pixel) {
     int8_t* results = output + pixel * stride;

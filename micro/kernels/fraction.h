@@ -18,9 +18,9 @@ EW_INLINE ew_fraction ew_fraction_of(int32_t multiplier, int32_t shift) {
 /// The rescaled value plus `addend`. Negative ties round wrongly without `signs`, which a ReLU does not need.
 EW_INLINE int32_t ew_take_fraction(int32_t x, ew_fraction fraction, int32_t addend, int signs) {
 #ifndef EW_PLAIN
-  __asm__("smmlar %0, %0, %1, %0" : "+r"(x) : "r"(fraction.doubled));
+  __asm__("smmlar %0, %1, %2, %1" : "=r"(x) : "r"(x), "r"(fraction.doubled));
   if (signs) x += x >> 31;
-  __asm__("smmlsr %0, %0, %1, %2" : "+r"(x) : "r"(fraction.minus_power), "r"(addend));
+  __asm__("smmlsr %0, %1, %2, %3" : "=r"(x) : "r"(x), "r"(fraction.minus_power), "r"(addend));
   return x;
 #else
   x += (int32_t)(((int64_t)x * fraction.doubled + 0x80000000) >> 32);

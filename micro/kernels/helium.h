@@ -109,7 +109,7 @@ EW_ASSEMBLY void ew_short_tile_loop(EW_UNUSED const ew_tile_job* job, EW_UNUSED 
 }
 
 typedef struct {
-  const int8_t* input;
+  const void* input;
   const int8_t* weights;
   int32_t step;
   int32_t offset;
@@ -143,6 +143,12 @@ EW_ASSEMBLY void ew_offset_rows_loop(EW_UNUSED const ew_rows_job* job, EW_UNUSED
   __asm__(EW_ROWS_LOOP("dlstp.16 lr, lr\n"
                        "1: vldrb.s16 q0, [r0], #8\n"
                        "vadd.i16 q0, q0, r9\n"
+                       EW_FOUR_PRODUCTS("vldrb.s16", "vmladava.s16", "8")));
+}
+
+EW_ASSEMBLY void ew_rows_loop_s16(EW_UNUSED const ew_rows_job* job, EW_UNUSED int32_t* sums) {
+  __asm__(EW_ROWS_LOOP("dlstp.16 lr, lr\n"
+                       "1: vldrh.16 q0, [r0], #16\n"
                        EW_FOUR_PRODUCTS("vldrb.s16", "vmladava.s16", "8")));
 }
 
@@ -226,6 +232,12 @@ EW_INLINE void ew_four_rows(const int8_t* input, int32_t offset, const int8_t* w
   } else {
     ew_rows_loop(&job, sums);
   }
+}
+
+EW_INLINE void ew_four_rows_s16(const int16_t* input, const int8_t* weights, int32_t step, int32_t depth,
+                                int32_t* sums) {
+  const ew_rows_job job = {input, weights, step, 0, depth};
+  ew_rows_loop_s16(&job, sums);
 }
 
 #endif  // EDGEWISE_MICRO_KERNELS_HELIUM_H_

@@ -8,6 +8,7 @@ typedef struct {
   ew_window window;
   int32_t groups;
   /// A weight is at `output channel * filter_step + tap * tap_step + input channel of the group`.
+  /// Any gap between filters holds zeros.
   int32_t filter_step, tap_step;
   int32_t input_zero_point;
   /// Added to each input: the zero point's negative, or 0 where that is folded into the bias.

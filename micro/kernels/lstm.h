@@ -19,7 +19,8 @@ EW_INLINE int32_t ew_lstm_scratch_bytes(int32_t units) {
   return units * (int32_t)(2 * sizeof(int32_t) + 4 * sizeof(int16_t));
 }
 
-EW_KERNEL int32_t ew_tanh_16(int32_t x, int32_t integer_bits) { return ew_tanh(x, integer_bits, 16); }
+EW_KERNEL EW_FLATTEN int32_t ew_tanh_16(int32_t x, int32_t integer_bits) { return ew_tanh(x, integer_bits, 16); }
+EW_KERNEL EW_FLATTEN int32_t ew_gate_logistic(int32_t x) { return ew_logistic(x, 3, 16); }
 
 EW_KERNEL void ew_lstm_products(const int8_t* values, int32_t offset, const void* weights, int32_t depth,
                                 const void* bias, int32_t units, int32_t* sums) {
@@ -43,7 +44,7 @@ EW_KERNEL void ew_lstm_s8(const ew_lstm* lstm, const ew_gate* gates, const int8_
         for (int32_t u = 0; u < units; ++u) {
           const int64_t first = ew_saturate(ew_apply(sums[u], a.multiplier, a.shift), 16);
           const int32_t x = ew_saturate(first + ew_apply(sums[units + u], b.multiplier, b.shift), 16);
-          values[4 * u + g] = (int16_t)ew_saturate(g == EW_CANDIDATE ? ew_tanh_16(x, 3) : ew_logistic(x, 3, 16), 16);
+          values[4 * u + g] = (int16_t)ew_saturate(g == EW_CANDIDATE ? ew_tanh_16(x, 3) : ew_gate_logistic(x), 16);
         }
       }
       for (int32_t u = 0; u < units; ++u) {

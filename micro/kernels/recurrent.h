@@ -2,7 +2,6 @@
 #ifndef EDGEWISE_MICRO_KERNELS_RECURRENT_H_
 #define EDGEWISE_MICRO_KERNELS_RECURRENT_H_
 
-#include "micro/kernels/direct.h"
 #include "micro/kernels/sequence.h"
 
 typedef struct {
@@ -23,7 +22,13 @@ typedef struct {
 } ew_cell;
 
 EW_KERNEL float ew_unit_product(const void* weights, int32_t unit, const float* values, int32_t length) {
-  return ew_dot_f32(values, (const float*)weights + unit * length, length, 0);
+  const float* row = (const float*)weights + unit * length;
+  float sum = 0;
+  int32_t i = 0;
+  for (; i + 4 <= length; i += 4)
+    sum += values[i] * row[i] + values[i + 1] * row[i + 1] + values[i + 2] * row[i + 2] + values[i + 3] * row[i + 3];
+  for (; i < length; ++i) sum += values[i] * row[i];
+  return sum;
 }
 
 /// `sums` is [gates, units]: the input's share of each gate.

@@ -40,6 +40,27 @@ EW_KERNEL void ew_requantize(const ew_unary* unary, const ew_factor* below, cons
   }
 }
 
+/// From float32 to 8 or 16 bits. Ties go to even, or else away from zero.
+EW_KERNEL void ew_quantize_floats(const ew_unary* unary, int to_even, const float* input, void* output) {
+  const ew_format format = unary->output;
+  const float low = (float)(format.min - format.zero_point), high = (float)(format.max - format.zero_point);
+  for (int32_t i = 0, count = unary->count; i < count; ++i) {
+    float x = input[i] / format.scale;
+    x = x >= low ? (x <= high ? x : high) : x < low ? low : 0;
+    // Adding 1.5 * 2^23 leaves the rounded integer in the lowest bits.
+    const float shifted = x + 12582912.0F;
+    const int32_t steps =
+        to_even ? (int32_t)ew_load_word(&shifted) - 0x4B400000 : (int32_t)(x + (x < 0 ? -0.49999997F : 0.49999997F));
+    ew_store(format.type == EW_INT16 ? EW_INT16 : EW_INT8, output, i, steps + format.zero_point);
+  }
+}
+
+/// Between 513 samples that span the range of int16.
+EW_KERNEL void ew_interpolate_s16(const ew_unary* unary, const int16_t* samples, const int16_t* input,
+                                  int16_t* output) {
+  for (int32_t i = 0; i < unary->count; ++i) output[i] = ew_interpolate(samples, input[i]);
+}
+
 /// On real values. Without a function it only quantises or dequantises.
 EW_KERNEL void ew_map_real(const ew_unary* unary, float (*function)(float), int to_even, const void* input,
                            void* output) {

@@ -76,9 +76,8 @@ const struct {name}_weights {name}_weights = {{
 )";
 
 constexpr std::string_view kSelfTestText = R"(#include "{name}.h"
-{math}
-#define EW_NO_HELIUM 1
-{driver}{expected}
+#include "{name}_test_driver.h"
+{math}{expected}
 static const ew_test_port kPorts[] = {{
 {ports}}};
 
@@ -148,6 +147,8 @@ class BundleWriter {
             {name_ + "_weights.h", banner + weights_header()},
             {name_ + "_weights.c", banner + weights()},
             {name_ + "_self_test.c", banner + self_test()},
+            {name_ + "_test_driver.h",
+             banner + "#define EW_NO_HELIUM 1\n" + amalgamate({"micro/self_test.h"}, *model_.target)},
             {name_ + "_bundle.cmake", fill(kCmakeText, fmt::arg("math", links_libm ? libm : ""))},
             {name_ + ".weights.bin", image},
             {name_ + ".weights.txt", c_values(DataType::UInt8, bytes_of(image), 1)}};
@@ -243,8 +244,7 @@ class BundleWriter {
     }
     std::string layers;
     for (size_t i = 0; i < model_.layers.size(); ++i) layers += fmt::format("    \"{}\",\n", layer_title(model_, i));
-    return fill(kSelfTestText, fmt::arg("math", math_include(expected)),
-                fmt::arg("driver", amalgamate({"micro/self_test.h"}, *model_.target)), fmt::arg("expected", expected),
+    return fill(kSelfTestText, fmt::arg("math", math_include(expected)), fmt::arg("expected", expected),
                 fmt::arg("ports", ports), fmt::arg("layers", layers), fmt::arg("tolerance", model_.tolerance));
   }
 

@@ -6,6 +6,7 @@
 #include "ops/integer_lstm.h"
 #include "ops/linear.h"
 #include "ops/movement.h"
+#include "ops/normalize.h"
 #include "ops/pool.h"
 #include "ops/recurrent.h"
 #include "ops/reduce.h"
@@ -41,6 +42,7 @@ constexpr Emitter kEmitters[] = {
     emitter<Cast>(emit_cast),
     emitter<Reduce>(emit_reduce),
     emitter<ArgExtreme>(emit_arg_extreme),
+    emitter<Normalize>(emit_normalize),
     emitter<Softmax>(emit_softmax),
     emitter<Transpose>(emit_transpose),
     emitter<Slice>(emit_slice),

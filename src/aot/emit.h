@@ -9,6 +9,7 @@
 #include "aot/whole_graph.h"
 #include "ops/binary.h"
 #include "ops/checks.h"
+#include "ops/sampled_function.h"
 #include "ops/unary.h"
 #include "ops/window.h"
 
@@ -29,6 +30,8 @@ void emit_binary(Listing& listing, const Node& node);
 void emit_quantize(Listing& listing, const Node& node);
 void emit_dequantize(Listing& listing, const Node& node);
 void emit_cast(Listing& listing, const Node& node);
+/// Adds the samples to the weights, and gives their address.
+std::string samples_of(Listing& listing, std::string_view role, const SampledFunction& function);
 /// Defines the function in C, and gives its name.
 std::string real_function(Listing& listing, const Unary& op);
 
@@ -45,6 +48,7 @@ struct QuickAdd {
 void emit_pool(Listing& listing, const Node& node);
 void emit_reduce(Listing& listing, const Node& node);
 void emit_arg_extreme(Listing& listing, const Node& node);
+void emit_normalize(Listing& listing, const Node& node);
 void emit_softmax(Listing& listing, const Node& node);
 /// Over images [N, H, W, C].
 ew_window window_of(const Window& window, const Shape& input, const Shape& output);

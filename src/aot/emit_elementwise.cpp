@@ -7,6 +7,7 @@
 #include "micro/kernels/add.h"
 #include "ops/convert.h"
 #include "ops/quantized_binary.h"
+#include "ops/quantized_unary.h"
 #include "ops/strided.h"
 
 namespace edgewise::aot {
@@ -48,7 +49,7 @@ bool emit_table(Listing& listing, const Node& node) {
 
 /// Calls a kernel that takes an ew_unary, these arguments, the input and the output.
 void call_unary(Listing& listing, const Node& node, std::string_view kernel, std::vector<std::string> arguments,
-                Clamp clamp = {}) {
+                Clamp clamp = {}, std::string_view header = "unary.h") {
   const TensorType& input = listing.type(node.input(0));
   const TensorType& output = listing.type(node.output());
   arguments.insert(arguments.begin(), listing.parameters("ew_unary", {fmt::format(".count = {}", input.size()),
@@ -57,7 +58,7 @@ void call_unary(Listing& listing, const Node& node, std::string_view kernel, std
   // Between types, only bytes may be written over what is read.
   arguments.push_back(listing.read(node.input(0), is_8_bit(output.element) ? 0 : elementwise_lead(input, output)));
   arguments.push_back(listing.write(node.output()));
-  listing.call("unary.h", kernel, arguments);
+  listing.call(header, kernel, arguments);
 }
 
 void call_requantize(Listing& listing, const Node& node, const Rescale& below, const Rescale& above, Clamp clamp = {}) {
@@ -137,6 +138,10 @@ std::vector<std::string> recipe_fields(const Binary& op, const TensorType& a, co
 
 }  // namespace
 
+std::string samples_of(Listing& listing, std::string_view role, const SampledFunction& function) {
+  return listing.constant(role, std::vector<int16_t>(function.samples().begin(), function.samples().end()));
+}
+
 std::string real_function(Listing& listing, const Unary& op) {
   return listing.function("float", "float x", real_expression(op));
 }
@@ -177,6 +182,14 @@ void emit_unary(Listing& listing, const Node& node) {
     return call_unary(listing, node, "ew_map_real", {real_function(listing, op), "1"});
   }
   using enum UnaryKind;
+  const QuantizedUnary recipe(op, input, listing.type(node.output()));
+  if (const SampledFunction* function = recipe.sampled()) {
+    return call_unary(listing, node, "ew_interpolate_s16", {samples_of(listing, "samples", *function)});
+  }
+  if (const Rescale* factor = recipe.to_logistic_table()) {
+    return call_unary(listing, node, "ew_logistic_s16",
+                      {"&(const ew_factor)" + c_factor(*factor), op.kind == Tanh ? "1" : "0"}, {}, "logistic.h");
+  }
   require_supported(is_quantized(input) && (op.kind == Clip || op.kind == LeakyRelu), "{} values", input.element);
   const float from = input.quantization.scale();
   const float to = listing.type(node.output()).quantization.scale();
@@ -228,6 +241,9 @@ void emit_quantize(Listing& listing, const Node& node) {
   if (emit_table(listing, node)) return;
   const TensorType& input = listing.type(node.input(0));
   const bool to_even = node.op.as<Quantize>()->rounding == Rounding::NearestEven;
+  if (is_real(input.element) && size_of(listing.type(node.output()).element) <= 2) {
+    return call_unary(listing, node, "ew_quantize_floats", {to_even ? "1" : "0"});
+  }
   if (is_real(input.element) || to_even) return call_unary(listing, node, "ew_map_real", {"NULL", to_even ? "1" : "0"});
   const Rescale rescale =
       Rescale::of(double{input.quantization.scale()} / listing.type(node.output()).quantization.scale());

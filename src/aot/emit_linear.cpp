@@ -4,7 +4,7 @@
 #include "base/checked.h"
 #include "micro/kernels/conv.h"
 #include "micro/kernels/dense.h"
-#include "micro/kernels/direct.h"
+#include "micro/kernels/packed_dense.h"
 #include "ops/linear.h"
 
 namespace edgewise::aot {
@@ -69,7 +69,7 @@ class LinearWriter {
     const std::string transposed = form_.transposed ? "1" : "0";
     const std::string linear = linear_literal(weights, bias, "NULL");
     if (is_real(input_.element)) {
-      return listing_.call("direct.h", "ew_conv_f32",
+      return listing_.call("conv_float.h", "ew_conv_f32",
                            {linear, transposed, c_float(form_.clamp.min), c_float(form_.clamp.max), input, output});
     }
     const DataType bias_type = node_.input(2) != kNoTensor ? listing_.type(node_.input(2)).element : DataType::Int64;
@@ -83,13 +83,16 @@ class LinearWriter {
                                                  ".bias_type = " + type_constant(bias_type), ".rule = EW_SUMS_" + rule,
                                                  ".transposed = " + transposed});
     const std::string zero_points = is_symmetric() ? "NULL" : listing_.constant("zero_points", zero_points_);
-    listing_.call("direct.h", "ew_conv_integer", {linear, form, zero_points, input, output});
+    listing_.call("conv_integer.h", "ew_conv_integer", {linear, form, zero_points, input, output});
   }
 
  private:
   bool to_even() const { return form_.rounding == Rounding::NearestEven; }
   bool is_symmetric() const { return std::ranges::count(zero_points_, 0) == channels_; }
   bool is_depthwise() const { return form_.groups > 1 && form_.groups == channels_ && depth_ == 1; }
+
+  /// For a layer that suits the dense kernels.
+  bool interleaves() const { return listing_.target().isa == Isa::Dsp && taps_ * depth_ % 4 == 0 && channels_ >= 4; }
 
   bool is_quick() const {
     const Graph& graph = listing_.graph();
@@ -108,7 +111,11 @@ class LinearWriter {
     const int64_t lead = dense ? (channels_ <= EW_BLOCK && window_.batch == 1 ? 0 : Listing::kApart)
                                : lead_of(window_, {.tile = EW_TILE, .rereads = rereads});
     const std::string input = listing_.read_signed(node_.input(0), lead);
-    if (dense) return listing_.call("dense.h", "ew_dense_s8", {linear, input, listing_.write_signed(node_.output())});
+    if (dense) {
+      return listing_.call(interleaves() ? "packed_dense.h" : "dense.h",
+                           interleaves() ? "ew_packed_dense_s8" : "ew_dense_s8",
+                           {linear, input, listing_.write_signed(node_.output())});
+    }
     if (is_depthwise()) {
       return listing_.call("depthwise.h", "ew_depthwise_s8",
                            {linear, input, listing_.write_signed(node_.output()),
@@ -146,15 +153,17 @@ class LinearWriter {
     const int32_t size = taps_ * depth_;
     filter_step_ = is_depthwise() ? 1 : dense ? size : ew_round_up(size, 4);
     if (is_depthwise()) tap_step_ = channels_;
-    std::vector<int8_t> weights(static_cast<size_t>(channels_) * std::max(size, filter_step_));
-    std::vector<int32_t> bias(channels_);
+    const bool interleaved = dense && interleaves();
+    std::vector<int32_t> bias(interleaved ? ew_round_up(channels_, 4) : channels_);
+    std::vector<int8_t> weights(bias.size() * std::max(size, filter_step_));
     if (node_.input(2) != kNoTensor) {
       std::ranges::copy(ConstantValues(listing_.graph().tensors[node_.input(2)])->values<int32_t>(), bias.begin());
     }
     for (int32_t c = 0; c < channels_; ++c) {
       for (int32_t k = 0; k < size; ++k) {
         const auto weight = static_cast<int8_t>(stored->data<uint8_t>()[c * size + k] ^ flip);
-        weights[c * filter_step_ + k * (is_depthwise() ? channels_ : 1)] = weight;
+        weights[interleaved ? ew_packed_index(c, k, size) : c * filter_step_ + k * (is_depthwise() ? channels_ : 1)] =
+            weight;
         if (!is_depthwise()) bias[c] = ew_wrapping_add(bias[c], weight * input_offset_);
       }
     }

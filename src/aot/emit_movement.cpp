@@ -54,6 +54,33 @@ std::vector<int32_t> padded_positions(const Pad& op, int axis, int64_t length) {
   return {padded.data<int32_t>(), padded.data<int32_t>() + padded.size()};
 }
 
+void emit_bilinear(Listing& listing, const Node& node, const Resize& op) {
+  const TensorType& input = listing.type(node.input(0));
+  const TensorType& output = listing.type(node.output());
+  const bool fixed_point = !is_real(input.element) && op.rounding != Rounding::NearestEven;
+  require_supported(
+      op.axes.size() == 2 && op.axes[0].axis + 1 == op.axes[1].axis && op.axes[0].taps == 2 && op.axes[1].taps == 2,
+      "interpolation that is not bilinear");
+  require_supported(fixed_point ? input.element == DataType::Int8 || input.element == DataType::Int16
+                                : is_real(input.element) || is_quantized(input),
+                    "{} values", input.element);
+  std::vector<int32_t> sources = op.axes[0].sources;
+  std::vector<float> weights = op.axes[0].weights;
+  sources.insert(sources.end(), op.axes[1].sources.begin(), op.axes[1].sources.end());
+  weights.insert(weights.end(), op.axes[1].weights.begin(), op.axes[1].weights.end());
+  const int y = op.axes[0].axis;
+  const std::string resize = listing.parameters(
+      "ew_resize",
+      {fmt::format(".outer = {}, .inner = {}", product(input.shape, 0, y), product(input.shape, y + 2, input.rank())),
+       fmt::format(".input_height = {}, .input_width = {}", input.shape[y], input.shape[y + 1]),
+       fmt::format(".output_height = {}, .output_width = {}", output.shape[y], output.shape[y + 1]),
+       fmt::format(".fixed_point = {:d}", fixed_point), ".input = " + c_format(input),
+       ".output = " + c_format(output)});
+  listing.call("resize.h", "ew_resize_linear",
+               {resize, listing.constant("sources", sources), listing.constant("weights", weights),
+                listing.read(node.input(0)), listing.write(node.output())});
+}
+
 }  // namespace
 
 std::string advanced(const std::string& pointer, DataType element, int64_t count, bool writable) {
@@ -163,9 +190,7 @@ void emit_gather(Listing& listing, const Node& node) {
 
 void emit_resize(Listing& listing, const Node& node) {
   const Resize& op = *node.op.as<Resize>();
-  require_supported(op.interpolation == Interpolation::Nearest &&
-                        ElementType(listing.type(node.input(0))) == listing.type(node.output()),
-                    "interpolation");
+  if (op.interpolation != Interpolation::Nearest) return emit_bilinear(listing, node, op);
   std::vector<Picks> axes;
   for (const ResizeAxis& axis : op.axes) axes.push_back({axis.axis, axis.sources});
   emit_picks(listing, node, axes);

@@ -2,9 +2,11 @@
 #include "aot/c_text.h"
 #include "aot/emit.h"
 #include "base/text.h"
+#include "ops/normalize.h"
 #include "ops/pool.h"
 #include "ops/quantized_mean.h"
 #include "ops/softmax_recipe.h"
+#include "ops/strided.h"
 
 namespace edgewise::aot {
 namespace {
@@ -18,8 +20,15 @@ std::string lanes_of(Listing& listing, const Node& node, int first, int last, co
                                          ".input = " + c_format(input), ".output = " + output_format});
 }
 
-std::string samples_of(Listing& listing, std::string_view role, const SampledFunction& function) {
-  return listing.constant(role, std::vector<int16_t>(function.samples().begin(), function.samples().end()));
+/// The first and the last of some axes, which must be neighbours but for those of length 1.
+std::pair<int, int> run_of_axes(const std::vector<int>& axes, const Shape& shape) {
+  std::vector<int> long_axes = axes;
+  std::erase_if(long_axes, [&](int axis) { return shape[axis] == 1; });
+  if (long_axes.empty()) return {0, -1};
+  for (int axis = long_axes.front(); axis < long_axes.back(); ++axis) {
+    require_supported(shape[axis] == 1 || std::ranges::count(axes, axis) > 0, "axes that are not neighbours");
+  }
+  return {long_axes.front(), long_axes.back()};
 }
 
 }  // namespace
@@ -80,12 +89,7 @@ void emit_reduce(Listing& listing, const Node& node) {
   const TensorType& input = listing.type(node.input(0));
   const TensorType& output = listing.type(node.output());
   require_supported(op.kind != ReduceKind::Product, "any type");
-  std::vector<int> axes = op.axes;
-  std::erase_if(axes, [&](int axis) { return input.shape[axis] == 1; });
-  const int first = axes.empty() ? 0 : axes.front();
-  const int last = axes.empty() ? -1 : axes.back();
-  require_supported(product(input.shape, first, last + 1) * output.size() == input.size(),
-                    "axes that are not neighbours");
+  const auto [first, last] = run_of_axes(op.axes, input.shape);
   const bool sums = op.kind == ReduceKind::Sum || op.kind == ReduceKind::Mean;
   const bool on_reals = is_real(input.element) || (is_quantized(input) && op.rounding == Rounding::NearestEven);
   require_supported(on_reals || (sums ? is_quantized(input) || op.kind == ReduceKind::Sum
@@ -113,6 +117,28 @@ void emit_arg_extreme(Listing& listing, const Node& node) {
   listing.call("lanes.h", "ew_find_extreme",
                {lanes_of(listing, node, op.axis, op.axis, format), op.largest ? "1" : "0",
                 op.last_of_equals ? "1" : "0", listing.read(node.input(0)), listing.write(node.output())});
+}
+
+void emit_normalize(Listing& listing, const Node& node) {
+  const Normalize& op = *node.op.as<Normalize>();
+  const TensorType& type = listing.type(node.output());
+  const auto [first, last] = run_of_axes(op.axes, type.shape);
+  const std::string input = listing.read(node.input(0));
+  const std::string output = listing.write(node.output());
+  listing.call("normalize.h", "ew_normalize_f32",
+               {lanes_of(listing, node, first, last, c_format(type)), op.subtract_mean ? "1" : "0", c_float(op.epsilon),
+                input, output});
+  for (const auto& [id, expression] : {std::pair(node.input(1), "a * b"), std::pair(node.input(2), "a + b")}) {
+    if (id == kNoTensor) continue;
+    const std::string walk =
+        c_walk(type.shape, strides_of(type.shape), broadcast_strides(listing.type(id).shape, type.rank()));
+    const std::string format = c_format(type);
+    listing.call("binary.h", "ew_binary_real",
+                 {listing.parameters("ew_binary",
+                                     {".walk = " + walk, ".a = " + format, ".b = " + format, ".output = " + format}),
+                  listing.function("float", "float a, float b", expression), "-INFINITY", "INFINITY", output,
+                  listing.read(id), output});
+  }
 }
 
 void emit_softmax(Listing& listing, const Node& node) {

@@ -2,6 +2,7 @@
 #include <ostream>
 
 #include "aot/c_text.h"
+#include "base/file.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "cli/json.h"
@@ -20,6 +21,7 @@ struct CompileOptions {
   std::string target;
   std::string folder;
   std::string name;
+  std::string labels;
   std::optional<int64_t> ram;
   bool measure = false;
   bool json = false;
@@ -146,6 +148,7 @@ class Compilation {
     }
     measurement_ = aot::measure_bundle(subject_, model_, inputs);
     OutputGuide guide;
+    if (!options_.labels.empty()) guide.labels = LabelFile(options_.labels, map_file(options_.labels).text());
     std::vector<const Tensor*> outputs;
     for (const SourceSignature::Port& port : entry_.outputs) {
       guide.outputs.push_back(
@@ -184,6 +187,7 @@ int compile_main(const std::vector<std::string>& arguments, std::ostream& out, s
               options.measure);
   add_model_flags(parser, options.model, options.json);
   add_input_flags(parser, options.inputs);
+  parser.text("--labels", "FILE", "Class names, one on each line (default: the model's metadata)", options.labels);
   if (!parser.parse(arguments, out)) return kSuccess;
   if (options.folder.empty() && !options.measure && !options.ram) throw UsageError("give -o DIR, --measure or --ram");
   if (options.has_inputs() && !options.measure) throw UsageError("inputs are only for --measure");

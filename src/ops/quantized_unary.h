@@ -14,12 +14,15 @@ class QuantizedUnary {
 
   int32_t apply(int32_t stored) const;
 
+  /// For int16, null unless the node follows that recipe: interpolation, or the factor for ew_logistic_by_table.
+  const SampledFunction* sampled() const { return sampled_ ? &*sampled_ : nullptr; }
+  const Rescale* to_logistic_table() const { return by_logistic_table_ ? &inner_rescale_ : nullptr; }
+
  private:
   float function(float x) const;
   // These take and give steps from the zero point.
   int32_t hard_swish(int32_t x) const;
   int32_t inverse_sqrt(int32_t x) const;
-  int32_t logistic_16(int32_t x) const;
 
   Unary op_;
   DataType element_;

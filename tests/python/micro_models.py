@@ -14,10 +14,10 @@ OPERATORS = {
     "RELU": (19, 0), "RELU6": (21, 0), "RESHAPE": (22, 0), "SOFTMAX": (25, 9), "SVDF": (27, 6), "TANH": (28, 0),
     "CUSTOM": (32, 0), "PAD": (34, 0), "GATHER": (36, 23), "TRANSPOSE": (39, 0), "MEAN": (40, 27), "SUB": (41, 28),
     "LSTM": (44, 71), "STRIDED_SLICE": (45, 32), "PRELU": (54, 0), "MAXIMUM": (55, 0), "ARG_MAX": (56, 0),
-    "TRANSPOSE_CONV": (67, 49), "SHAPE": (77, 0), "REDUCE_MAX": (82, 27), "PACK": (83, 59), "NEAREST": (97, 74),
+    "TRANSPOSE_CONV": (67, 49), "SHAPE": (77, 0), "REDUCE_MAX": (82, 27), "PACK": (83, 59), "NEAREST": (97, 74), "BILINEAR": (23, 15),
     "LEAKY_RELU": (98, 75), "SQUARED_DIFFERENCE": (99, 0), "MIRROR_PAD": (100, 77), "WHERE": (109, 0),
     "QUANTIZE": (114, 0), "HARD_SWISH": (117, 0), "BATCH_MATMUL": (126, 101), "CUMSUM": (128, 102),
-    "CALL_ONCE": (129, 103), "VAR_HANDLE": (142, 111), "READ_VARIABLE": (143, 0), "ASSIGN_VARIABLE": (144, 0),
+    "GELU": (150, 0), "CALL_ONCE": (129, 103), "VAR_HANDLE": (142, 111), "READ_VARIABLE": (143, 0), "ASSIGN_VARIABLE": (144, 0),
 }  # fmt: skip
 byte = np.uint8
 
@@ -162,7 +162,7 @@ class Net:
         return self.add("SOFTMAX", [x], self.shape(x), {0: real(self.pick(1, 0.5))}, scale=scale, zero_point=zero_point)
 
     def image(self, channels=None):
-        height, width = self.random.integers(1, 9, 2)
+        height, width = self.random.integers(1, (9, 15))
         return self.input(self.pick(1, 1, 2), height, width, channels or self.pick(1, 2, 3, 4, 8, 13, 16, 24, 40))
 
     def window(self):
@@ -204,7 +204,7 @@ def layers(dtype, seed):
             else:
                 x = net.conv(x, net.pick(1, 3, 8, 16, 33, 40), *net.window(), dilations)
     for _ in range(4):
-        x = net.input(net.pick(1, 1, 2, 5), net.pick(1, 3, 4, 17, 70))
+        x = net.input(net.pick(1, 1, 2, 5), net.pick(1, 3, 4, 17, 70, 600))
         net.dense(net.dense(x, net.pick(2, 7, 36, 65)), net.pick(1, 4, 10, 40))
     return net.bytes()
 
@@ -278,11 +278,16 @@ def compiled_operators(dtype, seed):
     net.binary("SQUARED_DIFFERENCE", x, net.input(4, 5))
     net.binary("PRELU", x, net.constant(5))
     net.moved("MAXIMUM", [x, net.input(5, **net.quantization(x))], [2, 3, 4, 5])
-    net.add("HARD_SWISH", [x], [2, 3, 4, 5])
     net.moved("REDUCE_MAX", [x, net.integers([1])], [2, 4, 5])
     net.add("ARG_MAX", [x, net.integers(2)], [2, 3, 5], dtype=net.pick("int32", "int64"))
     net.moved("GATHER", [x, net.integers([2, 0, 2, 1])], [2, 4, 4, 5], {0: 1})
     net.moved("NEAREST", [x, net.integers([6, 7])], [2, 6, 7, 5], {0: byte(0)})
+    net.moved("BILINEAR", [x, net.integers([7, 3])], [2, 7, 3, 5], {3: byte(net.pick(0, 1))})
+    if dtype == "int16":
+        for op in ("LOGISTIC", "TANH", "GELU"):
+            net.add(op, [net.input(99, scale=net.pick(2**-12, 3e-4))], [99], scale=2**-15 if op != "GELU" else None)
+        return net.bytes()
+    net.add("HARD_SWISH", [x], [2, 3, 4, 5])
     net.moved("MIRROR_PAD", [x, net.integers([[0, 0], [2, 1], [0, 3], [0, 0]])], [2, 6, 7, 5], {0: byte(0)})
     for padding, stride, shape in ((0, 2, [2, 6, 8, 3]), (1, 4, [2, 12, 16, 3])):
         (_, weights, bias), details = net.weighted(x, [3, 3, 2, 5], 3)
@@ -366,6 +371,8 @@ def onnx_network(dtype, seed):
             outputs.append(
                 add("GRU", "s", *operands, hidden_size=5, direction="bidirectional", linear_before_reset=reset)
             )
+        outputs.append(add("LayerNormalization", "s", floats(3), floats(3)))
+        outputs.append(add("InstanceNormalization", y, floats(10), floats(10)))
         outputs.append(add("RNN", "s", floats(1, 5, 3), floats(1, 5, 5), hidden_size=5))
     model = onnx_model(nodes, inputs, dict.fromkeys(outputs), constants, TensorProto.FLOAT)
     return model.SerializeToString()
@@ -376,6 +383,7 @@ INTERPRETED = [
 ]
 COMPILED = [
     *INTERPRETED,
+    (compiled_operators, "int16"),
     (layers, "uint8"),
     (residual_blocks, "uint8"),
     *((make, dtype) for make in (compiled_operators, streaming) for dtype in ("int8", "float32")),
