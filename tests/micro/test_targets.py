@@ -1,0 +1,160 @@
+"""Bundles and the interpreter on emulated Cortex-M cores. Needs the tools that .ci/stages/micro.sh installs."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+sys.path.append(str(ROOT / "tests/python"))
+import micro_models as models  # noqa: E402
+
+EXECUTABLE = Path(os.getenv("EDGEWISE_EXECUTABLE", ROOT / "build/release/edgewise")).absolute()
+SHARED = Path(os.getenv("EDGEWISE_SHARED", ROOT.parent / "shared")).absolute()
+WARNINGS = ["-std=c99", "-Wall", "-Wextra", "-Werror"]
+CORES = ["cortex-m4", "cortex-m7", "cortex-m55"]
+MLPERF = [f"mlperf_{name}_int8" for name in ("kws", "vww", "resnet8", "anomaly")]
+TFLM = [f"tflm_{name}_int8" for name in ("hello_world", "micro_speech", "mnist_lstm", "person_detect")]
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def edgewise(*words):
+    return json.loads(subprocess.check_output([EXECUTABLE, *words, "--json"]))
+
+
+def check_both_ways(model, target):
+    result = edgewise("compare", model, "--target", target)
+    for way in ("compiled", "interpreted"):
+        assert result[way]["matches_host"] and result[way]["stack_bytes"] < 4096
+        by_layer = sum(layer[way] or 0 for layer in result["layers"])
+        assert by_layer == pytest.approx(result[way]["instructions"], rel=0.05, abs=500)
+
+
+def written(make, dtype, seed):
+    Path("net.model").write_bytes(make(dtype, seed))
+    return "net.model"
+
+
+def case_name(value):
+    return getattr(value, "__name__", value)
+
+
+# bench/microcontrollers.py checks the MLPerf models on the other two cores.
+@pytest.mark.parametrize(
+    ("name", "target"),
+    [(name, "cortex-m4") for name in MLPERF]
+    + [(name, core) for name in [*TFLM, "tflm_mnist_lstm_float"] for core in CORES]
+    + [("mlperf_kws_int8", "cortex-m33"), ("mlperf_kws_int8", "generic"), ("kws_ds_cnn_int16x8", "cortex-m7")],
+)
+def test_published_models(name, target):
+    check_both_ways(SHARED / f"models/tflite/{name}.tflite", target)
+
+
+@pytest.mark.parametrize("target", ["cortex-m7", "cortex-m55"])
+@pytest.mark.parametrize(
+    ("make", "dtype", "seed"),
+    [
+        *((models.layers, dtype, seed) for seed, dtype in enumerate(["int8", "int8", "int16", "float32"], 1)),
+        (models.residual_blocks, "int8", 1),
+        (models.small_operators, "int8", 1),
+    ],
+    ids=case_name,
+)
+def test_random_shapes(make, dtype, seed, target):
+    check_both_ways(written(make, dtype, seed), target)
+
+
+@pytest.mark.parametrize("target", ["cortex-m4", "cortex-m55"])
+def test_onnx_rounding(target):
+    assert edgewise("compile", written(models.onnx_network, "uint8", 1), "--target", target, "--measure")[
+        "matches_host"
+    ]
+
+
+def test_an_onnx_model_is_converted_for_the_interpreter():
+    check_both_ways(SHARED / "models/onnx/mnist_8.onnx", "cortex-m7")
+
+
+def test_a_picture_gives_its_digit():
+    digits = ROOT / "examples/digits"
+    result = edgewise(
+        "compile", digits / "digits_int8.tflite", digits / "seven.png", "--target", "cortex-m55", "--measure"
+    )
+    assert result["outputs"][0]["classes"][0]["index"] == 7 and "not cycles" in result["note"]
+
+
+def cpu_flags(target):
+    return [f"-mcpu={target}", "-mthumb", "-mfloat-abi=hard"]
+
+
+def clang():
+    """With the C library's headers from GCC's installation."""
+    listing = subprocess.check_output(["arm-none-eabi-gcc", "-M", "-xc", "-"], input="#include <string.h>", text=True)
+    headers = next(Path(word).parent for word in listing.split() if word.endswith("/string.h"))
+    return ["clang", "--target=arm-none-eabi", "-fshort-enums", "-isystem", headers]
+
+
+BOARDS = {
+    "cortex-m7": ("mps2-an500", []),
+    "cortex-m55": ("mps3-an547", ["-Wl,--defsym=ew_ram_origin=0x21000000,--defsym=ew_counter=0x49302018"]),
+}
+
+
+@pytest.mark.parametrize("target", BOARDS)
+@pytest.mark.parametrize("way", ["gcc -O0", "gcc -Os", "clang -O0", "clang -O2"])
+def test_other_compilers_and_levels_give_no_warning_and_pass_the_self_test(way, target):
+    names = {"a": (models.layers, "int8", 0), "b": (models.small_operators, "int8", 0)}
+    for name, case in names.items():
+        edgewise("compile", written(*case), "--target", target, "--name", name, "-o", ".")
+    Path("main.c").write_text(
+        '#include "a.h"\n#include "b.h"\nA_DEFINE_ARENA(x);\nB_DEFINE_ARENA(y);\n'
+        "int main(void) { return a_self_test(x, 0, 0) + b_self_test(y, 0, 0); }\n"
+    )
+    compiler, level = way.split()
+    command = [*(clang() if compiler == "clang" else ["arm-none-eabi-gcc"]), *cpu_flags(target), *WARNINGS, level]
+    subprocess.run([*command, "-c", *Path().glob("*.c")], check=True)
+    subprocess.run([*command, "-fsyntax-only", f"-I{ROOT}", *ROOT.glob("micro/interpreter/op_[lr]*.c")], check=True)
+    machine, places = BOARDS[target]
+    board = [f"-I{ROOT}", ROOT / "micro/board/board.c", "-nostartfiles", *places, "-T", ROOT / "micro/board/mps.ld"]
+    subprocess.run(
+        ["arm-none-eabi-gcc", *cpu_flags(target), *Path().glob("*.o"), *board, "-lm", "-o", "app"], check=True
+    )
+    quiet = ["-nic", "none", "-display", "none", "-monitor", "none", "-serial", "none"]
+    subprocess.run(["qemu-system-arm", "-M", machine, *quiet, "-semihosting", "-kernel", "app"], check=True, timeout=60)
+
+
+def test_a_bundle_refuses_a_core_without_its_instructions():
+    edgewise("compile", written(models.residual_blocks, "int8", 0), "--target", "cortex-m7", "-o", ".")
+    command = ["arm-none-eabi-gcc", "-mcpu=cortex-m0", "-mthumb", *WARNINGS, "-fsyntax-only", "net.c"]
+    assert "This bundle is for cortex-m7" in subprocess.run(command, capture_output=True, text=True).stderr
+    subprocess.run([*command, "-DEW_PLAIN_C"], check=True)
+
+
+def test_the_example_firmware():
+    flags = ["-GNinja", "--toolchain", "cortex-m7.cmake", f"-DEDGEWISE={EXECUTABLE}"]
+    subprocess.run(["cmake", "-S", ROOT / "examples/firmware", "-B", ".", *flags], check=True)
+    result = subprocess.run(["cmake", "--build", ".", "--target", "run"], capture_output=True, text=True, timeout=120)
+    assert result.returncode == 0 and "self-test passed\ncompiled: 7\ninterpreted: 7\n" in result.stderr
+    symbols = subprocess.check_output(["arm-none-eabi-nm", "firmware"], text=True)
+    assert (
+        "ew_conv_s8" in symbols and "ew_conv_f32" not in symbols and "lstm" not in symbols and "malloc" not in symbols
+    )
+
+
+def test_a_damaged_file_cannot_derail_the_interpreter():
+    sources = [Path(__file__).with_name("damage.c"), *ROOT.glob("micro/interpreter/*.c")]
+    sanitizers = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+    subprocess.run(["cc", "-g", *sanitizers, f"-I{ROOT}", *sources, "-lm", "-o", "damage"], check=True)
+    for make, dtype in (
+        (models.small_operators, "int8"),
+        (models.small_operators, "float32"),
+        (models.few_layers, "int8"),
+    ):
+        assert 0 < int(subprocess.check_output(["./damage", written(make, dtype, 0), "500"], timeout=120)) < 500
