@@ -11,7 +11,7 @@ import edgewise
 import micro_models
 import numpy as np
 import pytest
-from micro_models import Net
+from micro_net import Net
 
 ROOT = Path(__file__).parents[2]
 EXECUTABLE = Path(os.getenv("EDGEWISE_EXECUTABLE", ROOT / "build/release/edgewise")).absolute()

@@ -1,0 +1,184 @@
+"""Building .tflite files with seeded random weights, scales and attributes."""
+
+import flatbuffers
+import numpy as np
+from models import write_table
+
+TYPES = {"float32": 0, "int32": 2, "uint8": 3, "int64": 4, "int16": 7, "int8": 9}
+# The schema's code for each operator, and the tag of its options.
+OPERATORS = {
+    "ADD": (0, 11), "AVERAGE_POOL_2D": (1, 5), "CONCATENATION": (2, 10), "CONV_2D": (3, 1), "DEPTHWISE_CONV_2D": (4, 2),
+    "DEQUANTIZE": (6, 0), "FULLY_CONNECTED": (9, 8), "LOGISTIC": (14, 0), "MAX_POOL_2D": (17, 5), "MUL": (18, 21),
+    "RELU": (19, 0), "RELU6": (21, 0), "RESHAPE": (22, 0), "SOFTMAX": (25, 9), "SVDF": (27, 6), "TANH": (28, 0),
+    "CUSTOM": (32, 0), "PAD": (34, 0), "GATHER": (36, 23), "TRANSPOSE": (39, 0), "MEAN": (40, 27), "SUB": (41, 28),
+    "LSTM": (44, 71), "STRIDED_SLICE": (45, 32), "PRELU": (54, 0), "MAXIMUM": (55, 0), "ARG_MAX": (56, 0),
+    "TRANSPOSE_CONV": (67, 49), "SHAPE": (77, 0), "REDUCE_MAX": (82, 27), "PACK": (83, 59), "NEAREST": (97, 74), "BILINEAR": (23, 15),
+    "LEAKY_RELU": (98, 75), "SQUARED_DIFFERENCE": (99, 0), "MIRROR_PAD": (100, 77), "WHERE": (109, 0),
+    "QUANTIZE": (114, 0), "HARD_SWISH": (117, 0), "BATCH_MATMUL": (126, 101), "CUMSUM": (128, 102),
+    "GELU": (150, 0), "CALL_ONCE": (129, 103), "VAR_HANDLE": (142, 111), "READ_VARIABLE": (143, 0), "ASSIGN_VARIABLE": (144, 0),
+}  # fmt: skip
+byte = np.uint8
+
+
+def real(value):
+    """A float option, as the bits that write_table stores."""
+    return int(np.float32(value).view(np.int32))
+
+
+class Net:
+    """Builds a .tflite file. A tensor that nothing reads becomes an output."""
+
+    def __init__(self, dtype="int8", seed=0):
+        self.dtype, self.random = dtype, np.random.default_rng(seed)
+        self.tensors, self.operators, self.inputs, self.buffers, self.codes = [], [], [], [{}], []
+        self.unread, self.other_graphs = [], []
+
+    def pick(self, *choices):
+        return choices[self.random.integers(len(choices))]
+
+    def shape(self, x):
+        return self.tensors[x][0].tolist()
+
+    def scale(self, x):
+        return float(self.tensors[x][4][2][0]) if self.tensors[x][4] else 1.0
+
+    def quantization(self, x):
+        return {"scale": self.scale(x), "zero_point": int(self.tensors[x][4][3][0]) if self.tensors[x][4] else 0}
+
+    def tensor(self, shape, dtype=None, scale=None, zero_point=None, axis=0, values=None, name=None, variable=False):
+        dtype = dtype or self.dtype
+        quantization = None
+        if dtype in ("int8", "uint8", "int16"):
+            if scale is None:
+                scale = self.random.uniform(0.02, 0.06) / (256 if dtype == "int16" else 1)
+            if zero_point is None:
+                zero_point = 0 if dtype == "int16" else self.pick(-128, -7, 0, 30) + (128 if dtype == "uint8" else 0)
+            scales = np.atleast_1d(np.float32(scale))
+            quantization = {2: scales, 3: np.full(len(scales), zero_point, np.int64), 6: axis}
+        if values is not None:
+            self.buffers.append({0: np.asarray(values, dtype).reshape(-1).view(np.uint8)})
+        buffer = 0 if values is None else len(self.buffers) - 1
+        name = name or f"t{len(self.tensors)}"
+        self.tensors.append(
+            {
+                0: np.int32(shape),
+                1: byte(TYPES[dtype]),
+                2: buffer,
+                3: name,
+                4: quantization,
+                5: byte(variable),
+                8: byte(1),
+            }
+        )
+        return len(self.tensors) - 1
+
+    def input(self, *shape, **details):
+        self.inputs.append(self.tensor(shape, **details))
+        return self.inputs[-1]
+
+    def integers(self, values):
+        return self.tensor(np.shape(values), "int32", values=values)
+
+    def constant(self, *shape, dtype=None, **details):
+        dtype = dtype or self.dtype
+        if dtype == "float32":
+            return self.tensor(shape, dtype, values=self.random.uniform(-0.5, 0.5, shape))
+        values = self.random.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, endpoint=True)
+        return self.tensor(shape, dtype, values=values, **details)
+
+    def add(self, op, inputs, shape, options=None, intermediates=(), custom=None, **details):
+        code, tag = OPERATORS[op]
+        self.codes.append({0: byte(min(code, 127)), 1: custom, 3: code})
+        outputs = [] if shape is None else [self.tensor(shape, **details)]
+        self.operators.append(
+            {0: len(self.codes) - 1, 1: np.int32(inputs), 2: np.int32(outputs), 3: byte(tag if options else 0),
+             4: options, 8: np.int32(intermediates)}
+        )  # fmt: skip
+        self.unread = [x for x in self.unread if x not in inputs] + outputs
+        return outputs[0] if outputs else None
+
+    def moved(self, op, inputs, shape, options=None):
+        return self.add(op, inputs, shape, options, **self.quantization(inputs[0]))
+
+    def graph(self):
+        return {0: self.tensors, 1: np.int32(self.inputs), 2: np.int32(self.unread), 3: self.operators}
+
+    def bytes(self):
+        builder = flatbuffers.Builder()
+        root = {0: 3, 1: self.codes, 2: [self.graph(), *self.other_graphs], 4: self.buffers}
+        builder.Finish(write_table(builder, root), b"TFL3")
+        return bytes(builder.Output())
+
+    def weighted(self, x, shape, channels, axis=0):
+        """Weights, a bias, and an output's scale that leaves its values spread over their range."""
+        if self.dtype == "float32":
+            return [x, self.constant(*shape), self.pick(-1, self.constant(channels), self.constant(channels))], {}
+        reach = np.sqrt(np.prod(shape) / channels)
+        scales = self.random.uniform(0.5, 1, self.pick(1, channels, channels) if self.dtype != "uint8" else 1) / 100
+        if len(scales) > 2:
+            scales[1] *= self.pick(1, 1, 1, 1, 1e-12, 1e-6, 300)  # Factors that vanish, and those above a half.
+        if self.dtype == "uint8":
+            weights = self.constant(*shape, scale=scales, zero_point=self.pick(128, 128, 120))
+        else:
+            weights = self.constant(*shape, dtype="int8", scale=scales, zero_point=0, axis=axis)
+        bias_type = self.pick("int64", "int64", "int32") if self.dtype == "int16" else "int32"
+        bias = self.tensor([channels], bias_type, values=self.random.integers(-9000, 9000, channels))
+        return [x, weights, self.pick(-1, bias, bias, bias)], {"scale": self.scale(x) * reach * 1.2}
+
+    def slide(self, x, size, strides, dilations=(1, 1), same=None):
+        """The padding option and the output's height and width."""
+        extents = [(k - 1) * d + 1 for k, d in zip(size, dilations, strict=True)]
+        image = self.shape(x)[1:3]
+        same = any(np.greater(extents, image)) or (self.pick(True, True, False) if same is None else same)
+        lengths = [(n + s - (1 if same else e)) // s for n, s, e in zip(image, strides, extents, strict=True)]
+        return {0: byte(not same), 1: strides[1], 2: strides[0]}, [self.shape(x)[0], *lengths]
+
+    def conv(self, x, channels, size=(3, 3), strides=(1, 1), dilations=(1, 1), groups=1, depthwise=False, same=None):
+        options, shape = self.slide(x, size, strides, dilations, same)
+        slot = 4 if depthwise else 3
+        options |= {slot: byte(self.pick(0, 0, 1, 1, 3)), slot + 1: dilations[1], slot + 2: dilations[0]}
+        weights = [1, *size, channels] if depthwise else [channels, *size, self.shape(x)[3] // groups]
+        inputs, details = self.weighted(x, weights, channels, 3 if depthwise else 0)
+        return self.add("DEPTHWISE_CONV_2D" if depthwise else "CONV_2D", inputs, [*shape, channels], options, **details)
+
+    def dense(self, x, channels):
+        rows, depth = self.shape(x)
+        inputs, details = self.weighted(x, [channels, depth], channels)
+        return self.add("FULLY_CONNECTED", inputs, [rows, channels], {0: byte(self.pick(0, 1))}, **details)
+
+    def pool(self, x, op, size, strides):
+        options, shape = self.slide(x, size, strides)
+        options |= {3: size[1], 4: size[0], 5: byte(self.pick(0, 0, 1))}
+        return self.moved(op, [x], [*shape, self.shape(x)[3]], options)
+
+    def binary(self, op, a, b):
+        options = {0: byte(self.pick(0, 0, 1))} if OPERATORS[op][1] else None
+        return self.add(op, [a, b], np.broadcast_shapes(self.shape(a), self.shape(b)), options)
+
+    def softmax(self, x):
+        scale, zero_point = {"int16": (2**-15, 0), "uint8": (2**-8, 0)}.get(self.dtype, (2**-8, -128))
+        return self.add("SOFTMAX", [x], self.shape(x), {0: real(self.pick(1, 0.5))}, scale=scale, zero_point=zero_point)
+
+    def image(self, channels=None):
+        height, width = self.random.integers(1, (9, 15))
+        return self.input(self.pick(1, 1, 2), height, width, channels or self.pick(1, 2, 3, 4, 8, 13, 16, 24, 40))
+
+    def window(self):
+        size = self.pick((1, 1), (1, 1), (3, 3), (3, 3), (2, 3), (5, 1), (4, 5))
+        return size, self.pick((1, 1), (1, 1), (2, 2), (1, 3))
+
+    def lstm(self, x, units, time_major):
+        batch, depth = self.shape(x)[time_major], self.shape(x)[2]
+        weights = [self.constant(units, n, scale=0.004, zero_point=0) for n in [depth] * 4 + [units] * 4]
+        quantized = self.dtype == "int8"
+        biases = [
+            self.integers(self.random.integers(-999, 999, units)) if quantized else self.constant(units)
+            for _ in range(4)
+        ]
+        state = {"scale": 1 / 128, "zero_point": 3}
+        hidden = self.tensor([batch, units], variable=True, **state)
+        cell = self.tensor([batch, units], "int16" if quantized else None, scale=2**-11, variable=True)
+        inner = [self.tensor([0], **state) for _ in range(5 if quantized else 0)]
+        inputs = [x, *weights, -1, -1, -1, *biases, -1, -1, hidden, cell, -1, -1, -1, -1]
+        options = {0: byte(4), 1: real(self.pick(0, 0.75)), 3: byte(time_major)}
+        return self.add("LSTM", inputs, [*self.shape(x)[:2], units], options, inner, **state)
