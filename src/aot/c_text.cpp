@@ -33,7 +33,8 @@ constexpr std::string_view kTakenNames =
     " auto bool break case catch char class const continue default delete do double else enum extern false float for"
     " goto if inline int long new not or and xor operator private public register restrict return short signed sizeof"
     " static struct switch template this throw true try typedef union unsigned using virtual void volatile while asm"
-    " at null main linux unix math string strings stddef stdint stdio stdlib limits features time signal assert errno abs exit"
+    " at null main linux unix math string strings stddef stdint stdio stdlib limits features time signal assert errno "
+    "abs exit"
     " free index rand read write open close printf puts memcpy memset memcmp sin cos tan asin acos atan atan2 sinh cosh"
     " tanh asinh acosh atanh exp exp2 expm1 log log2 log10 log1p pow sqrt cbrt erf erfc gamma floor ceil round trunc"
     " fabs fmod hypot nan y0 y1 yn j0 j1 jn ";
