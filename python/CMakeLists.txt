@@ -6,9 +6,11 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(_native NB_SUPPRESS_WARNINGS)
 edgewise_add_folders(_native src)
 target_link_libraries(_native PRIVATE edgewise_tools Python::NumPy)
-install(TARGETS _native LIBRARY DESTINATION edgewise COMPONENT python)
+add_dependencies(_native edgewise_delegate)
+install(TARGETS _native edgewise_delegate LIBRARY DESTINATION edgewise COMPONENT python)
 
-# The build folder gets a package too, for PYTHONPATH: the extension, beside links to the Python sources.
+# The build folder gets a package too, for PYTHONPATH: the extension, beside links to the Python sources and the
+# delegate.
 set(package "${CMAKE_CURRENT_BINARY_DIR}/edgewise")
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${package}")
 file(MAKE_DIRECTORY "${package}")
@@ -17,6 +19,7 @@ list(REMOVE_ITEM entries __pycache__)
 foreach(entry IN LISTS entries)
   file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/edgewise/${entry}" "${package}/${entry}" SYMBOLIC)
 endforeach()
+file(CREATE_LINK "${PROJECT_BINARY_DIR}/libedgewise_delegate.so" "${package}/libedgewise_delegate.so" SYMBOLIC)
 
 if(SKBUILD)
   install(TARGETS edgewise_cli RUNTIME DESTINATION "${SKBUILD_SCRIPTS_DIR}" COMPONENT python)

@@ -4,6 +4,7 @@
 `onnxruntime`.
 """
 
+from ._delegate import delegate_path
 from ._native import Error, TensorInfo, __version__
 from ._session import Model, Session, Signature
 from ._torch import from_torch
@@ -18,6 +19,7 @@ __all__ = [
     "TensorInfo",
     "__version__",
     "convert",
+    "delegate_path",
     "from_torch",
     "quantize",
 ]

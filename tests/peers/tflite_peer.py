@@ -1,4 +1,7 @@
-"""Runs a .tflite model in Edgewise and in TensorFlow's interpreter, and compares what they give."""
+"""Runs a .tflite model in Edgewise and in TensorFlow's interpreter, and compares what they give.
+
+EDGEWISE_TEST_HOST=tensorflow runs Edgewise as a delegate of that interpreter instead.
+"""
 
 import os
 import warnings
@@ -22,12 +25,13 @@ def with_oldest_versions(model):
     return bytes(flatbuffer_utils.convert_object_to_bytearray(parsed))
 
 
-def load_peer(model, reference=True):
+def load_peer(model, reference=True, delegates=()):
     resolvers = tf.lite.experimental.OpResolverType
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)
         peer = tf.lite.Interpreter(
             model_content=with_oldest_versions(model),
+            experimental_delegates=list(delegates),
             experimental_op_resolver_type=resolvers.BUILTIN_REF
             if reference
             else resolvers.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
@@ -36,8 +40,10 @@ def load_peer(model, reference=True):
     return peer
 
 
-def load_ours(model, exact=False):
+def load_ours(model, exact=False, reference=True):
     with mock.patch.dict(os.environ, EDGEWISE_EXACT=str(int(exact))):
+        if os.getenv("EDGEWISE_TEST_HOST") == "tensorflow":
+            return load_peer(model, reference, [tf.lite.experimental.load_delegate(edgewise.delegate_path())])
         ours = edgewise.tflite.Interpreter(model_content=model)
         ours.allocate_tensors()
     return ours
@@ -118,7 +124,7 @@ def assert_agree(model, runs, names=None, reference=True):
             "mixed": QUANTISED_TOLERANCE,
             "integer": 0 if exact and reference else QUANTISED_TOLERANCE,
         }
-        ours = load_ours(model, exact)
+        ours = load_ours(model, exact, reference)
         for inputs, results in zip(runs, expected, strict=True):
             outputs = zip(names or range(len(kinds)), kinds, run(ours, inputs), results, strict=True)
             for name, kind, got, wanted in outputs:

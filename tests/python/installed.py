@@ -1,5 +1,6 @@
 """Tries an installed package, from a folder that holds the digits example and nothing else of the checkout."""
 
+import ctypes
 import importlib.metadata
 import subprocess
 import sys
@@ -13,6 +14,8 @@ package = Path(edgewise.__file__).parent
 assert package.is_relative_to(sys.prefix), package
 assert (package / "py.typed").exists() and (package / "_native.pyi").exists()
 assert edgewise.__version__ == ort.__version__ == importlib.metadata.version("edgewise")
+assert Path(edgewise.delegate_path()).parent == package
+assert ctypes.CDLL(edgewise.delegate_path()).tflite_plugin_create_delegate
 
 one = np.full((1, 28, 28, 1), -128, np.int8)
 one[0, 5:23, 13:15] = 127
