@@ -16,8 +16,7 @@ constexpr std::string_view kProgramText = R"(#include "{name}.h"
 #ifdef {NAME}_CODE_SECTION
 #define EW_CODE __attribute__((section({NAME}_CODE_SECTION)))
 #endif
-{math}#include "{name}_kernels.h"
-#include "{name}_weights.h"
+{includes}
 
 // Where each buffer lies in the arena. Those that are not in use at the same time share memory.
 enum {{
@@ -75,9 +74,8 @@ const struct {name}_weights {name}_weights = {{
 {values}}};
 )";
 
-constexpr std::string_view kSelfTestText = R"(#include "{name}.h"
-#include "{name}_test_driver.h"
-{math}{expected}
+constexpr std::string_view kSelfTestText = R"({includes}
+{expected}
 static const ew_test_port kPorts[] = {{
 {ports}}};
 
@@ -160,6 +158,10 @@ class BundleWriter {
     return fmt::format(fmt::runtime(text), fmt::arg("name", name_), fmt::arg("NAME", upper_case(name_)), arguments...);
   }
 
+  std::string own_includes(std::string_view first, std::string_view second) const {
+    return fmt::format("#include \"{0}{1}\"\n#include \"{0}{2}\"", name_, first, second);
+  }
+
   /// Scratch was planned for one instruction set. Plain C fits in that of either, which lets a bundle run on a PC.
   std::string kernels() const {
     const Isa isa = model_.target->isa;
@@ -205,9 +207,11 @@ class BundleWriter {
       copy_out += fill("  memcpy(mutableWeight + {at}, {name}_output{i}(activations), {NAME}_OUTPUT{i}_BYTES);\n",
                        fmt::arg("i", i), fmt::arg("at", offsets[model_.inputs.size() + i]));
     }
-    return fill(kProgramText, fmt::arg("math", math_include(definitions + cases + reset)), fmt::arg("buffers", buffers),
-                fmt::arg("definitions", definitions), fmt::arg("cases", cases), fmt::arg("reset", reset),
-                fmt::arg("copy_in", copy_in), fmt::arg("copy_out", copy_out));
+    return fill(
+        kProgramText,
+        fmt::arg("includes", math_include(definitions + cases + reset) + own_includes("_kernels.h", "_weights.h")),
+        fmt::arg("buffers", buffers), fmt::arg("definitions", definitions), fmt::arg("cases", cases),
+        fmt::arg("reset", reset), fmt::arg("copy_in", copy_in), fmt::arg("copy_out", copy_out));
   }
 
   std::string weights_header() const {
@@ -244,8 +248,9 @@ class BundleWriter {
     }
     std::string layers;
     for (size_t i = 0; i < model_.layers.size(); ++i) layers += fmt::format("    \"{}\",\n", layer_title(model_, i));
-    return fill(kSelfTestText, fmt::arg("math", math_include(expected)), fmt::arg("expected", expected),
-                fmt::arg("ports", ports), fmt::arg("layers", layers), fmt::arg("tolerance", model_.tolerance));
+    return fill(kSelfTestText, fmt::arg("includes", math_include(expected) + own_includes(".h", "_test_driver.h")),
+                fmt::arg("expected", expected), fmt::arg("ports", ports), fmt::arg("layers", layers),
+                fmt::arg("tolerance", model_.tolerance));
   }
 
   const Subject& subject_;

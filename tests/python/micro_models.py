@@ -154,7 +154,7 @@ def streaming(dtype, seed):
 
 
 def onnx_network(dtype, seed):
-    """A residual network with a GRU beside it: in float, or with QuantizeLinear and DequantizeLinear around its nodes."""
+    """A residual network with a GRU beside it: in float, or quantised in QDQ form."""
     random, nodes, constants = np.random.default_rng(seed), [], {}
 
     def constant(value):

@@ -12,10 +12,11 @@ OPERATORS = {
     "RELU": (19, 0), "RELU6": (21, 0), "RESHAPE": (22, 0), "SOFTMAX": (25, 9), "SVDF": (27, 6), "TANH": (28, 0),
     "CUSTOM": (32, 0), "PAD": (34, 0), "GATHER": (36, 23), "TRANSPOSE": (39, 0), "MEAN": (40, 27), "SUB": (41, 28),
     "LSTM": (44, 71), "STRIDED_SLICE": (45, 32), "PRELU": (54, 0), "MAXIMUM": (55, 0), "ARG_MAX": (56, 0),
-    "TRANSPOSE_CONV": (67, 49), "SHAPE": (77, 0), "REDUCE_MAX": (82, 27), "PACK": (83, 59), "NEAREST": (97, 74), "BILINEAR": (23, 15),
+    "TRANSPOSE_CONV": (67, 49), "SHAPE": (77, 0), "REDUCE_MAX": (82, 27), "PACK": (83, 59), "NEAREST": (97, 74),
     "LEAKY_RELU": (98, 75), "SQUARED_DIFFERENCE": (99, 0), "MIRROR_PAD": (100, 77), "WHERE": (109, 0),
     "QUANTIZE": (114, 0), "HARD_SWISH": (117, 0), "BATCH_MATMUL": (126, 101), "CUMSUM": (128, 102),
-    "GELU": (150, 0), "CALL_ONCE": (129, 103), "VAR_HANDLE": (142, 111), "READ_VARIABLE": (143, 0), "ASSIGN_VARIABLE": (144, 0),
+    "CALL_ONCE": (129, 103), "VAR_HANDLE": (142, 111), "READ_VARIABLE": (143, 0), "ASSIGN_VARIABLE": (144, 0),
+    "BILINEAR": (23, 15), "GELU": (150, 0),
 }  # fmt: skip
 byte = np.uint8
 

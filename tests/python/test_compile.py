@@ -135,7 +135,8 @@ def test_the_self_test_notices_a_wrong_weight_and_names_stay_text():
     weights = Path("out/model_7_up_weights.c")
     weights.write_text(weights.read_text().replace("2.0F", "2.01F", 1))
     Path("main.c").write_text(
-        '#include "out/model_7_up.h"\nMODEL_7_UP_DEFINE_ARENA(a);\nint main(void) { return model_7_up_self_test(a, 0, 0); }\n'
+        '#include "out/model_7_up.h"\nMODEL_7_UP_DEFINE_ARENA(a);\n'
+        "int main(void) { return model_7_up_self_test(a, 0, 0); }\n"
     )
     subprocess.run([*CC, "main.c", *Path("out").glob("*.c"), "-lm", "-o", "app"], check=True)
     assert subprocess.run(["./app"]).returncode == 1
