@@ -47,6 +47,13 @@ std::vector<Item> evenly_chosen(std::vector<Item> items, size_t most) {
   return chosen;
 }
 
+/// The error's message, with the file's name first and only once.
+std::string beginning_with(const std::string& file, const Error& error) {
+  const std::string message = error.what();
+  const size_t named = message.find(file + ": ");
+  return named != std::string::npos ? message.substr(named) : fmt::format("{}: {}", file, message);
+}
+
 std::vector<NamedArray> decode_npz(std::string_view file) {
   std::vector<NamedArray> arrays;
   for (const std::string& name : zip_member_names(file)) {
@@ -92,9 +99,8 @@ class SampleReader {
         read_file(file);
         ++data_.files;
       } catch (const Error& error) {
-        const bool is_named = std::string_view(error.what()).find(file) != std::string_view::npos;
-        if (seen.empty()) throw is_named ? error : with_context(error, file);
-        skip(is_named ? error.what() : fmt::format("{}: {}", file, error.what()));
+        if (seen.empty()) fail(error.kind(), "{}", beginning_with(file, error));
+        skip(beginning_with(file, error));
       }
     }
     if (data_.samples.empty()) fail(ErrorKind::File, "{}: none of its files is a sample for this model", path);

@@ -50,7 +50,7 @@ std::string vela_text(const std::string& path, const std::string& target, const 
 Json vela_json(const std::string& path, const std::string& target, const VelaReport& report) {
   const auto operator_json = [](const VelaReport::Operator& op) {
     return Json{{"name", op.name},
-                {"operator", op.op},
+                {"op", op.op},
                 {"placement", op.on_npu ? "NPU" : "CPU"},
                 {"reason", op.on_npu ? Json() : Json(op.reason)}};
   };

@@ -65,7 +65,8 @@ ConvertOptions conversion_options(const std::shared_ptr<const LoadedModel>& mode
   return conversion;
 }
 
-FileSummary save_model(const std::string& path, const std::string& content) {
+FileSummary save_model(const WritingOptions& options, const std::string& content) {
+  const std::string& path = options.file;
   const auto model = LoadedModel::from_bytes(Bytes::copy_of(content.data(), content.size()));
   write_text_file(path, content);
   const EntryPoint main = EntryPoint::of_signature(*model, "");
@@ -75,10 +76,11 @@ FileSummary save_model(const std::string& path, const std::string& content) {
   Table operators("r");
   for (const Census::Operator& op : census.operators) operators.add({with_commas(op.count), op.name});
   const auto port_json = [](const TensorInfo& port) { return tensor_json(port.name, port.type); };
-  const auto operator_json = [](const Census::Operator& op) { return Json{{"name", op.name}, {"count", op.count}}; };
+  const auto operator_json = [](const Census::Operator& op) { return Json{{"op", op.name}, {"count", op.count}}; };
   return {fmt::format("Wrote {} ({})\n", printable(path), byte_count(std::ssize(content))) +
               port_table("Inputs", inputs) + port_table("Outputs", outputs) + operators.section("Operators"),
-          {{"file", path},
+          {{"model", options.model.path},
+           {"file", path},
            {"file_bytes", content.size()},
            {"inputs", array_of(inputs, port_json)},
            {"outputs", array_of(outputs, port_json)},
@@ -93,7 +95,7 @@ int convert_main(const std::vector<std::string>& arguments, std::ostream& out, s
   add_writing_flags(parser, options, "the model's own");
   if (!parser.parse(arguments, out)) return kSuccess;
   const auto model = LoadedModel::load(options.model.path);
-  const FileSummary summary = save_model(options.file, convert(*model, conversion_options(model, options)));
+  const FileSummary summary = save_model(options, convert(*model, conversion_options(model, options)));
   out << (options.json ? json_document(summary.fields) : summary.text);
   return kSuccess;
 }

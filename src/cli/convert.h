@@ -32,6 +32,6 @@ struct FileSummary {
 };
 
 /// Checks that the content loads, and only then writes it.
-FileSummary save_model(const std::string& path, const std::string& content);
+FileSummary save_model(const WritingOptions& options, const std::string& content);
 
 }  // namespace edgewise::cli

@@ -96,11 +96,10 @@ std::string report_text(const CalibrationData& data, const QuantizeReport& repor
 
 Json report_json(const CalibrationData& data, const QuantizeReport& report) {
   const auto layer_json = [](const QuantizeReport::Layer& layer) {
-    return Json{
-        {"name", layer.name}, {"operator", layer.op}, {"error", layer.error}, {"input_error", layer.input_error}};
+    return Json{{"name", layer.name}, {"op", layer.op}, {"error", layer.error}, {"input_error", layer.input_error}};
   };
   const auto float_json = [](const QuantizeReport::FloatNode& node) {
-    return Json{{"name", node.name}, {"operator", node.op}, {"reason", node.reason}};
+    return Json{{"name", node.name}, {"op", node.op}, {"reason", node.reason}};
   };
   const auto output_json = [](const QuantizeReport::Output& output) {
     return Json{{"name", output.name}, {"error", output.error}, {"top1_agreement", output.top1_agreement}};
@@ -135,7 +134,7 @@ int quantize_main(const std::vector<std::string>& arguments, std::ostream& out, 
   const CalibrationData data =
       read_calibration_data(model, command.writing, options.conversion, command.calibration, err);
   const Quantized result = quantize(*model, data.samples, options);
-  FileSummary summary = save_model(command.writing.file, result.file);
+  FileSummary summary = save_model(command.writing, result.file);
   summary.fields.update(report_json(data, result.report));
   out << (command.writing.json ? json_document(summary.fields)
                                : report_text(data, result.report, command.layers_shown) + "\n" + summary.text);

@@ -195,8 +195,7 @@ class EntryConverter {
 Conversion::Conversion(const LoadedModel& model, ConvertOptions options, Purpose purpose)
     : options_(std::move(options)), purpose_(purpose) {
   SourceModel source = model.source();
-  if (purpose == Purpose::Writing && is_tflite(model))
-    tflite::keep_recurrent_layers(tflite::parse(model.file()), source);
+  if (is_tflite(model)) tflite::keep_recurrent_layers(tflite::parse(model.file()), source, purpose == Purpose::Writing);
   name_unnamed_nodes(source);
   stand_in_for_unsupported(source);
   model_ = std::make_shared<const LoadedModel>(model.name(), model.file(), std::move(source));

@@ -50,7 +50,7 @@ class Conversion {
  public:
   enum class Purpose : uint8_t {
     Writing,
-    Quantizing,  ///< Gives one graph, in which float16 is float32 and every node can be run. Ports default to int8.
+    Quantizing,  ///< Gives one graph, in which float16 is float32 and no float layer is opaque. Ports default to int8.
   };
 
   struct Input {

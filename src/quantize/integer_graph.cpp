@@ -85,7 +85,7 @@ class IntegerBuilder {
   std::string_view reason_for_float(const Node& node) const {
     const Role role = role_of(floats_, node);
     if (role == Role::None) return "";
-    if (role == Role::Float) return "TFLite has no int8 kernel for it";
+    if (role == Role::Float) return node.op.uses_environment() ? "its state" : "TFLite has no int8 kernel for it";
     if (is_named(node)) return "as asked";
     if (role == Role::Picks || role == Role::Joins || role == Role::Ranks) {
       const auto is_int8 = [&](TensorId id) {

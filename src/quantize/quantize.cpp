@@ -75,19 +75,20 @@ IntegerPlan plan_for(Conversion& conversion, const QuantizeOptions& options) {
   return plan;
 }
 
+/// What is float in such a model was left so for a reason.
+bool is_mostly_integer(const Graph& graph) {
+  int64_t excess = 0;
+  for (const Node& node : graph.nodes)
+    excess += role_of(graph, node) == Role::None ? node.multiply_adds : -node.multiply_adds;
+  return excess > 0;
+}
+
 Quantized quantize_graph(Conversion& conversion, std::span<const Sample> samples, const QuantizeOptions& options) {
   const std::shared_ptr<const LoadedModel> model = conversion.model();
   Graph& graph = conversion.main().graph;
   const IntegerPlan plan = plan_for(conversion, options);
   prepare_for_int8(graph, model->folder());
-  const auto computes = [&](const Node& node) {
-    return role_of(graph, node) > Role::Float && !passes_values_on(graph, node);
-  };
-  const auto multiplies_integers = [&](const Node& node) {
-    return node.multiply_adds > 0 && role_of(graph, node) == Role::None;
-  };
-  require_input(std::ranges::any_of(graph.nodes, computes) || std::ranges::none_of(graph.nodes, multiplies_integers),
-                "it is quantised already; 'convert' writes it as it is");
+  require_input(!is_mostly_integer(graph), "it is quantised already; 'convert' writes it as it is");
 
   std::vector<Arguments> arguments;
   for (const Sample& sample : samples) {

@@ -47,6 +47,8 @@ Range Histogram::without_tails(double share) const {
 }
 
 Range Histogram::least_squares() const {
+  // Rounding errors average out in the next layer, and those of clipping do not. Of 1, 4 and 16, this was best on a
+  // pretrained ResNet-18.
   constexpr double kClippingWeight = 4;
   constexpr int kCandidates = 128;
   const auto count = static_cast<double>(std::accumulate(counts_.begin(), counts_.end(), int64_t{0}));

@@ -44,7 +44,7 @@ void decompose(Graph& graph, ConstantFolder& folder);
 std::optional<Quantization> required_quantization(const Op& op, DataType element);
 
 /// Makes `source`, which was read from `model`, lower its recurrent layers to nodes that are written as they stand.
-/// Such a node cannot be run.
-void keep_recurrent_layers(const TfliteModel& model, SourceModel& source);
+/// Such a node cannot be run. Those that take floats are left alone unless `floats_too`.
+void keep_recurrent_layers(const TfliteModel& model, SourceModel& source, bool floats_too);
 
 }  // namespace edgewise::tflite

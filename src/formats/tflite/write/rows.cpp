@@ -92,6 +92,8 @@ WriterRow row_of(const Op& op) {
 
 }  // namespace
 
+bool has_row(const Op& op) { return row_of(op).matches != nullptr; }
+
 Results write_node(Translator& graph, const Node& node) {
   const WriterRow found = row_of(node.op);
   require_supported(found.write != nullptr, "TFLite has no builtin operator for it");

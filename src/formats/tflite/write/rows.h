@@ -40,6 +40,7 @@ inline constexpr int kUsualRank = 4;
 /// LiteRT's default delegate fails on more, even for an operator that ignores the shape.
 inline constexpr int kHighestRank = 6;
 
+bool has_row(const Op& op);
 Results write_node(Translator& graph, const Node& node);
 /// Empty if there is nothing to do.
 Results decompose_node(Translator& graph, const Node& node);

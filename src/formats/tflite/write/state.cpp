@@ -68,13 +68,13 @@ TensorId write_random(Translator& graph, const Node& node, const RandomFloats& o
                        graph.type(node.output()), {.seed = op.stream.seed, .seed2 = op.stream.seed2});
 }
 
-void keep_recurrent_layers(const TfliteModel& model, SourceModel& source) {
+void keep_recurrent_layers(const TfliteModel& model, SourceModel& source, bool floats_too) {
   for (size_t index = 0; index < model.graphs.size(); ++index) {
     const TfliteGraph& graph = model.graphs[index];
     const std::vector<int> uses = tensor_uses(graph);
     for (const TfliteOperator& op : graph.operators) {
       const std::optional<Builtin> layer = verbatim_layer(graph, op, uses);
-      if (!layer) continue;
+      if (!layer || (!floats_too && graph.tensors[op.inputs[0]].type == TfliteType::Float32)) continue;
       SourceNode& node = *std::ranges::find(source.graphs[index].nodes, op.outputs, &SourceNode::outputs);
       // The file's shapes for the state and the results hold only for its own shape of input.
       node.lower = [layer = *layer, shape = graph.tensors[op.inputs[0]].shape, usual = node.lower](Lowering& lowering) {

@@ -82,7 +82,9 @@ void Translator::replace(const Node& node, const Results& results) {
 /// Empty if the node is as wide as can be, or is itself a change of type.
 Results Translator::widened(const Node& node) {
   const Op& op = node.op;
-  if (op.uses_environment() || op.as<Cast>() || op.as<Quantize>() || op.as<Dequantize>() || op.as<Reshape>()) return {};
+  if (!has_row(op) || op.uses_environment() || op.as<Cast>() || op.as<Quantize>() || op.as<Dequantize>() ||
+      op.as<Reshape>())
+    return {};
   std::vector<TensorId> inputs = node.inputs;
   std::optional<DataType> narrowed;
   for (TensorId& id : inputs) {
