@@ -10,6 +10,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import agree
@@ -24,24 +25,30 @@ REFUSED = {
 FIXED = {"silero_vad.onnx": ["sr"]}
 
 
+def worker():
+    """Calls functions in one other process, since TensorFlow and LiteRT clash in the same one."""
+    pool = ProcessPoolExecutor(1)
+    return lambda function, *arguments: pool.submit(function, *arguments).result()
+
+
 def convert(model, target, flags):
     command = [os.environ["EDGEWISE_EXECUTABLE"], "convert", model, "-o", target, *flags]
     return subprocess.run(command, capture_output=True, text=True)
 
 
-def check(model, target):
+def check(model, target, oracle, litert):
     if model.name in REFUSED:
         result = convert(model, target, [])
         named = result.returncode == 1 and REFUSED[model.name] in result.stderr and not target.exists()
         return "ok, refused" if named else f"FAILED: expected a refusal, got {result.stderr}"
     try:
-        expected = engines.in_new_process(agree.expect, model, False)
-        names = [name for name, _, _ in engines.in_new_process(engines.declared_inputs, model)]
+        expected = oracle(agree.expect, model, False)
+        names = [name for name, _, _ in oracle(engines.declared_inputs, model)]
     except Exception:  # The peer cannot run the source, but must still take our file.
         result = convert(model, target, [])
         if result.returncode != 0:
             return f"FAILED: {result.stderr}"
-        engines.in_new_process(agree.results, "litert", target, [engines.in_new_process(engines.make_inputs, target)])
+        litert(agree.results, "litert", target, [oracle(engines.make_inputs, target)])
         return "ok, but only run: the peer cannot run the source"
     fixed = FIXED.get(model.name, [])
     flags = [
@@ -52,16 +59,17 @@ def check(model, target):
     if result.returncode != 0:
         return f"FAILED: {result.stderr}"
     cases = [[x for name, x in zip(names, case, strict=True) if name not in fixed] for case in expected.inputs]
-    verdict = expected.judge(engines.in_new_process(agree.results, "litert", target, cases))
+    verdict = expected.judge(litert(agree.results, "litert", target, cases))
     return f"ok, but weakly: {expected.weakness}" if verdict == "ok" and expected.weakness else verdict
 
 
 def main():
     models, failed = engines.find_models([Path(path) for path in sys.argv[1:]]), 0
+    oracle, litert = worker(), worker()
     for model in models:
         with tempfile.TemporaryDirectory() as folder:
             try:
-                verdict = check(model, Path(folder, "converted.tflite"))
+                verdict = check(model, Path(folder, "converted.tflite"), oracle, litert)
             except Exception as error:
                 verdict = f"FAILED: {error}"
         failed += not verdict.startswith("ok")

@@ -16,7 +16,7 @@ def edgewise(*arguments):
 
 
 def operators_of(report):
-    return {row["name"]: row["count"] for row in report["operators"]}
+    return {row["op"]: row["count"] for row in report["operators"]}
 
 
 def run_litert(path, inputs):
