@@ -3,6 +3,7 @@
 import os
 import subprocess
 
+import edgewise as engine
 import numpy as np
 import onnx
 import pytest
@@ -10,8 +11,6 @@ import standard_models
 import yolo
 from conversion import edgewise, operators_of, relative_error, run_litert
 from photos import crops, shared
-
-import edgewise as engine
 
 IN_TFLITE_MICRO = """
 import sys

@@ -1,4 +1,4 @@
-"""Our quantiser beside ONNX Runtime's on a pretrained ResNet. Needs torch, timm and a download, so it runs on demand."""
+"""Our quantiser beside ONNX Runtime's on a pretrained ResNet. Needs torch, timm and a download."""
 
 import edgewise
 import numpy as np

@@ -16,7 +16,7 @@ void separate_outputs(Graph& graph, ConstantFolder& folder) {
   std::set<TensorId> taken(graph.inputs.begin(), graph.inputs.end());
   for (TensorId& id : graph.outputs) {
     if (!graph.is_constant(id) && taken.insert(id).second) continue;
-    const TensorType type = graph.type(id);
+    const TensorType type = builder.type(id);
     const TensorType* const operand = &type;
     const Builtin copy =
         make_builtin("RESHAPE", {&operand, 1}, {type}, {.dims = {type.shape.begin(), type.shape.end()}});
