@@ -76,7 +76,7 @@ std::string report_text(const CalibrationData& data, const QuantizeReport& repor
       data.is_selection ? "evenly chosen " : "", data.samples.size() == 1 ? "" : "s", with_commas(data.files),
       data.files == 1 ? "" : "s", data.skipped.empty() ? "" : fmt::format(", with {} skipped", data.skipped.size()),
       printable(join(data.notes, "; ")));
-  const int64_t shown = std::min(layers_shown, std::ssize(report.layers));
+  const int64_t shown = std::min<int64_t>(layers_shown, std::ssize(report.layers));
   Table layers("rr");
   if (shown > 0) layers.add({"error", "at input", "operator", "node"});
   for (const QuantizeReport::Layer& layer : std::span(report.layers).first(shown)) {
