@@ -81,7 +81,8 @@ void print_format(std::string_view title, std::vector<SupportedOperator> rows, c
 }
 
 void print_page() {
-  const Backends backends = all_backends();
+  Backends backends = all_backends();
+  std::erase_if(backends, [](const auto& backend) { return backend->name() == "Npu"; });  // That is up to its vendor.
   const std::pair<std::string_view, std::vector<SupportedOperator>> formats[] = {
       {"TFLite", tflite::supported_operators()},
       {"ONNX", onnx::supported_operators()},

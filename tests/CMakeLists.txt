@@ -18,3 +18,5 @@ gtest_discover_tests(edgewise_tests DISCOVERY_MODE PRE_TEST)
 
 add_executable(edgewise_rigged tools/rigged_main.cpp)
 target_link_libraries(edgewise_rigged PRIVATE edgewise_test_support)
+
+edgewise_add_delegate(edgewise_test_vendor tools/vendor_delegate.cpp)

@@ -1,6 +1,7 @@
-# Edgewise as a delegate of LiteRT, TensorFlow and tflite-runtime.
+# Edgewise as a delegate of LiteRT, TensorFlow and tflite-runtime, and the tests' stand-in for a vendor's in LiteRT.
 install_peers
 use_release_build
+cmake --build --preset release --target edgewise_test_vendor
 old_runtime=$cache/tflite_runtime
 need_venv "$old_runtime" <(printf '%s\n' tflite-runtime==2.14.0 'numpy<2' && grep ^pytest scripts/requirements.txt)
 python=$peers/bin/python

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "edgewise/custom_operator.h"
@@ -32,6 +33,11 @@ struct SessionOptions {
   int min_nodes_per_partition = 0;
   /// The OpenCL driver or loader for GpuAcc. Default: EDGEWISE_OPENCL_LIBRARY, else the usual places.
   std::string opencl_library;
+  /// The vendor's TFLite delegate for Npu. Default: EDGEWISE_NPU_DELEGATE, else the usual places. Naming one makes
+  /// Npu,CpuAcc the default backends.
+  std::string npu_delegate;
+  /// Its keys and values. Default: EDGEWISE_NPU_OPTIONS.
+  std::vector<std::pair<std::string, std::string>> npu_options;
   /// The signature to run. Default: the main graph.
   std::string signature;
   /// Tensors to compute in place of the graph's own outputs. Nodes that they do not need are left out.

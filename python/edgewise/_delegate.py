@@ -1,10 +1,20 @@
-"""Where the delegate library is."""
+"""Delegates: Edgewise's own library, and a vendor's for the Npu backend."""
 
-from pathlib import Path
+import os
+from collections.abc import Mapping
+from typing import Any
 
 from . import _native
 
 
 def delegate_path() -> str:
     """The path of libedgewise_delegate.so, to pass to `load_delegate` of LiteRT or tflite_runtime."""
-    return str(Path(_native.__file__).with_name("libedgewise_delegate.so"))
+    return os.path.join(os.path.dirname(_native.__file__), "libedgewise_delegate.so")
+
+
+def set_npu(
+    options: _native.Options, library: str | os.PathLike[str] | None, settings: Mapping[Any, Any] | None
+) -> None:
+    """Keys and values go through `str`, as in TFLite."""
+    options.npu_delegate = os.fspath(library or "")
+    options.npu_options = [(str(key), str(value)) for key, value in (settings or {}).items()]

@@ -8,6 +8,7 @@ __version__: str
 
 def backend_names() -> list[str]: ...
 def has_gpu() -> bool: ...
+def npu_absence(options: Options) -> str | None: ...
 
 class Error(RuntimeError):
     """Names the file, the node and the cause."""
@@ -78,6 +79,8 @@ class Options:
     fp16: bool
     max_delegated_partitions: int
     min_nodes_per_partition: int
+    npu_delegate: str
+    npu_options: Sequence[tuple[str, str]]
     signature: str
     outputs: Sequence[str]
 

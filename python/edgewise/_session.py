@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from . import _native
+from ._delegate import set_npu
 from ._loading import ModelSource, load
 from ._native import TensorInfo
 
@@ -62,6 +64,8 @@ class Session:
         fp16: Let float layers compute in float16 where the hardware can.
         max_delegated_partitions: An accelerator keeps only this many partitions, the largest. 0 sets no limit.
         min_nodes_per_partition: An accelerator leaves smaller partitions to the next backend.
+        npu_delegate: A vendor's TFLite delegate for Npu. Default: EDGEWISE_NPU_DELEGATE, else the usual places.
+        npu_options: Its keys and values.
         signature: The signature to run. Default: the main graph.
         outputs: Tensors to compute in place of the graph's own outputs.
     """
@@ -77,6 +81,8 @@ class Session:
         fp16: bool = False,
         max_delegated_partitions: int = 0,
         min_nodes_per_partition: int = 0,
+        npu_delegate: str | os.PathLike[str] | None = None,
+        npu_options: Mapping[str, object] | None = None,
         signature: str | None = None,
         outputs: str | Sequence[str] = (),
     ) -> None:
@@ -86,6 +92,7 @@ class Session:
         options.threads, options.exact, options.strict, options.fp16 = threads, exact, strict, fp16
         options.max_delegated_partitions = max_delegated_partitions
         options.min_nodes_per_partition = min_nodes_per_partition
+        set_npu(options, npu_delegate, npu_options)
         options.signature = signature or ""
         options.outputs = [outputs] if isinstance(outputs, str) else outputs
         self._adopt(model, _native.Session(model._native, options, concurrent=False))

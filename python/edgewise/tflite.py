@@ -6,20 +6,20 @@ import enum
 import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from . import _native
+from ._delegate import set_npu
 from ._loading import ModelSource, load
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
-__all__ = ["Interpreter", "OpResolverType", "SignatureRunner", "load_delegate"]
+__all__ = ["Delegate", "Interpreter", "OpResolverType", "SignatureRunner", "load_delegate"]
 
 _Details = dict[str, Any]
-_NO_DELEGATES = "Edgewise does not load delegates; EDGEWISE_BACKENDS chooses among its own backends"
 
 
 class OpResolverType(enum.Enum):
@@ -31,12 +31,31 @@ class OpResolverType(enum.Enum):
     BUILTIN_WITHOUT_DEFAULT_DELEGATES = 3
 
 
-def load_delegate(library: str | os.PathLike[str], options: Mapping[Any, Any] | None = None) -> NoReturn:
+class Delegate:
+    """A vendor's delegate library and its options, for the Npu backend."""
+
+    def __init__(self, library: str | os.PathLike[str], options: Mapping[Any, Any] | None = None) -> None:
+        self._library, self._options = library, dict(options or {})
+
+
+def load_delegate(library: str | os.PathLike[str], options: Mapping[Any, Any] | None = None) -> Delegate:
     """Fails as TFLite does, so that a script's own fallback works: OSError without the library, else ValueError."""
     import ctypes  # Few programs get here, and the rest start sooner without it.
 
     ctypes.CDLL(os.fspath(library))
-    raise ValueError(f"Failed to load delegate from {os.fspath(library)}\n{_NO_DELEGATES}")
+    native = _native.Options()
+    set_npu(native, library, options)
+    if absence := _native.npu_absence(native):
+        raise ValueError(f"Failed to load delegate from {os.fspath(library)}\n{absence}")
+    return Delegate(library, options)
+
+
+def _use_delegates(options: _native.Options, delegates: Sequence[object]) -> None:
+    delegate, *others = delegates
+    if others or not isinstance(delegate, Delegate):
+        raise ValueError("`experimental_delegates` takes one delegate, from edgewise.tflite.load_delegate")
+    set_npu(options, delegate._library, delegate._options)
+    options.backends = ["Npu", *(options.backends or [os.getenv("EDGEWISE_BACKENDS") or "CpuAcc"])]
 
 
 def _load(path: ModelSource | None, content: ModelSource | None) -> _native.Model:
@@ -86,12 +105,12 @@ class Interpreter(_native.Interpreter):
             raise ValueError("type of num_threads should be int")
         if num_threads is not None and num_threads < 1:
             raise ValueError("num_threads should >= 1")
-        if experimental_delegates:
-            raise ValueError(_NO_DELEGATES)
 
         options = _native.Options()
         options.threads = int(num_threads or 1)
         options.backends = ["CpuRef"] if resolver == OpResolverType.BUILTIN_REF.name else []
+        if experimental_delegates:
+            _use_delegates(options, experimental_delegates)
         self._model = _load(model_path, model_content)
         super().__init__(self._model, options, bool(experimental_preserve_all_tensors))
 

@@ -2,12 +2,14 @@
 
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/vector.h>
 
 #include "backends/gpu_acc/gpu_acc.h"
+#include "backends/npu/npu.h"
 #include "edgewise/edgewise.h"
 #include "graph/types.h"
 #include "python/src/gil.h"
@@ -159,6 +161,8 @@ void bind_session(nb::module_& module) {
       .def_rw("fp16", &SessionOptions::fp16)
       .def_rw("max_delegated_partitions", &SessionOptions::max_delegated_partitions)
       .def_rw("min_nodes_per_partition", &SessionOptions::min_nodes_per_partition)
+      .def_rw("npu_delegate", &SessionOptions::npu_delegate)
+      .def_rw("npu_options", &SessionOptions::npu_options)
       .def_rw("strict", &SessionOptions::strict, nb::for_setter(nb::arg().none()))
       .def_rw("signature", &SessionOptions::signature)
       .def_rw("outputs", &SessionOptions::outputs);
@@ -212,6 +216,9 @@ NB_MODULE(_native, module) {
   module.attr("__version__") = edgewise::version();
   module.def("backend_names", backend_names);
   module.def("has_gpu", [] { return edgewise::GpuAcc().has_gpu(); });
+  module.def("npu_absence", [](const edgewise::SessionOptions& options) {
+    return edgewise::Npu({options.npu_delegate, options.npu_options}).absence();
+  });
   bind_error(module);
   bind_tensor_info(module);
   bind_model(module);

@@ -14,6 +14,7 @@
 #include "measure/machine.h"
 #include "measure/process.h"
 #include "measure/trace.h"
+#include "runtime/npu_fallback.h"
 #include "runtime/settings.h"
 
 namespace edgewise::cli {
@@ -82,7 +83,7 @@ class Measurement {
     start_up(err);
     time_runs();
     look_inside();
-    if (options_.check) figures_.set("error", error_json(*runner_, options_.model));
+    if (options_.check && !needs_npu(runner_->report())) figures_.set("error", error_json(*runner_, options_.model));
     if (!options_.trace.empty()) {
       trace_.add_runs(*runner_);
       write_text_file(options_.trace, trace_.to_json().dump());

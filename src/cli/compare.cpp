@@ -80,7 +80,7 @@ void fill_in_defaults(CompareOptions& options) {
   if (!options.bench.runs && !options.bench.seconds) {
     options.bench_flags.insert(options.bench_flags.end(), {"--runs=3", "--seconds=0.3"});
   }
-  for (std::string& list : options.backend_lists) list = canonical_backend_list(list);
+  for (std::string& list : options.backend_lists) list = canonical_backend_list(list, options.bench.model.session);
 }
 
 void measure_round(Contender& contender, const CompareOptions& options) {

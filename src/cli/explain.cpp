@@ -12,7 +12,9 @@
 #include "cli/text.h"
 #include "measure/explanation.h"
 #include "measure/latency.h"
+#include "runtime/npu_fallback.h"
 #include "runtime/settings.h"
+#include "runtime/stage.h"
 
 namespace edgewise::cli {
 namespace {
@@ -28,7 +30,8 @@ struct Inquest {
   double init_ms = 0;
   double first_run_ms = 0;
   double latency_ms = 0;
-  std::optional<double> cpu_latency_ms;  ///< Unless the model ran on the CPU alone anyway.
+  std::optional<double> cpu_latency_ms;  ///< Unless the model ran on the CPU alone anyway, or cannot.
+  bool needs_npu = false;
   std::vector<std::string> advice;
 
   double transfer_ms() const {
@@ -43,7 +46,7 @@ void time_against_cpu(Runner& runner, const ModelOptions& model, Inquest& inques
   const bool on_cpu = std::ranges::all_of(inquest.explanation.nodes, [](const Explanation::ModelNode& node) {
     return node.backend == "CpuAcc" || (!node.refusals.empty() && node.refusals.back().starts_with("CpuAcc:"));
   });
-  const std::unique_ptr<Runner> cpu = on_cpu ? nullptr : twin_on("CpuAcc", runner, model);
+  const std::unique_ptr<Runner> cpu = on_cpu || inquest.needs_npu ? nullptr : twin_on("CpuAcc", runner, model);
   const auto take_turn = [](Runner& contender, std::optional<double>& best) {
     const double median = measure_latency([&] { contender.run(); }, kTurn).milliseconds.median;
     best = std::min(best.value_or(median), median);
@@ -54,6 +57,31 @@ void time_against_cpu(Runner& runner, const ModelOptions& model, Inquest& inques
     if (cpu) take_turn(*cpu, inquest.cpu_latency_ms);
   }
   inquest.latency_ms = *latency;
+}
+
+bool is_mostly_float(const PlanReport& report) {
+  int64_t balance = 0;
+  for (const Stage* stage : report.stages) {
+    for (const Node& node : stage->graph().nodes) {
+      if (node.multiply_adds == 0) continue;
+      balance += is_float(stage->graph().type(node.output()).element) ? node.multiply_adds : -node.multiply_adds;
+    }
+  }
+  return balance > 0;
+}
+
+void add_npu_advice(const PlanReport& report, Inquest& inquest) {
+  constexpr double kClearCompilation = 3;
+  if (std::ranges::count(inquest.explanation.partitions, "Npu", &Explanation::Partition::backend) > 0 &&
+      inquest.first_run_ms > kClearCompilation * inquest.latency_ms) {
+    inquest.advice.push_back(
+        fmt::format("{} of the first run is the delegate compiling or warming up; time the later runs",
+                    duration(inquest.first_run_ms - inquest.latency_ms)));
+  }
+  if (is_mostly_float(report)) {
+    inquest.advice.emplace_back(
+        "the model computes in float, and NPUs are built for 8-bit integers: see 'edgewise quantize'");
+  }
 }
 
 Inquest investigate(const ModelOptions& model, const InputOptions& inputs, std::ostream& err) {
@@ -69,9 +97,12 @@ Inquest investigate(const ModelOptions& model, const InputOptions& inputs, std::
   }
   runner->set_profiling(true);
   const int64_t runs = measure_latency([&] { runner->run(); }, {.runs = 3, .seconds = 0.2}).milliseconds.count;
-  inquest.explanation = explain(runner->report(), runs);
+  const PlanReport report = runner->report();
+  inquest.explanation = explain(report, runs);
+  inquest.needs_npu = needs_npu(report);
   runner->set_profiling(false);
   time_against_cpu(*runner, model, inquest);
+  if (runner->settings().npu() != nullptr) add_npu_advice(runner->report(), inquest);
 
   if (const std::string advice = shape_advice(*runner, model);
       !advice.empty() && inputs.by_position.empty() && inputs.named.empty()) {
@@ -85,6 +116,9 @@ Inquest investigate(const ModelOptions& model, const InputOptions& inputs, std::
 }
 
 std::string verdict(const Inquest& inquest) {
+  if (inquest.needs_npu)
+    return fmt::format("{}; the model was compiled for the NPU, so the CPU cannot run it",
+                       duration(inquest.latency_ms));
   if (!inquest.cpu_latency_ms) return fmt::format("{}, all on the CPU", duration(inquest.latency_ms));
   const double gain = *inquest.cpu_latency_ms / inquest.latency_ms;
   const std::string outcome = gain > kClearDifference       ? fmt::format("{:.2f}x as fast as", gain)
@@ -160,7 +194,7 @@ Json inquest_json(const std::string& model, const Inquest& inquest) {
           {"init_ms", inquest.init_ms},
           {"first_run_ms", inquest.first_run_ms},
           {"run_ms", inquest.latency_ms},
-          {"cpu_run_ms", inquest.cpu_latency_ms.value_or(inquest.latency_ms)},
+          {"cpu_run_ms", inquest.needs_npu ? Json() : Json(inquest.cpu_latency_ms.value_or(inquest.latency_ms))},
           {"verdict", verdict(inquest)},
           {"advice", inquest.advice},
           {"partitions", array_of(inquest.explanation.partitions, partition_json)},

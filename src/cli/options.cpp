@@ -41,6 +41,9 @@ void add_model_flags(Parser& parser, ModelOptions& model, bool& json) {
 void add_driver_flags(Parser& parser, SessionOptions& session) {
   parser.text("--opencl-library", "PATH", "The OpenCL driver for GpuAcc (default: the usual places)",
               session.opencl_library);
+  parser.text("--npu-delegate", "PATH", "A vendor's TFLite delegate for Npu (default: the usual places)",
+              session.npu_delegate);
+  parser.assignments("--npu-option", "KEY=VALUE", "An option for that delegate", session.npu_options);
 }
 
 void add_backend_option_flags(Parser& parser, SessionOptions& session) {

@@ -25,6 +25,7 @@ struct Inquiry {
   Workspace tested;
   double tolerance;
   Verification result;
+  std::unique_ptr<Stage> plan;  ///< Of the graph that is being compiled, on the backends under test.
 };
 
 /// Runs some nodes on the backend under test.
@@ -116,13 +117,13 @@ class Verifier final : public Backend {
   }
 
  private:
-  /// By the node after which each can run. The plan may order its nodes otherwise, but it numbers tensors alike.
+  /// By the node after which each can run.
   std::map<NodeId, std::vector<Probe>> make_probes(const Graph& graph) const {
     std::map<TensorId, NodeId> writers;
     for (const NodeId id : all_nodes(graph)) {
       for (const TensorId output : graph.nodes[id].outputs) writers[output] = id;
     }
-    const Stage plan(graph, inquiry_.tested);
+    const Stage& plan = *inquiry_.plan;
     std::map<NodeId, std::vector<Probe>> probes;
     const auto add = [&](std::span<const NodeId> nodes) {
       Probe probe(inquiry_, plan, nodes);
@@ -175,7 +176,13 @@ Verification verify(const std::shared_ptr<const LoadedModel>& model, const Sessi
   Inquiry inquiry{Workspace(model, Settings(options)), tolerance};
   Settings settings({.backends = {"CpuRef"}, .custom_operators = options.custom_operators});
   settings.backends.front() = std::make_unique<Verifier>(inquiry);
-  Runner runner(std::make_shared<Workspace>(model, std::move(settings)), EntryPoint::of_options(*model, options));
+  const auto workspace = std::make_shared<Workspace>(model, std::move(settings));
+  workspace->npu = inquiry.tested.npu;
+  workspace->on_planned = [&](Graph& graph) {
+    inquiry.plan = std::make_unique<Stage>(std::move(graph), inquiry.tested);
+    graph = inquiry.plan->graph();
+  };
+  Runner runner(workspace, EntryPoint::of_options(*model, options));
   for (size_t i = 0; i < inputs.size(); ++i) runner.input(i) = inputs[i];
   runner.run();
   return std::move(inquiry.result);

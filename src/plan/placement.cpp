@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/npu/original.h"
 #include "base/text.h"
 #include "graph/subgraph.h"
 
@@ -53,10 +54,13 @@ std::vector<std::string> Placement::refusals(NodeId node) const {
   return lines;
 }
 
-void Placement::rule_out(const Backend& backend, std::span<const NodeId> nodes, const std::string& reason) {
-  const size_t index = std::ranges::find(backends_, &backend) - backends_.begin();
+std::optional<std::string>& Placement::reason(const Backend& backend, NodeId node) {
+  return reasons_[node][std::ranges::find(backends_, &backend) - backends_.begin()];
+}
+
+void Placement::rule_out(const Backend& backend, std::span<const NodeId> nodes, const std::string& why) {
   for (const NodeId id : nodes) {
-    if (!reasons_[id][index]) reasons_[id][index] = reason;
+    if (!reason(backend, id)) reason(backend, id) = why;
   }
 }
 
@@ -72,7 +76,7 @@ std::vector<PlacedStep> compile(const CompileContext& context, Placement& placem
   compile_runs(context, placement, nodes, steps);
   std::vector<std::string> homeless;
   for (const NodeId id : nodes) {
-    if (placement.backend_of(id) != nullptr) continue;
+    if (placement.backend_of(id) != nullptr || context.graph.nodes[id].op.as<npu::Original>() != nullptr) continue;
     homeless.push_back(fmt::format("{}: {}", describe(context.graph.nodes[id]), placement.refusals(id).back()));
   }
   require_supported(homeless.empty(), "strict mode allows no fallback, which {} node(s) need: {}", homeless.size(),

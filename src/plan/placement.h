@@ -24,8 +24,11 @@ class Placement {
   /// "backend: reason", for each one that comes before the node's own.
   std::vector<std::string> refusals(NodeId node) const;
 
+  /// Why the backend refuses the node, if it does.
+  std::optional<std::string>& reason(const Backend& backend, NodeId node);
+
   /// Refuses the nodes on the backend's behalf. An earlier reason stands.
-  void rule_out(const Backend& backend, std::span<const NodeId> nodes, const std::string& reason);
+  void rule_out(const Backend& backend, std::span<const NodeId> nodes, const std::string& why);
   /// For a graph made of these nodes, in this order.
   Placement of(std::span<const NodeId> nodes) const;
 
@@ -42,7 +45,8 @@ struct PlacedStep : Step {
 };
 
 /// Compiles each run of nodes on one backend together. Nodes that a backend refuses only now go on to the next.
-/// Throws one error listing the nodes that none takes.
+/// Throws one error listing the nodes that none takes, apart from those kept whole for an NPU, which can still be
+/// lowered.
 std::vector<PlacedStep> compile(const CompileContext& context, Placement& placement);
 
 }  // namespace edgewise

@@ -38,8 +38,8 @@ std::string describe_inputs(const SourceGraph& source, const SourceNode& node, c
 /// The making of one segment.
 class Specializer::Walk {
  public:
-  Walk(Specializer& owner, const Cursor& from, std::span<const GraphTensor> arguments)
-      : owner_(owner), builder_(segment_.graph, owner.folder_) {
+  Walk(Specializer& owner, const Cursor& from, std::span<const GraphTensor> arguments, const Interceptor& intercept)
+      : owner_(owner), intercept_(intercept), builder_(segment_.graph, owner.folder_) {
     for (const GraphTensor& argument : arguments) {
       const TensorId input = builder_.add_input(argument.type);
       segment_.graph.tensors[input].constant = argument.constant;
@@ -132,12 +132,11 @@ class Specializer::Walk {
     const auto first_new = std::ssize(nodes);
     Lowering lowering(segment_.graph, owner_.folder_, node, resolve(frames_.back(), node.inputs));
     try {
-      if (node.lower) {
-        node.lower(lowering);
-      } else {
-        const auto custom = owner_.custom_.find(node.op);
-        require_supported(custom != owner_.custom_.end(), "the operator is not supported");
+      if (const auto custom = owner_.custom_.find(node.op); !node.lower && custom != owner_.custom_.end()) {
         lowering.set_outputs(lowering.add_many(Custom{custom->second, node.options}, lowering.inputs()));
+      } else if (!intercept_ || !intercept_(lowering, node)) {
+        require_supported(node.lower != nullptr, "the operator is not supported");
+        node.lower(lowering);
       }
       if (lowering.call()) call(*lowering.call());
     } catch (const Lowering::ValuesNeeded& needed) {
@@ -182,6 +181,7 @@ class Specializer::Walk {
   }
 
   Specializer& owner_;
+  const Interceptor& intercept_;
   Segment segment_;
   GraphBuilder builder_;
   std::vector<Frame> frames_;
@@ -244,8 +244,9 @@ Cursor Specializer::start() const {
   return {{std::move(frame)}};
 }
 
-Segment Specializer::specialize(const Cursor& from, std::span<const GraphTensor> arguments) {
-  return Walk(*this, from, arguments).finish();
+Segment Specializer::specialize(const Cursor& from, std::span<const GraphTensor> arguments,
+                                const Interceptor& intercept) {
+  return Walk(*this, from, arguments, intercept).finish();
 }
 
 }  // namespace edgewise

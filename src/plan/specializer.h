@@ -38,6 +38,9 @@ struct Segment {
 
 using CustomOperators = std::map<std::string, std::shared_ptr<const CustomOperator>>;
 
+/// Has the first say on each node that is not the user's own operator. Returns whether it has lowered it.
+using Interceptor = std::function<bool(Lowering&, const SourceNode&)>;
+
 /// Lowers one of a model's graphs for given types of inputs, a segment at a time.
 class Specializer {
  public:
@@ -51,7 +54,8 @@ class Specializer {
   /// Where the first segment begins. Its arguments are the inputs.
   Cursor start() const;
   /// An argument with a constant is folded into the segment.
-  Segment specialize(const Cursor& from, std::span<const GraphTensor> arguments);
+  Segment specialize(const Cursor& from, std::span<const GraphTensor> arguments,
+                     const Interceptor& intercept = nullptr);
 
  private:
   class Walk;

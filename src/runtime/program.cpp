@@ -4,6 +4,8 @@
 #include <cstring>
 #include <map>
 
+#include "backends/npu/npu.h"
+#include "backends/npu/offering.h"
 #include "passes/passes.h"
 #include "runtime/workspace.h"
 
@@ -43,6 +45,7 @@ struct Program::Plan {
 
 Program::Program(Workspace& workspace, size_t graph, std::vector<TensorId> inputs, std::vector<TensorId> outputs)
     : workspace_(workspace),
+      graph_(graph),
       specializer_(workspace.model().source(), workspace.model().folder(), workspace.settings().custom_operators, graph,
                    std::move(inputs), outputs),
       results_(outputs.size()),
@@ -134,13 +137,25 @@ std::unique_ptr<Program::Plan> Program::make_plan(const Plan* previous, std::spa
     plan->deciding_values = Bytes::copy_of(deciding.data(), deciding.byte_size());
     plan->arguments[*previous->deciding_output].constant = Constant::stored(plan->deciding_values);
   }
-  Segment segment =
-      specializer_.specialize(previous != nullptr ? *previous->rest : specializer_.start(), plan->arguments);
+  Segment segment = specialize(previous, plan->arguments);
   optimize(segment.graph, workspace_.model().folder());
+  if (workspace_.on_planned) workspace_.on_planned(segment.graph);
   plan->stage = std::make_unique<Stage>(std::move(segment.graph), workspace_);
   plan->rest = std::move(segment.rest);
   plan->deciding_output = segment.deciding_output;
   return plan;
+}
+
+/// An NPU's delegate takes its share before any pass.
+Segment Program::specialize(const Plan* previous, std::span<const GraphTensor> arguments) {
+  const Cursor from = previous != nullptr ? *previous->rest : specializer_.start();
+  if (workspace_.npu == nullptr) return specializer_.specialize(from, arguments);
+  const LoadedModel& model = workspace_.model();
+  npu::Offering offering(model.file(), model.source(), graph_, model.folder());
+  Segment segment = specializer_.specialize(from, arguments, std::bind_front(&npu::Offering::keep, &offering));
+  offering.finish(segment.graph);
+  workspace_.npu->ask(segment.graph, previous != nullptr);
+  return segment;
 }
 
 void Program::publish(const Stage& last) {

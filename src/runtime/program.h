@@ -44,12 +44,14 @@ class Program {
               std::span<const ConstantPtr> constants);
   std::unique_ptr<Plan> make_plan(const Plan* previous, std::span<const Tensor* const> arguments,
                                   std::span<const ConstantPtr> constants);
+  Segment specialize(const Plan* previous, std::span<const GraphTensor> arguments);
   void begin();
   void publish(const Stage& last);
   template <typename Visitor>
   void for_each_plan(Visitor visit) const;
 
   Workspace& workspace_;
+  size_t graph_;
   Specializer specializer_;
   Plans first_plans_;
   size_t plan_count_ = 0;

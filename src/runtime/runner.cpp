@@ -61,7 +61,7 @@ Runner::Runner(std::shared_ptr<Workspace> workspace, const EntryPoint& entry)
       input_infos_(entry.describe(model(), entry.inputs)),
       output_infos_(entry.describe(model(), entry.outputs)) {
   naming_the_model([&] {
-    program_->require_known_operators();
+    if (workspace_->npu == nullptr) program_->require_known_operators();  // Its delegate may know more.
     for (const SourceSignature::Port& port : entry.inputs) {
       inputs_.emplace_back(initial_type(model().source().graphs[entry.graph].tensors[port.tensor]));
     }

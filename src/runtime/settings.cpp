@@ -6,6 +6,7 @@
 #include "backends/cpu_acc/cpu_acc.h"
 #include "backends/cpu_ref/cpu_ref.h"
 #include "backends/gpu_acc/gpu_acc.h"
+#include "backends/npu/npu.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/thread_pool.h"
@@ -57,6 +58,18 @@ std::vector<std::string> names_in(std::string_view list) {
   return names;
 }
 
+std::unique_ptr<Npu> make_npu(const SessionOptions& options) {
+  return std::make_unique<Npu>(npu::Library{options.npu_delegate, options.npu_options});
+}
+
+/// Empty if nothing chooses.
+std::vector<std::string> names_or_default(std::string_view list, const SessionOptions& options) {
+  std::vector<std::string> names = names_in(list);
+  if (names.empty() && options.npu_delegate.empty()) names = names_in(environment("EDGEWISE_BACKENDS"));
+  if (names.empty() && make_npu(options)->is_named()) names = {"Npu", "CpuAcc"};
+  return names;
+}
+
 bool take_auto(std::vector<std::string>& names) {
   return std::erase_if(names, [](const std::string& name) { return normalized(name) == "auto"; }) > 0;
 }
@@ -97,15 +110,15 @@ Backends usable_backends(const std::vector<std::string>& names, const SessionOpt
 Backends all_backends(const SessionOptions& options) {
   Backends backends;
   for (const ExtraBackend::Factory& make : extra_backends()) backends.push_back(make());
+  backends.push_back(make_npu(options));
   backends.push_back(std::make_unique<GpuAcc>(options.opencl_library));
   backends.push_back(std::make_unique<CpuAcc>());
   backends.push_back(std::make_unique<CpuRef>());
   return backends;
 }
 
-std::string canonical_backend_list(std::string_view list) {
-  std::vector<std::string> names = names_in(list);
-  if (names.empty()) names = names_in(environment("EDGEWISE_BACKENDS"));
+std::string canonical_backend_list(std::string_view list, const SessionOptions& options) {
+  std::vector<std::string> names = names_or_default(list, options);
   std::vector<std::string> result;
   if (take_auto(names)) result.emplace_back("auto");
   for (const auto& backend : make_backends(names, {})) result.emplace_back(backend->name());
@@ -125,8 +138,7 @@ Settings::Settings(const SessionOptions& options)
     fail(ErrorKind::InvalidArgument, "cannot use {} threads; choose from 1 to {}, or 0 for every core", threads,
          kMaxThreads);
   }
-  std::vector<std::string> names = names_in(join(options.backends, ","));
-  if (names.empty()) names = names_in(environment("EDGEWISE_BACKENDS"));
+  std::vector<std::string> names = names_or_default(join(options.backends, ","), options);
   measured = take_auto(names);
   backends = usable_backends(measured ? candidate_names(names, options) : names, options, strict);
   if (std::min(partition_limits.most_partitions, partition_limits.fewest_nodes) < 0) {
@@ -147,6 +159,11 @@ std::vector<const Backend*> Settings::accelerators() const {
     if (backend->is_accelerator()) found.push_back(backend.get());
   }
   return found;
+}
+
+const Npu* Settings::npu() const {
+  const auto found = std::ranges::find(backends, "Npu", &Backend::name);
+  return found != backends.end() ? dynamic_cast<const Npu*>(found->get()) : nullptr;
 }
 
 }  // namespace edgewise

@@ -6,12 +6,14 @@
 
 namespace edgewise {
 
+class Npu;
+
 /// Every backend in this build, accelerators first. Making one does not start its device.
 Backends all_backends(const SessionOptions& options = {});
 
 /// A list as a user typed it, in the backends' own spelling. Blank gives the default.
 /// Throws InvalidArgument for an unknown name.
-std::string canonical_backend_list(std::string_view list);
+std::string canonical_backend_list(std::string_view list, const SessionOptions& options = {});
 
 /// While it lives, sessions can name one more backend. For tests, which plant faults and set costs.
 class ExtraBackend {
@@ -29,6 +31,8 @@ struct Settings {
   explicit Settings(const SessionOptions& options);
 
   std::vector<const Backend*> accelerators() const;
+  /// Null unless it is among the backends.
+  const Npu* npu() const;
 
   Backends backends;  ///< In priority order. Ends with CpuRef unless the session is strict.
   int threads;

@@ -3,21 +3,21 @@
 #include <algorithm>
 #include <utility>
 
+#include "backends/npu/original.h"
 #include "base/stopwatch.h"
 #include "runtime/measured_placement.h"
+#include "runtime/npu_fallback.h"
 #include "runtime/workspace.h"
 
 namespace edgewise {
 namespace {
 
-Placement choose_placement(const Graph& graph, Workspace& workspace) {
+void refine_placement(const Graph& graph, Placement& placement, Workspace& workspace) {
   const Settings& settings = workspace.settings();
-  Placement placement(workspace.context_for(graph), settings.backends);
   for (const Backend* accelerator : settings.accelerators()) {
     limit_partitions(graph, placement, *accelerator, settings.partition_limits);
   }
-  if (settings.measured) keep_what_is_faster(graph, placement, workspace);
-  return placement;
+  if (settings.measured && !needs_npu(graph)) keep_what_is_faster(graph, placement, workspace);
 }
 
 }  // namespace
@@ -25,9 +25,17 @@ Placement choose_placement(const Graph& graph, Workspace& workspace) {
 Stage::Stage(Graph graph, Workspace& workspace, std::optional<Placement> placement)
     : workspace_(workspace),
       graph_(std::move(graph)),
-      placement_(placement ? std::move(*placement) : choose_placement(graph_, workspace)) {
-  gather_partitions(graph_, placement_);
-  steps_ = compile(workspace.context_for(graph_), placement_);
+      placement_(placement ? std::move(*placement)
+                           : Placement(workspace.context_for(graph_), workspace.settings().backends)) {
+  NpuFallback fallback(graph_, placement_, workspace, placement.has_value());
+  do {
+    steps_.clear();
+    fallback.apply();
+    if (!placement) refine_placement(graph_, placement_, workspace);
+    if (fallback.is_needed()) continue;
+    gather_partitions(graph_, placement_);
+    steps_ = compile(workspace.context_for(graph_), placement_);
+  } while (fallback.is_needed());
   memory_ = plan_memory(graph_, steps_);
   make_tensors();
   make_calls();
@@ -147,6 +155,7 @@ StepReport Stage::report(size_t index) const {
     }
   }
   const Node& last = graph_.nodes[step.nodes.back()];
+  if (last.op.as<npu::Original>() != nullptr) report.op = "Delegate";
   for (const TensorId id : last.outputs) report.outputs.push_back(last.dynamic ? tensors_[id].type() : graph_.type(id));
   return report;
 }

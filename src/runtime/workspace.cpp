@@ -24,7 +24,7 @@ struct Workspace::NestedGraph {
 };
 
 Workspace::Workspace(std::shared_ptr<const LoadedModel> model, Settings settings)
-    : model_(std::move(model)), settings_(std::move(settings)), threads_(settings_.threads) {}
+    : npu(settings.npu()), model_(std::move(model)), settings_(std::move(settings)), threads_(settings_.threads) {}
 
 Workspace::~Workspace() = default;
 

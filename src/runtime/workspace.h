@@ -30,6 +30,11 @@ class Workspace final : public Environment {
     return {graph, model_->weights(), threads_, settings_.exact, settings_.fp16};
   }
 
+  /// Who is offered the model's own nodes. At first it is that of the settings, which may be null.
+  const Npu* npu;
+  /// Sees each graph before it is compiled, and may replace it with one that has the same inputs and outputs.
+  std::function<void(Graph&)> on_planned;
+
   Tensor& variable(int64_t id) override { return variables_[id]; }
   std::span<const Tensor> call(size_t graph, std::span<const Tensor* const> arguments,
                                std::span<const uint8_t> invariant) override;

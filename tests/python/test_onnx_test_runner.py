@@ -160,14 +160,13 @@ def test_special_values_and_integers(got, want, passes):
 
 @pytest.mark.parametrize(
     ("provider", "warning"),
-    [("xnnpack", None), ("cpuref", None), ("vsi_npu", "Npu backend"), ("GpuAcc,CpuRef", None)],
+    [("xnnpack", None), ("cpuref", None), ("vsi_npu", "Npu"), ("GpuAcc,CpuRef", None)],
 )
 def test_providers_map_onto_backends(provider, warning):
     write_negation("case")
     result = run("case", "-e", provider, "-AMx", "-o", "99", "-i", "a|b c|d")
     assert count(result, "Succeeded") == 1
-    expected = [f"{warning}, which this build lacks; CpuAcc runs instead"] if warning else []
-    assert re.findall(r"warning: .* needs the (.*)", result.stderr) == expected
+    assert re.findall(r"warning: (Npu) cannot run here", result.stderr) == ([warning] if warning else [])
 
 
 @pytest.mark.parametrize(

@@ -282,7 +282,7 @@ def test_a_failed_run_raises_and_the_next_one_works():
         ({"model_path": "a", "num_threads": 0}, "num_threads should >= 1"),
         ({"model_path": "a", "num_threads": 1.5}, "type of num_threads should be int"),
         ({"model_path": "a", "experimental_op_resolver_type": 7}, "Unrecognized passed in op resolver type: 7"),
-        ({"model_path": "a", "experimental_delegates": [object()]}, "does not load delegates"),
+        ({"model_path": "a", "experimental_delegates": [object()]}, "takes one delegate"),
     ],
 )
 def test_the_constructor_refuses(arguments, text):

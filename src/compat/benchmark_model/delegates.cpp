@@ -35,6 +35,20 @@ std::vector<Request> requests_in(const Flags& flags) {
   return requests;
 }
 
+/// "key:value;key:value". The original drops an item with a second colon, which Coral's "device:usb:0" needs.
+std::vector<std::pair<std::string, std::string>> external_options(const std::string& list, const Log& log) {
+  std::vector<std::pair<std::string, std::string>> options;
+  for (const std::string& item : split(list, ';')) {
+    if (const size_t colon = item.find(':'); colon != std::string::npos) {
+      options.emplace_back(item.substr(0, colon), item.substr(colon + 1));
+    } else if (!item.empty()) {
+      log.warning(
+          fmt::format("The external delegate's option '{}' is not of the form key:value, and is ignored.", item));
+    }
+  }
+  return options;
+}
+
 bool has_quantized_tensors(const LoadedModel& model) {
   return std::ranges::any_of(model.source().graphs[0].tensors,
                              [](const SourceTensor& tensor) { return is_quantized(tensor.info.type); });
@@ -60,6 +74,8 @@ Delegates::Delegates(const Flags& flags, const LoadedModel& model, const Log& lo
                .min_nodes_per_partition = std::max(0, flags.integer("min_nodes_per_partition"))},
       must_take_all_(flags.on("require_full_delegation")) {
   if (flags.given("exact")) options_.exact = flags.on("exact");
+  options_.npu_delegate = flags.text("external_delegate_path");
+  options_.npu_options = external_options(flags.text("external_delegate_options"), log);
   std::vector<std::string> missing;
   for (const Request& request : requests_in(flags)) {
     if (const std::optional<std::string> why = obstacle(request, flags, model, options_)) {
@@ -76,7 +92,7 @@ Delegates::Delegates(const Flags& flags, const LoadedModel& model, const Log& lo
   if (applied_.size() > 1) log.info(fmt::format("Going to apply {} delegates one after another.", applied_.size()));
   if (flags.given("backends")) {
     options_.backends.push_back(flags.text("backends"));
-  } else if (!applied_.empty()) {
+  } else if (!applied_.empty() || !options_.npu_delegate.empty()) {
     options_.backends.emplace_back("CpuAcc");
   }
   const std::string instead = canonical_backend_list(join(options_.backends, ","));

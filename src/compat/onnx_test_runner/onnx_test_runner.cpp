@@ -109,7 +109,6 @@ void log_case(const Case& test, const CaseResult& result, const Options& options
 }
 
 int run(const Options& options, std::ostream& out, std::ostream& err) {
-  for (const std::string& warning : options.warnings) warn(err, warning);
   // A wrong setting in the environment is one error, not one per model.
   const Settings checked(options.session);
   if (options.pause) {

@@ -11,7 +11,6 @@
 
 #include "base/error.h"
 #include "base/thread_pool.h"
-#include "runtime/settings.h"
 
 namespace edgewise::compat::test_runner {
 namespace {
@@ -33,23 +32,21 @@ constexpr Provider kProviders[] = {
 };
 // clang-format on
 
-constexpr std::string_view kSubstitute = "CpuAcc";
-
 void choose_backends(const std::string& list, Options& options) {
-  const Backends available = all_backends();
   options.session.backends.clear();
   std::istringstream names(list + ",");
   for (std::string name; std::getline(names, name, ',');) {
     const Provider* provider =
         std::ranges::find_if(kProviders, [&](const Provider& p) { return strcasecmp(p.name, name.c_str()) == 0; });
     if (provider == std::end(kProviders)) fail(ErrorKind::InvalidArgument, "-e: there is no provider '{}'", name);
-    const bool exists = std::ranges::any_of(available, [&](const auto& b) { return b->name() == provider->backend; });
-    if (!exists) {
-      options.warnings.push_back(fmt::format("-e {} needs the {} backend, which this build lacks; {} runs instead",
-                                             name, provider->backend, kSubstitute));
-    }
-    options.session.backends.emplace_back(exists ? provider->backend : kSubstitute);
+    options.session.backends.emplace_back(provider->backend);
   }
+}
+
+/// As in ONNX Runtime, the CPU's fast kernels run what an accelerator leaves.
+void add_cpu_fallback(SessionOptions& session) {
+  const bool ends_on_accelerator = !session.backends.empty() && !session.backends.back().starts_with("Cpu");
+  if (ends_on_accelerator && !session.strict.value_or(false)) session.backends.emplace_back("CpuAcc");
 }
 
 template <typename T>
@@ -92,8 +89,10 @@ void apply(int option, const std::string& value, Options& options) {
     case 'C':
       if (entries(option, value)["session.disable_cpu_ep_fallback"] == "1") options.session.strict = true;
       break;
+    case 'i':
+      for (const auto& entry : entries(option, value)) options.session.npu_options.emplace_back(entry);
+      break;
     // The rest tune ONNX Runtime's own machinery. They are checked as it would check them, and change nothing.
-    case 'i': entries(option, value); break;
     case 'd': number(option, value, 0); break;
     case 'o':
       if (const int level = number(option, value, 0); level > 3 && level < 99) {
@@ -127,6 +126,7 @@ Options parse_options(const std::vector<std::string>& arguments) {
     }
     apply(code, optarg != nullptr ? optarg : "", options);
   }
+  add_cpu_fallback(options.session);
   options.folders.assign(argv.begin() + optind, argv.begin() + argc);
   if (options.folders.empty() && !options.help) fail(ErrorKind::InvalidArgument, "no folder of test cases was given");
   return options;
@@ -146,10 +146,11 @@ Options:
   -a X       Absolute tolerance (default: 1e-3, or 1e-5 if only -t is given)
   -t X       Relative tolerance (default: 1e-3, or 1e-5 if only -a is given)
   -C "K|V"   "session.disable_cpu_ep_fallback|1" forbids backends that -e does not list
+  -i "K|V"   Options for the NPU's delegate, which EDGEWISE_NPU_DELEGATE may name
   -v         Report every data set
   -p         Wait for Enter before starting
   -h         Show this text
-Accepted, with no effect: -o N, -d N, -i "K|V", -A, -M, -x, -z, -f, -b
+Accepted, with no effect: -o N, -d N, -A, -M, -x, -z, -f, -b
 
 Example:
   onnx_test_runner -j 1 -c 1 -r 1 -e cpu ./tiny-yolov3/

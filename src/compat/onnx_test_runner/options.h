@@ -22,7 +22,6 @@ struct Options {
   bool verbose = false;
   bool pause = false;
   bool help = false;
-  std::vector<std::string> warnings;
 };
 
 /// Throws InvalidArgument for a usage error. Not thread-safe, as getopt is not.

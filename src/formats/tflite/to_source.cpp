@@ -108,6 +108,11 @@ class GraphConverter {
   /// Converters also mark as variable a state that the graph computes afresh on each run.
   bool is_state(TensorId id) const { return id != kNoTensor && graph_.tensors[id].is_variable && !is_written_[id]; }
 
+  /// An NPU's compiler gives its operators working memory as inputs that nothing writes.
+  bool is_scratch(TensorId id) const {
+    return id != kNoTensor && !is_written_[id] && !is_state(id) && !result_.tensors[id].constant;
+  }
+
   SourceTensor convert_tensor(TensorId id) const {
     const TfliteTensor& tensor = graph_.tensors[id];
     SourceTensor result = describe_tensor(tensor);
@@ -138,6 +143,7 @@ class GraphConverter {
       node.lower = lowering_of(position, *row);
     }
     for (size_t i = 0; i < node.inputs.size(); ++i) {
+      if (!node.lower && is_scratch(node.inputs[i])) node.inputs[i] = kNoTensor;
       if (!is_state(node.inputs[i])) continue;
       const bool updates_it = row != nullptr && i < 64 && (row->state_inputs >> i & 1) != 0;
       node.inputs[i] = updates_it ? kNoTensor : snapshot(node.inputs[i]);

@@ -1,0 +1,46 @@
+#include "backends/npu/vendor_delegate.h"
+
+#include <dlfcn.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace edgewise::npu {
+namespace {
+
+/// The error callback has no argument of ours.
+thread_local std::string creation_errors;
+
+void note_creation_error(const char* message) { creation_errors += fmt::format("{} ", trimmed(message)); }
+
+}  // namespace
+
+VendorDelegate::VendorDelegate(const Library& library) {
+  // Its copy of TFLite stays its own. It is never unloaded, since drivers leave threads behind.
+  void* handle = dlopen(library.path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (handle == nullptr) fail(ErrorKind::File, "{}", dlerror());
+  auto* create = reinterpret_cast<abi::CreateDelegate*>(dlsym(handle, "tflite_plugin_create_delegate"));
+  destroy_ = reinterpret_cast<abi::DestroyDelegate*>(dlsym(handle, "tflite_plugin_destroy_delegate"));
+  require_supported(create != nullptr && destroy_ != nullptr, "{} is not a TFLite external delegate", library.path);
+
+  std::vector<const char*> keys;
+  std::vector<const char*> values;
+  for (const auto& [key, value] : library.options) {
+    keys.push_back(key.c_str());
+    values.push_back(value.c_str());
+  }
+  creation_errors.clear();
+  try {
+    delegate_ = create(keys.data(), values.data(), keys.size(), note_creation_error);
+  } catch (const std::exception& error) {
+    fail(ErrorKind::Unsupported, "{} gave no delegate: {}", library.path, error.what());
+  }
+  require_supported(
+      delegate_ != nullptr, "{} gave no delegate: {}", library.path,
+      creation_errors.empty() ? "it found no device, or did not like its options" : trimmed(creation_errors));
+  if (delegate_->prepare != nullptr) return;
+  destroy_(delegate_);
+  fail(ErrorKind::Unsupported, "{} is an opaque delegate, which needs TFLite's own library", library.path);
+}
+
+}  // namespace edgewise::npu
