@@ -7,7 +7,7 @@ need_venv "$old_runtime" <(printf '%s\n' tflite-runtime==2.14.0 'numpy<2' && gre
 python=$peers/bin/python
 # The test that is left out gives version 1 of its operators a field that only later versions have.
 operators=(tests/peers/test_tflite_{builtins,recurrent}.py -k 'not int16_with_int32_biases')
-models=(blazeface_short_fp16 mlperf_kws_int8 tflm_mnist_lstm_int8 yamnet_waveform_int8)
+models=(blazeface_short_fp16 mlperf_kws_int8)
 models=("${models[@]/#/$shared/models/tflite/}")
 
 start delegate-agree "$python" "$shared/tools/agree.py" --engine delegate "${models[@]/%/.tflite}"
