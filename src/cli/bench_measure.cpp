@@ -3,19 +3,17 @@
 
 #include "base/cores.h"
 #include "base/file.h"
-#include "base/sha256.h"
 #include "cli/bench.h"
 #include "cli/json.h"
 #include "cli/model_setup.h"
 #include "cli/profile_json.h"
 #include "cli/sample_inputs.h"
 #include "cli/text.h"
+#include "graph/types.h"
 #include "measure/difference.h"
-#include "measure/machine.h"
 #include "measure/process.h"
 #include "measure/trace.h"
 #include "runtime/npu_fallback.h"
-#include "runtime/settings.h"
 
 namespace edgewise::cli {
 namespace {
@@ -143,21 +141,9 @@ class Measurement {
   }
 
   Json conditions() const {
-    std::vector<std::string> devices;
-    for (const Backend* accelerator : runner_->settings().accelerators()) {
-      if (const auto seen = accelerator->devices(); !seen.empty()) devices.push_back(seen.front());
-    }
-    Json machine = describe_machine();
-    machine.set("accelerators", devices);
-    return {{"model", options_.model.path},
-            {"model_sha256", sha256(runner_->model().file().text())},
-            {"machine", machine},
-            {"backends", runner_->backend_names()},
-            {"auto", runner_->settings().measured},
-            {"threads", runner_->threads()},
-            {"cpus", core_list(allowed_cores())},
-            {"exact", runner_->exact()},
-            {"inputs", array_of(inputs_, input_json)}};
+    Json json = conditions_json(*runner_);
+    json.update({{"cpus", core_list(allowed_cores())}, {"inputs", array_of(inputs_, input_json)}});
+    return json;
   }
 
   const BenchOptions& options_;

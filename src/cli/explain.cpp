@@ -4,10 +4,12 @@
 
 #include "base/file.h"
 #include "base/stopwatch.h"
+#include "cli/bench.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "cli/json.h"
 #include "cli/model_setup.h"
+#include "cli/profile_json.h"
 #include "cli/sample_inputs.h"
 #include "cli/text.h"
 #include "measure/explanation.h"
@@ -25,7 +27,7 @@ constexpr int kTurns = 5;
 constexpr double kClearDifference = 1.03;
 
 struct Inquest {
-  std::vector<std::string> backends;
+  Json conditions;
   Explanation explanation;
   double init_ms = 0;
   double first_run_ms = 0;
@@ -87,7 +89,8 @@ void add_npu_advice(const PlanReport& report, Inquest& inquest) {
 Inquest investigate(const ModelOptions& model, const InputOptions& inputs, std::ostream& err) {
   const Stopwatch opening;
   const std::unique_ptr<Runner> runner = open_runner(LoadedModel::load(model.path), model);
-  Inquest inquest{.backends = runner->backend_names(), .init_ms = 1e3 * opening.seconds()};
+  Inquest inquest{.init_ms = 1e3 * opening.seconds()};
+  inquest.conditions = conditions_json(*runner);
   fill_sample_inputs(*runner, model, inputs, err);
   try {
     inquest.init_ms += measure_latency([&] { runner->prepare(); }, {}).milliseconds.mean;
@@ -147,7 +150,7 @@ Table refusal_table(const Explanation& explanation) {
   return table;
 }
 
-std::string inquest_text(const std::string& model, const Inquest& inquest) {
+std::string inquest_text(const Inquest& inquest) {
   const Explanation& explanation = inquest.explanation;
   Table partitions("rlrrrrr");
   partitions.add({"", "backend", "nodes", "multiply-adds", "ms", "transfer ms", "transferred", "from, to"});
@@ -166,11 +169,11 @@ std::string inquest_text(const std::string& model, const Inquest& inquest) {
                fmt::format("{}, then a first run of {}", duration(inquest.init_ms), duration(inquest.first_run_ms))});
   outcome.add({"each run", verdict(inquest)});
   for (const std::string& advice : inquest.advice) outcome.add({"advice", advice});
-  return fmt::format("{} on {}\n", printable(model), join(inquest.backends, ",")) + partitions.section("Partitions") +
+  return printable(bench_title(inquest.conditions)) + "\n" + partitions.section("Partitions") +
          refusal_table(explanation).section("Refusals") + outcome.section("Verdict");
 }
 
-Json inquest_json(const std::string& model, const Inquest& inquest) {
+Json inquest_json(const Inquest& inquest) {
   const auto partition_json = [](const Explanation::Partition& part) {
     return Json{{"backend", part.backend},
                 {"nodes", part.nodes.size()},
@@ -189,17 +192,17 @@ Json inquest_json(const std::string& model, const Inquest& inquest) {
   const auto refusal_json = [](const Explanation::Refusal& refusal) {
     return Json{{"count", refusal.count}, {"op", refusal.op}, {"reason", refusal.reason}};
   };
-  return {{"model", model},
-          {"backends", inquest.backends},
-          {"init_ms", inquest.init_ms},
-          {"first_run_ms", inquest.first_run_ms},
-          {"run_ms", inquest.latency_ms},
-          {"cpu_run_ms", inquest.needs_npu ? Json() : Json(inquest.cpu_latency_ms.value_or(inquest.latency_ms))},
-          {"verdict", verdict(inquest)},
-          {"advice", inquest.advice},
-          {"partitions", array_of(inquest.explanation.partitions, partition_json)},
-          {"refusals", array_of(inquest.explanation.refusals, refusal_json)},
-          {"nodes", array_of(inquest.explanation.nodes, node_json)}};
+  Json json = inquest.conditions;
+  json.update({{"init_ms", inquest.init_ms},
+               {"first_run_ms", inquest.first_run_ms},
+               {"run_ms", inquest.latency_ms},
+               {"cpu_run_ms", inquest.needs_npu ? Json() : Json(inquest.cpu_latency_ms.value_or(inquest.latency_ms))},
+               {"verdict", verdict(inquest)},
+               {"advice", inquest.advice},
+               {"partitions", array_of(inquest.explanation.partitions, partition_json)},
+               {"refusals", array_of(inquest.explanation.refusals, refusal_json)},
+               {"nodes", array_of(inquest.explanation.nodes, node_json)}});
+  return json;
 }
 
 }  // namespace
@@ -218,7 +221,7 @@ int explain_main(const std::vector<std::string>& arguments, std::ostream& out, s
   if (!parser.parse(arguments, out)) return kSuccess;
   const Inquest inquest = investigate(model, inputs, err);
   if (!dot.empty()) write_text_file(dot, to_dot(inquest.explanation));
-  out << (json ? json_document(inquest_json(model.path, inquest)) : inquest_text(model.path, inquest));
+  out << (json ? json_document(inquest_json(inquest)) : inquest_text(inquest));
   return kSuccess;
 }
 

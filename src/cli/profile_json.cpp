@@ -2,11 +2,31 @@
 
 #include <algorithm>
 
+#include "base/sha256.h"
 #include "cli/json.h"
 #include "measure/explanation.h"
+#include "measure/machine.h"
+#include "runtime/runner.h"
+#include "runtime/settings.h"
 #include "runtime/stage.h"
 
 namespace edgewise::cli {
+
+Json conditions_json(const Runner& runner) {
+  std::vector<std::string> devices;
+  for (const Backend* accelerator : runner.settings().accelerators()) {
+    if (const auto seen = accelerator->devices(); !seen.empty()) devices.push_back(seen.front());
+  }
+  Json machine = describe_machine();
+  machine.set("accelerators", devices);
+  return {{"model", runner.model().name()},
+          {"model_sha256", sha256(runner.model().file().text())},
+          {"machine", machine},
+          {"backends", runner.backend_names()},
+          {"auto", runner.settings().measured},
+          {"threads", runner.threads()},
+          {"exact", runner.exact()}};
+}
 
 Json profile_json(const Profile& profile) {
   const auto with_cost = [&](Json json, const Cost& cost) {

@@ -1,4 +1,4 @@
-// What a plan holds and where its time goes, as JSON.
+// How a model ran, what its plan holds and where its time goes, as JSON.
 #pragma once
 
 #include "measure/json.h"
@@ -6,6 +6,8 @@
 
 namespace edgewise::cli {
 
+/// What was run, and where: the model with its hash, the machine, and the settings in force.
+Json conditions_json(const Runner& runner);
 Json profile_json(const Profile& profile);
 /// For each backend, how many of the model's nodes and multiply-adds it has.
 Json coverage_json(const PlanReport& plan);

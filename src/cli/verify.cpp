@@ -7,6 +7,7 @@
 #include "cli/json.h"
 #include "cli/model_setup.h"
 #include "cli/output_files.h"
+#include "cli/profile_json.h"
 #include "cli/run_text.h"
 #include "cli/sample_inputs.h"
 #include "cli/text.h"
@@ -128,14 +129,14 @@ int verify_main(const std::vector<std::string>& arguments, std::ostream& out, st
   const std::optional<Divergence>& first = result.first_divergence;
   const std::vector<std::string> files = first ? save_evidence(folder, *first) : std::vector<std::string>();
   if (json) {
-    out << json_document({{"model", model.path},
-                          {"backends", runner->backend_names()},
-                          {"inputs", array_of(fed, input_json)},
-                          {"passed", !first},
-                          {"first_divergence", first ? check_json(first->check) : Json()},
-                          {"files", files},
-                          {"nodes_on_reference", result.nodes_on_reference},
-                          {"checks", array_of(result.checks, check_json)}});
+    Json document = conditions_json(*runner);
+    document.update({{"inputs", array_of(fed, input_json)},
+                     {"passed", !first},
+                     {"first_divergence", first ? check_json(first->check) : Json()},
+                     {"files", files},
+                     {"nodes_on_reference", result.nodes_on_reference},
+                     {"checks", array_of(result.checks, check_json)}});
+    out << json_document(document);
   } else {
     Table saved;
     for (const std::string& file : files) saved.add({file});
