@@ -41,13 +41,17 @@ function(edgewise_add_folders target)
   list(TRANSFORM ARGN APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
   target_sources(${target} PRIVATE ${sources})
-  # With CMAKE_UNITY_BUILD, a folder is one translation unit, which builds about three times as fast from cold.
-  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  # Headers and templates are most of a file's cost, so a folder's files are compiled a few at a time. Their private
+  # names must then differ. EDGEWISE_UNITY=OFF compiles each alone.
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP UNITY_BUILD ${EDGEWISE_UNITY})
   foreach(source IN LISTS sources)
     file(RELATIVE_PATH path "${PROJECT_SOURCE_DIR}" "${source}")
     cmake_path(GET path PARENT_PATH folder)
-    string(MAKE_C_IDENTIFIER "${folder}" group)
-    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
+    string(MAKE_C_IDENTIFIER "${folder}" name)
+    list(LENGTH files_in_${name} earlier)
+    list(APPEND files_in_${name} "${source}")
+    math(EXPR batch "${earlier} / 10")
+    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${name}_${batch})
   endforeach()
 endfunction()
 

@@ -36,7 +36,7 @@ configure_board() {
   unpack_packages "$(glibc_root "$1")" bullseye "$1" libc6 libc6-dev
   if [[ $1 != "$(uname -m)" ]]; then
     need_packages "g++-${triples[$1]//_/-}"
-    options+=(--toolchain cmake/debian_cross.cmake -DEDGEWISE_TRIPLE="${triples[$1]}" -DCMAKE_UNITY_BUILD=ON)
+    options+=(--toolchain cmake/debian_cross.cmake -DEDGEWISE_TRIPLE="${triples[$1]}")
   fi
   cmake -S . -B "build/$1" -G Ninja --log-level=WARNING --no-warn-unused-cli "${options[@]}" >/dev/null
 }

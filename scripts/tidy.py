@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs clang-tidy on every core, skipping each translation unit that has passed before in the same form.
 
-The build may join a folder's files into one unit. A header is checked through the translation units that include it: those given, or else the first that does.
+The build may join several files into one unit. A header is checked through the translation units that include it: those given, or else the first that does.
 """
 
 import argparse

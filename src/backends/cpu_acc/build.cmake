@@ -11,7 +11,6 @@ set_target_properties(edgewise PROPERTIES SOURCES "${plain_sources}")
 # edgewise_add_instruction_set(NAME SOURCES_VARIABLE [COMPILER_FLAG...])
 function(edgewise_add_instruction_set name sources)
   add_library(edgewise_${name} OBJECT ${${sources}})
-  set_target_properties(edgewise_${name} PROPERTIES UNITY_BUILD OFF)
   target_include_directories(edgewise_${name} PRIVATE "${PROJECT_SOURCE_DIR}/include")
   target_link_libraries(edgewise_${name} PRIVATE edgewise_internal)
   target_compile_definitions(edgewise_${name} PRIVATE EDGEWISE_ISA=${name}
