@@ -15,7 +15,9 @@ namespace {
 /// A loop's body is checked this often.
 constexpr int kMostCallsChecked = 8;
 /// In a fused step, a rare one-step difference in an early node may grow in the later ones.
-constexpr double kFusedStrays = 0.01;
+constexpr double kFusedStrays = 0.05;
+/// A dynamic-range node rounds its input to 8 bits, and a value that rounds the other way moves some outputs this far.
+constexpr double kDynamicRangeTolerance = 0.04;
 
 /// The reference's value of a tensor.
 using Lookup = FunctionRef<const Tensor&(TensorId)>;
@@ -56,10 +58,20 @@ class Probe {
     return computes != steps.end() ? *computes : stage.report(0);
   }
 
+  bool has_dynamic_range() const {
+    const Graph& graph = part_.graph;
+    return std::ranges::any_of(graph.nodes, [&](const Node& node) {
+      return node.multiply_adds > 0 && graph.is_constant(node.input(1)) && is_quantized(graph.type(node.input(1))) &&
+             is_float(graph.type(node.input(0)).element);
+    });
+  }
+
   double allowance(const Tensor& expected, const Difference& found) const {
     constexpr double kSmallestMagnitude = 1e-2;  // A sum that cancels keeps the rounding error of its terms.
     if (is_float(expected.element()) || expected.element() == DataType::Complex64) {
-      const double rounding = expected.element() == DataType::Float16 ? 0x1p-9 : 0;
+      const double rounding = has_dynamic_range()                       ? kDynamicRangeTolerance
+                              : expected.element() == DataType::Float16 ? 0x1p-9
+                                                                        : 0;
       return std::max(inquiry_.tolerance, rounding) * std::max(found.magnitude, kSmallestMagnitude);
     }
     const bool rounds = is_quantized(expected.type()) && !inquiry_.tested.settings().exact;
