@@ -1,4 +1,3 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
 execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
                 OUTPUT_VARIABLE nanobind_DIR OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
@@ -6,6 +5,8 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(_native NB_SUPPRESS_WARNINGS)
 edgewise_add_folders(_native src)
 target_link_libraries(_native PRIVATE edgewise_tools Python::NumPy)
+target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
+edgewise_link_for_boards(_native)
 add_dependencies(_native edgewise_delegate)
 install(TARGETS _native edgewise_delegate LIBRARY DESTINATION edgewise COMPONENT python)
 

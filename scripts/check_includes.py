@@ -22,7 +22,7 @@ LAYERS = [
     ["src/media"],
     ["src/measure"],
     ["src/convert"],
-    ["src/tune", "src/quantize", "src/aot"],
+    ["src/quantize", "src/aot"],
     ["src/compat"],
     ["src/cli", "src/delegate", "src/c_api", "python", "scripts"],
     ["tests"],

@@ -1,16 +1,7 @@
-if(EDGEWISE_GLIBC_ROOT OR ANDROID)
-  # Boards lack fmt's shared library.
-  add_library(edgewise_fmt STATIC $<TARGET_OBJECTS:edgewise_fmt_library>)
-  target_compile_definitions(edgewise_fmt INTERFACE FMT_SHARED)
-  add_library(fmt::fmt ALIAS edgewise_fmt)
-else()
-  find_package(fmt REQUIRED)
-endif()
 find_package(Threads REQUIRED)
 
 # The engine: everything behind include/edgewise.
 add_library(edgewise STATIC)
-add_library(edgewise::edgewise ALIAS edgewise)
 edgewise_add_folders(edgewise base graph ops formats passes backends plan runtime)
 target_include_directories(edgewise PUBLIC "${PROJECT_SOURCE_DIR}/include")
 target_compile_features(edgewise PUBLIC cxx_std_20)
@@ -19,7 +10,9 @@ target_compile_definitions(edgewise PRIVATE EDGEWISE_VERSION="${PROJECT_VERSION}
 # What the project's own targets link to see the engine's inner headers.
 add_library(edgewise_internal INTERFACE)
 target_include_directories(edgewise_internal INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}")
-target_link_libraries(edgewise_internal INTERFACE fmt::fmt Threads::Threads)
+target_include_directories(edgewise_internal SYSTEM INTERFACE "${FMT_INCLUDE_DIR}" "${FLATBUFFERS_INCLUDE_DIR}"
+                           "${PROTOZERO_INCLUDE_DIR}" "${OPENCL_INCLUDE_DIR}")
+target_link_libraries(edgewise_internal INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
 target_link_libraries(edgewise PRIVATE edgewise_internal)
 
 # Everything in the executable but main(), so that tests can call it.

@@ -12,11 +12,24 @@ target_link_libraries(edgewise_test_support PUBLIC edgewise_tools GTest::gmock)
 
 add_executable(edgewise_tests)
 edgewise_add_folders(edgewise_tests ${EDGEWISE_TEST_FOLDERS})
-edgewise_remove_sources(edgewise_tests "/tests/(\\./)?(support|tools)/")
-target_link_libraries(edgewise_tests PRIVATE edgewise_test_support GTest::gtest_main)
+edgewise_remove_sources(edgewise_tests "/tests/(\\./)?(support|tools|fuzz)/")
+target_link_libraries(edgewise_tests PRIVATE edgewise_test_support edgewise_c_api GTest::gtest_main)
 gtest_discover_tests(edgewise_tests DISCOVERY_MODE PRE_TEST)
 
 add_executable(edgewise_rigged tools/rigged_main.cpp)
 target_link_libraries(edgewise_rigged PRIVATE edgewise_test_support)
 
 edgewise_add_delegate(edgewise_test_vendor tools/vendor_delegate.cpp)
+
+# Without libFuzzer it is only compiled, for the linters.
+add_library(edgewise_fuzz_targets OBJECT EXCLUDE_FROM_ALL)
+edgewise_add_folders(edgewise_fuzz_targets fuzz)
+target_link_libraries(edgewise_fuzz_targets PUBLIC edgewise_tools)
+if(EDGEWISE_SANITIZE MATCHES fuzzer)
+  add_executable(edgewise_fuzz)
+  target_link_libraries(edgewise_fuzz PRIVATE edgewise_fuzz_targets)
+  target_link_options(edgewise_fuzz PRIVATE -fsanitize=fuzzer)
+endif()
+
+add_test(NAME Example.ReadsADigit COMMAND read_digit "${PROJECT_SOURCE_DIR}/examples/digits/digits_int8.tflite")
+set_tests_properties(Example.ReadsADigit PROPERTIES PASS_REGULAR_EXPRESSION "^That is a 3\\.\n$")

@@ -1,5 +1,8 @@
+cmake_minimum_required(VERSION 3.16)
+project(read_digit CXX)
+
+if(NOT TARGET edgewise::edgewise)  # As it is after add_subdirectory(edgewise).
+  find_package(edgewise REQUIRED)
+endif()
 add_executable(read_digit read_digit.cpp)
 target_link_libraries(read_digit PRIVATE edgewise::edgewise)
-
-add_test(NAME Example.ReadsADigit COMMAND read_digit "${CMAKE_CURRENT_SOURCE_DIR}/../digits/digits_int8.tflite")
-set_tests_properties(Example.ReadsADigit PROPERTIES PASS_REGULAR_EXPRESSION "^That is a 3\\.\n$")

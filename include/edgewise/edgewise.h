@@ -1,14 +1,15 @@
-// The whole public API.
+// The whole C++ API. edgewise/c_api.h is the one for C.
 #pragma once
 
 #include <string_view>
 
 #include "edgewise/error.h"    // IWYU pragma: export
+#include "edgewise/limits.h"  // IWYU pragma: export
 #include "edgewise/session.h"  // IWYU pragma: export
 
 namespace edgewise {
 
 /// "major.minor.patch"
-std::string_view version();
+EDGEWISE_API std::string_view version();
 
 }  // namespace edgewise

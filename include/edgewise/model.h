@@ -21,7 +21,7 @@ struct Signature {
 };
 
 /// A checked model file and its packed weights. Immutable: copies are cheap, and any thread may use one.
-class Model {
+class EDGEWISE_API Model {
  public:
   /// Maps a .tflite or .onnx file, which must not change while the model lives. The content decides the format.
   static Model load(const std::string& path);

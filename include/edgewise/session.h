@@ -27,6 +27,8 @@ struct SessionOptions {
   std::optional<bool> strict;
   /// Lets convolution and dense layers multiply and sum in float16 where the hardware can: quicker, and less accurate.
   bool fp16 = false;
+  /// A run that takes longer, planning included, ends as if cancelled. 0 sets no limit.
+  double timeout_seconds = 0;
   /// An accelerator keeps only this many partitions, the largest. 0 sets no limit.
   int max_delegated_partitions = 0;
   /// An accelerator leaves partitions of fewer nodes to the next backend.
@@ -51,7 +53,7 @@ struct SessionOptions {
 ///     std::ranges::copy(pixels, session.input(0).data<float>());
 ///     session.run();
 ///     std::span<const float> scores = session.output(0).values<float>();
-class Session {
+class EDGEWISE_API Session {
  public:
   explicit Session(const Model& model, const SessionOptions& options = {});
   Session(Session&&) noexcept;
@@ -73,6 +75,9 @@ class Session {
   /// Plans for the inputs' shapes now, so that the first run does not have to.
   void prepare();
   void run();
+  /// Makes the run in progress, if there is one, throw before its next kernel. Any thread may call this.
+  /// The session stays usable, though its state is as the run left it.
+  void cancel();
   /// Valid until the next run or prepare.
   const Tensor& output(size_t index) const;
 

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "edgewise/export.h"
+
 namespace edgewise {
 
 enum class DataType : uint8_t {
@@ -27,9 +29,9 @@ enum class DataType : uint8_t {
 };
 
 /// NumPy's name for the type, such as "float32".
-std::string_view name_of(DataType type);
+EDGEWISE_API std::string_view name_of(DataType type);
 /// Bytes per element.
-size_t size_of(DataType type);
+EDGEWISE_API size_t size_of(DataType type);
 
 /// Dimensions, outermost first. Tensors are dense and row-major.
 using Shape = std::vector<int64_t>;
@@ -57,8 +59,8 @@ struct TensorType {
 
   int rank() const { return static_cast<int>(shape.size()); }
   /// The number of elements. Throws if a dimension is negative or the product overflows.
-  int64_t size() const;
-  size_t byte_size() const;
+  EDGEWISE_API int64_t size() const;
+  EDGEWISE_API size_t byte_size() const;
 
   bool operator==(const TensorType&) const = default;
 };
@@ -72,7 +74,7 @@ struct TensorInfo {
 };
 
 /// Values with their type. A copy is a deep copy.
-class Tensor {
+class EDGEWISE_API Tensor {
  public:
   Tensor() = default;
   /// Filled with zero bytes.

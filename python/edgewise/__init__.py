@@ -5,7 +5,7 @@
 """
 
 from ._delegate import delegate_path
-from ._native import Error, TensorInfo, __version__
+from ._native import Error, TensorInfo, __version__, limit, set_limit
 from ._session import Model, Session, Signature
 from ._torch import from_torch
 from ._writing import Quantized, convert, quantize
@@ -21,5 +21,7 @@ __all__ = [
     "convert",
     "delegate_path",
     "from_torch",
+    "limit",
     "quantize",
+    "set_limit",
 ]

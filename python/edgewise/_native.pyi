@@ -7,13 +7,19 @@ from numpy.typing import ArrayLike, NDArray
 __version__: str
 
 def backend_names() -> list[str]: ...
+def limit(name: str) -> int:
+    """One of "tensor_bytes", "arena_bytes", "rank", "nodes", "nesting" and "image_pixels"."""
+
+def set_limit(name: str, value: int) -> None:
+    """For the whole process, and for what is loaded or planned from now on."""
+
 def has_gpu() -> bool: ...
 def npu_absence(options: Options) -> str | None: ...
 
 class Error(RuntimeError):
     """Names the file, the node and the cause."""
 
-    kind: Literal["file", "invalid_model", "unsupported", "invalid_argument", "runtime"]
+    kind: Literal["file", "invalid_model", "unsupported", "invalid_argument", "runtime", "cancelled"]
 
 class TensorInfo:
     """A tensor as the model file declares it."""
@@ -47,6 +53,8 @@ class Model:
     @staticmethod
     def from_bytes(content: bytes, /) -> Model: ...
     @property
+    def content(self) -> bytes: ...
+    @property
     def format(self) -> Literal["TFLite", "ONNX"]: ...
     @property
     def inputs(self) -> list[int]: ...
@@ -77,6 +85,7 @@ class Options:
     exact: bool | None
     strict: bool | None
     fp16: bool
+    timeout_seconds: float
     max_delegated_partitions: int
     min_nodes_per_partition: int
     npu_delegate: str
@@ -93,7 +102,8 @@ class Session:
     @property
     def backends(self) -> list[str]: ...
     def prepare(self) -> None: ...
-    def run(self, feed: dict[str, Any], output_names: Sequence[str] | None, /) -> list[NDArray[Any]]: ...
+    def run(self, feed: dict[str, Any], output_names: Sequence[str] | None, run_options: object, /) -> list[NDArray[Any]]: ...
+    def cancel(self) -> None: ...
     def reset_state(self) -> None: ...
     def for_signature(self, name: str, /) -> Session: ...
 

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from . import _native
 from ._delegate import set_npu
-from ._loading import ModelSource, load
+from ._loading import ModelSource, absolute_path, load, portable_source
 from ._native import TensorInfo
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
+
+_OPTIONS = [name for name in vars(_native.Options) if not name.startswith("_")]
 
 
 class Signature(NamedTuple):
@@ -25,8 +28,14 @@ class Signature(NamedTuple):
 class Model:
     """A checked .tflite or .onnx file, from its path or its content. Its sessions share the packed weights."""
 
+    __module__ = "edgewise"  # Pickles name the class by its public path.
+
     def __init__(self, source: ModelSource) -> None:
         self._native = load(source)
+        self._path = absolute_path(source)
+
+    def __reduce__(self) -> tuple[type[Model], tuple[ModelSource]]:
+        return Model, (portable_source(self._native, self._path),)
 
     @property
     def inputs(self) -> list[TensorInfo]:
@@ -55,6 +64,8 @@ class Model:
 class Session:
     """Runs a model. Threads may share a session, and then take turns.
 
+    A pickle holds the model and these arguments, so a copy starts with fresh state.
+
     Args:
         model: A `Model`, a path, or a file's content.
         backends: In priority order, with CpuRef implied last; or "auto". Default: EDGEWISE_BACKENDS, else CpuAcc.
@@ -62,6 +73,7 @@ class Session:
         exact: Integer nodes give CpuRef's bits on every backend. Default: EDGEWISE_EXACT.
         strict: Fail rather than fall back to a backend that is not listed. Default: EDGEWISE_STRICT.
         fp16: Let float layers compute in float16 where the hardware can.
+        timeout_seconds: A run that takes longer, planning included, ends as if cancelled. 0 sets no limit.
         max_delegated_partitions: An accelerator keeps only this many partitions, the largest. 0 sets no limit.
         min_nodes_per_partition: An accelerator leaves smaller partitions to the next backend.
         npu_delegate: A vendor's TFLite delegate for Npu. Default: EDGEWISE_NPU_DELEGATE, else the usual places.
@@ -69,6 +81,8 @@ class Session:
         signature: The signature to run. Default: the main graph.
         outputs: Tensors to compute in place of the graph's own outputs.
     """
+
+    __module__ = "edgewise"
 
     def __init__(
         self,
@@ -79,6 +93,7 @@ class Session:
         exact: bool | None = None,
         strict: bool | None = None,
         fp16: bool = False,
+        timeout_seconds: float = 0,
         max_delegated_partitions: int = 0,
         min_nodes_per_partition: int = 0,
         npu_delegate: str | os.PathLike[str] | None = None,
@@ -90,15 +105,21 @@ class Session:
         options = _native.Options()
         options.backends = [backends] if isinstance(backends, str) else backends
         options.threads, options.exact, options.strict, options.fp16 = threads, exact, strict, fp16
+        options.timeout_seconds = timeout_seconds
         options.max_delegated_partitions = max_delegated_partitions
         options.min_nodes_per_partition = min_nodes_per_partition
         set_npu(options, npu_delegate, npu_options)
         options.signature = signature or ""
         options.outputs = [outputs] if isinstance(outputs, str) else outputs
-        self._adopt(model, _native.Session(model._native, options, concurrent=False))
+        arguments = {name: getattr(options, name) for name in _OPTIONS} | {"npu_options": dict(options.npu_options)}
+        self._adopt(model, arguments, _native.Session(model._native, options, concurrent=False))
 
-    def _adopt(self, model: Model, native: _native.Session) -> None:
+    def __reduce__(self) -> tuple[functools.partial[Session], tuple[Model]]:
+        return functools.partial(Session, **self._arguments), (self._model,)
+
+    def _adopt(self, model: Model, arguments: dict[str, Any], native: _native.Session) -> None:
         self._model = model
+        self._arguments = arguments
         self._native = native
         self._input_names = [info.name for info in native.inputs]
 
@@ -125,10 +146,14 @@ class Session:
         An array must have its input's type. Python's own lists and numbers are converted to it.
         """
         if len(inputs) == 1 and isinstance(inputs[0], Mapping):
-            return self._native.run(dict(inputs[0]), None)
+            return self._native.run(dict(inputs[0]), None, None)
         if len(inputs) != len(self._input_names):
             raise TypeError(f"the model's inputs are {self._input_names}, but run() was given {len(inputs)}")
-        return self._native.run(dict(zip(self._input_names, inputs, strict=True)), None)
+        return self._native.run(dict(zip(self._input_names, inputs, strict=True)), None, None)
+
+    def cancel(self) -> None:
+        """Makes the run in progress on another thread, if there is one, raise an `Error` of the kind "cancelled"."""
+        self._native.cancel()
 
     def reset_state(self) -> None:
         """Returns variables and recurrent state to their initial values."""
@@ -137,5 +162,6 @@ class Session:
     def for_signature(self, name: str) -> Session:
         """A session for another signature that shares this one's state and threads."""
         session = Session.__new__(Session)
-        session._adopt(self._model, self._native.for_signature(name))
+        arguments = self._arguments | {"signature": name, "outputs": []}
+        session._adopt(self._model, arguments, self._native.for_signature(name))
         return session

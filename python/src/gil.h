@@ -4,12 +4,24 @@
 #include <mutex>
 
 #include <nanobind/nanobind.h>
+#include <unistd.h>
+
+#include "runtime/watchdog.h"
 
 namespace edgewise::python {
 
-/// Calls `work`, which must not touch Python's objects, while other Python threads run.
+/// Raises what a signal's handler raises, such as KeyboardInterrupt. Only the main thread runs handlers.
+inline void check_signals() {
+  if (gettid() != getpid()) return;
+  const nanobind::gil_scoped_acquire acquired;
+  if (PyErr_CheckSignals() != 0) throw nanobind::python_error();
+}
+
+/// Calls `work`, which must not touch Python's objects, while other Python threads run. Ctrl-C ends any run in it.
 template <typename Work>
 auto without_gil(Work work) {
+  const auto poll = [] { check_signals(); };
+  const ScopedPoll polling(poll);
   const nanobind::gil_scoped_release released;
   return work();
 }

@@ -31,6 +31,7 @@ const char* name_of(ErrorKind kind) {
     case ErrorKind::InvalidModel: return "invalid_model";
     case ErrorKind::Unsupported: return "unsupported";
     case ErrorKind::InvalidArgument: return "invalid_argument";
+    case ErrorKind::Cancelled: return "cancelled";
     case ErrorKind::Runtime: break;
   }
   // clang-format on
@@ -141,6 +142,7 @@ void bind_model(nb::module_& module) {
   nb::class_<ModelHandle>(module, "Model")
       .def_static("load", load)
       .def_static("from_bytes", from_bytes)
+      .def_prop_ro("content", [](Handle model) { return nb::bytes(model.loaded->file().data(), model.loaded->file().size()); })
       .def_prop_ro("format", [](Handle model) { return model.source().format; })
       .def_prop_ro("inputs", [](Handle model) { return model.source().graphs.front().inputs; })
       .def_prop_ro("outputs", [](Handle model) { return model.source().graphs.front().outputs; })
@@ -159,6 +161,7 @@ void bind_session(nb::module_& module) {
       .def_rw("threads", &SessionOptions::threads)
       .def_rw("exact", &SessionOptions::exact, nb::for_setter(nb::arg().none()))
       .def_rw("fp16", &SessionOptions::fp16)
+      .def_rw("timeout_seconds", &SessionOptions::timeout_seconds)
       .def_rw("max_delegated_partitions", &SessionOptions::max_delegated_partitions)
       .def_rw("min_nodes_per_partition", &SessionOptions::min_nodes_per_partition)
       .def_rw("npu_delegate", &SessionOptions::npu_delegate)
@@ -178,7 +181,8 @@ void bind_session(nb::module_& module) {
       .def_prop_ro("outputs", [](const Session& session) { return session.runner().outputs(); })
       .def_prop_ro("backends", [](const Session& session) { return session.runner().backend_names(); })
       .def("prepare", &Session::prepare)
-      .def("run", &Session::run, nb::arg(), nb::arg().none())
+      .def("run", &Session::run, nb::arg(), nb::arg().none(), nb::arg().none())
+.def("cancel", &Session::cancel)
       .def("reset_state", &Session::reset_state)
       .def("for_signature", &Session::for_signature);
 }
@@ -215,6 +219,8 @@ NB_MODULE(_native, module) {
   nb::set_leak_warnings(false);
   module.attr("__version__") = edgewise::version();
   module.def("backend_names", backend_names);
+  module.def("limit", nb::overload_cast<std::string_view>(edgewise::limit), "name"_a);
+  module.def("set_limit", edgewise::set_limit, "name"_a, "value"_a);
   module.def("has_gpu", [] { return edgewise::GpuAcc().has_gpu(); });
   module.def("npu_absence", [](const edgewise::SessionOptions& options) {
     return edgewise::Npu({options.npu_delegate, options.npu_options}).absence();

@@ -19,6 +19,11 @@ void set_input(Runner& runner, size_t index, const Array& array) {
 
 std::string name_in(nb::handle key) { return bytes_of(nb::str(key)); }
 
+bool wants_to_terminate(nb::handle run_options) {
+  const nb::gil_scoped_acquire acquired;
+  return static_cast<bool>(nb::bool_(run_options.attr("terminate")));
+}
+
 }  // namespace
 
 Session::Session(std::shared_ptr<const LoadedModel> model, SessionOptions options, bool concurrent)
@@ -41,6 +46,12 @@ void Session::name_ports() {
 void Session::prepare() {
   const auto lock = acquire(*lanes_.front().mutex);
   without_gil([&] { lanes_.front().runner->prepare(); });
+}
+
+void Session::cancel() {
+  for (const Lane& lane : lanes_) {
+    if (lane.runner) lane.runner->cancel();
+  }
 }
 
 void Session::reset_state() {
@@ -101,7 +112,7 @@ Runner& Session::take_lane(std::unique_lock<std::mutex>& lock) {
   return *lane->runner;
 }
 
-nb::list Session::run(const nb::dict& feed, nb::handle output_names) {
+nb::list Session::run(const nb::dict& feed, nb::handle output_names, nb::handle run_options) {
   // Whatever may run the caller's Python code comes before the lock.
   const std::vector<Array> arrays = arrays_in(feed);
   const std::vector<size_t> wanted = outputs_named(output_names);
@@ -110,7 +121,14 @@ nb::list Session::run(const nb::dict& feed, nb::handle output_names) {
   std::unique_lock<std::mutex> lock;
   Runner& runner = take_lane(lock);
   for (size_t i = 0; i < arrays.size(); ++i) set_input(runner, i, arrays[i]);
-  without_gil([&] { runner.run(); });
+  const auto poll = [&] {
+    check_signals();
+    if (!run_options.is_none() && wants_to_terminate(run_options)) runner.cancel();
+  };
+  without_gil([&] {
+    const ScopedPoll polling(poll);
+    runner.run();
+  });
   const size_t count = wanted.empty() ? runner.outputs().size() : wanted.size();
   for (size_t i = 0; i < count; ++i) {
     const Tensor& output = runner.output(wanted.empty() ? i : wanted[i]);

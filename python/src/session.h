@@ -24,7 +24,9 @@ class Session {
 
   void prepare();
   /// `feed` holds an array per input name. No `output_names`, or an empty list, asks for every output.
-  nb::list run(const nb::dict& feed, nb::handle output_names);
+  /// The run ends early if `run_options` is not None, and its `terminate` becomes true.
+  nb::list run(const nb::dict& feed, nb::handle output_names, nb::handle run_options);
+  void cancel();
   void reset_state();
   std::unique_ptr<Session> for_signature(std::string_view name);
 

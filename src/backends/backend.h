@@ -38,6 +38,8 @@ struct CompileContext {
   ThreadPool& threads;
   bool exact;         ///< Integer nodes must give CpuRef's bits.
   bool fp16 = false;  ///< Float nodes may compute in float16.
+  /// For `compile`: what `find_last_readers` gives, so that a backend need look only at its own nodes.
+  std::span<const NodeId> last_readers;
 };
 
 /// A row of a backend's part in the generated list of operators.

@@ -1,6 +1,31 @@
 #include "base/text.h"
 
+#include <algorithm>
+#include <numeric>
+
 namespace edgewise {
+namespace {
+
+/// Counts letters added, dropped, replaced, or swapped with a neighbour.
+size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  std::vector<size_t> above = row;
+  std::vector<size_t> two_above = row;
+  for (size_t i = 1; i <= a.size(); ++i) {
+    two_above.swap(above);
+    above.swap(row);
+    row[0] = i;
+    for (size_t j = 1; j <= b.size(); ++j) {
+      row[j] = std::min({above[j] + 1, row[j - 1] + 1, above[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
+      const bool swapped = i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1];
+      if (swapped) row[j] = std::min(row[j], two_above[j - 2] + 1);
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
   std::string text;
@@ -29,6 +54,23 @@ std::string lower_case(std::string_view text) {
     if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
   }
   return result;
+}
+
+std::string suggestion(std::string_view mistyped, const std::vector<std::string>& known) {
+  constexpr size_t kMostEdits = 4;
+  constexpr size_t kLongestName = 256;  // Comparing takes the square of the length.
+  if (mistyped.size() > kLongestName) return "";
+  const std::string typed = lower_case(mistyped);
+  size_t too_far = std::min(typed.size() / 3, kMostEdits) + 1;
+  std::string advice;
+  for (const std::string& name : known) {
+    if (name.size() >= typed.size() + too_far) continue;
+    if (const size_t distance = edit_distance(typed, lower_case(name)); distance < too_far) {
+      too_far = distance;
+      advice = " (did you mean '" + name + "'?)";
+    }
+  }
+  return advice;
 }
 
 }  // namespace edgewise

@@ -14,5 +14,7 @@ std::vector<std::string> split(std::string_view text, char separator);
 std::string_view trimmed(std::string_view text);
 /// For ASCII letters.
 std::string lower_case(std::string_view text);
+/// " (did you mean 'NAME'?)" for the known name that is nearest, if one is near. Otherwise blank.
+std::string suggestion(std::string_view mistyped, const std::vector<std::string>& known);
 
 }  // namespace edgewise

@@ -10,6 +10,8 @@
 
 namespace edgewise {
 
+inline constexpr int kMaxThreads = 256;
+
 /// The number of cores that this process may run on.
 int available_cores();
 

@@ -7,8 +7,8 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "cli/commands.h"
-#include "cli/parser.h"
-#include "cli/text.h"
+#include "cli/common/parser.h"
+#include "cli/common/text.h"
 #include "compat/benchmark_model/benchmark_model.h"
 #include "compat/onnx_test_runner/onnx_test_runner.h"
 #include "edgewise/edgewise.h"
@@ -74,7 +74,7 @@ int dispatch(const std::vector<std::string>& words, std::ostream& out, std::ostr
   } else {
     std::vector<std::string> names;
     for (const Command& command : kCommands) names.emplace_back(command.name);
-    throw UsageError(fmt::format("there is no command '{}'; choose from {}", name, join(names, ", ")));
+    throw UsageError(fmt::format("there is no command '{}'{}; choose from {}", name, suggestion(name, names), join(names, ", ")));
   }
   return kSuccess;
 }

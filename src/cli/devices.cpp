@@ -3,9 +3,9 @@
 #include "base/cores.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
-#include "cli/json.h"
-#include "cli/options.h"
-#include "cli/text.h"
+#include "cli/common/json.h"
+#include "cli/common/options.h"
+#include "cli/common/text.h"
 #include "measure/machine.h"
 #include "runtime/settings.h"
 

@@ -16,7 +16,6 @@ using Ids = std::vector<TensorId>;
 
 /// Over all loops, so that nested ones cannot multiply it.
 constexpr int64_t kMostLoopSteps = 4096;
-constexpr int kMostNesting = 32;
 
 class Flattener {
  public:
@@ -56,7 +55,7 @@ class Flattener {
     require(callee.inputs.size() == arguments.size() && callee.outputs.size() == result_count,
             "graph '{}' has {} inputs and {} outputs, but needs {} and {}", callee.name, callee.inputs.size(),
             callee.outputs.size(), arguments.size(), result_count);
-    require_supported(++nesting_ <= kMostNesting, "loops nest more than {} deep", kMostNesting);
+    require_within(Limit::Nesting, ++nesting_, "loops nest too deep");
     Ids results = lower(index, callee.inputs, callee.outputs, arguments);
     --nesting_;
     return results;

@@ -10,6 +10,7 @@
 #include "formats/tflite/operator_view.h"
 #include "runtime/entry_point.h"
 #include "runtime/workspace.h"
+#include "base/thread_pool.h"
 
 namespace edgewise::delegate {
 namespace {
@@ -59,9 +60,8 @@ std::vector<TensorId> variables_of(const tflite::TfliteGraph& graph) {
 }  // namespace
 
 SessionOptions session_options(const DelegateOptions& options, const abi::Context& context) {
-  constexpr int kMostHostThreads = 256;
   return {.backends = options.backends,
-          .threads = options.threads.value_or(std::clamp(context.recommended_num_threads, 1, kMostHostThreads)),
+          .threads = options.threads.value_or(std::clamp(context.recommended_num_threads, 1, kMaxThreads)),
           .exact = options.exact,
           .strict = false,
           .fp16 = options.fp16 || context.allow_fp16};

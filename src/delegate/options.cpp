@@ -6,12 +6,12 @@
 
 #include "base/text.h"
 #include "runtime/settings.h"
+#include "base/thread_pool.h"
 
 namespace edgewise::delegate {
 namespace {
 
 constexpr std::string_view kSeverities[] = {"trace", "debug", "info", "warning", "error", "fatal"};
-constexpr int kMostThreads = 256;
 
 // clang-format off
 /// Arm NN's other options. They tune its own machinery, or switch on what Edgewise always does.
@@ -38,8 +38,8 @@ bool parse_bool(std::string_view key, std::string_view value) {
 std::optional<int> parse_threads(std::string_view key, std::string_view value) {
   int threads = -1;
   const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), threads);
-  check_value(end == value.data() + value.size() && threads >= 0 && threads <= kMostThreads, key, value,
-              fmt::format("a number from 0 to {}", kMostThreads));
+  check_value(end == value.data() + value.size() && threads >= 0 && threads <= kMaxThreads, key, value,
+              fmt::format("a number from 0 to {}", kMaxThreads));
   return threads > 0 ? std::optional(threads) : std::nullopt;
 }
 
@@ -109,7 +109,8 @@ DelegateOptions parse_options(const KeysAndValues& given) {
     } else if (std::ranges::count(kWithoutMeaning, key) > 0) {
       ignored.push_back(key);
     } else {
-      fail(ErrorKind::InvalidArgument, "there is no option '{}'", given_key);
+      const std::vector<std::string> keys = {"backends", "logging-severity", "number-of-threads", "reduce-fp32-to-fp16", "disable-tflite-runtime-fallback", "exact"};
+      fail(ErrorKind::InvalidArgument, "there is no option '{}'{}", given_key, suggestion(key, keys));
     }
   }
   for (const std::string& key : ignored) {

@@ -47,6 +47,9 @@ void validate_graph(const SourceGraph& graph, size_t graph_count) {
 
 void validate(const SourceModel& model) {
   require(!model.graphs.empty(), "the model has no graph");
+  int64_t nodes = 0;
+  for (const SourceGraph& graph : model.graphs) nodes += std::ssize(graph.nodes);
+  require_within(Limit::Nodes, nodes, "the model has {} nodes", nodes);
   for (const SourceGraph& graph : model.graphs) validate_graph(graph, model.graphs.size());
   for (const size_t graph : model.initializers) {
     require(graph < model.graphs.size() && model.graphs[graph].inputs.empty(), "graph {} cannot set up state", graph);

@@ -27,6 +27,17 @@ std::vector<NodeId> all_nodes(const Graph& graph) {
   return nodes;
 }
 
+std::vector<NodeId> find_last_readers(const Graph& graph) {
+  std::vector<NodeId> readers(graph.tensors.size(), -1);
+  for (const NodeId id : all_nodes(graph)) {
+    for (const TensorId input : graph.nodes[id].inputs) {
+      if (input != kNoTensor) readers[input] = id;
+    }
+  }
+  for (const TensorId output : graph.outputs) readers[output] = static_cast<NodeId>(graph.nodes.size());
+  return readers;
+}
+
 Subgraph extract(const Graph& graph, std::span<const NodeId> nodes) {
   const std::vector<bool> is_output = read_outside(graph, nodes);
   Subgraph part;

@@ -10,6 +10,9 @@ namespace edgewise {
 
 std::vector<NodeId> all_nodes(const Graph& graph);
 
+/// For each tensor, the last node that reads it, or -1. An output of the graph is read by a node past the end.
+std::vector<NodeId> find_last_readers(const Graph& graph);
+
 struct Subgraph {
   Graph graph;
   /// The whole graph's tensors that are its inputs and outputs. Constants stay constants.

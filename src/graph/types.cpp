@@ -32,13 +32,15 @@ std::string_view name_of(DataType type) { return kTypeFacts[static_cast<size_t>(
 size_t size_of(DataType type) { return kTypeFacts[static_cast<size_t>(type)].size; }
 
 void validate(const TensorType& type) {
-  require_supported(type.rank() <= kMaxRank, "a tensor has {} dimensions; the limit is {}", type.rank(), kMaxRank);
+  require_within(Limit::Rank, type.rank(), "a tensor has {} dimensions", type.rank());
   int64_t extent = 1;  // Counts an empty dimension as 1, so that the others are bounded too.
   for (const int64_t dimension : type.shape) {
     require(dimension >= 0, "the shape {} has a negative dimension", Dims{type.shape});
     require_supported(dimension <= kMaxElements && (extent *= std::max<int64_t>(dimension, 1)) <= kMaxElements,
                       "a tensor of shape {} exceeds the limit of {} elements", Dims{type.shape}, kMaxElements);
   }
+  const int64_t bytes = extent * static_cast<int64_t>(size_of(type.element));
+  require_within(Limit::TensorBytes, bytes, "a tensor of {} takes {} bytes", type, bytes);
   const Quantization& quantization = type.quantization;
   if (quantization.empty()) return;
   require(is_integer(type.element), "a {} tensor cannot be quantised", type.element);

@@ -11,10 +11,10 @@
 #include "base/error.h"
 #include "base/float16.h"
 #include "edgewise/tensor.h"
+#include "base/limits.h"
 
 namespace edgewise {
 
-inline constexpr int kMaxRank = 12;
 /// Limits each dimension too, so that products of a few of them cannot overflow.
 inline constexpr int64_t kMaxElements = (int64_t{1} << 31) - 1;
 

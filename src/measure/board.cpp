@@ -126,7 +126,7 @@ const std::string& Board::executable() {
 
 ProcessResult Board::run_edgewise(const std::vector<std::string>& arguments) {
   std::string script;
-  for (const char* name : {"EDGEWISE_BACKENDS", "EDGEWISE_EXACT", "EDGEWISE_STRICT"}) {
+  for (const char* name : {"EDGEWISE_BACKENDS", "EDGEWISE_EXACT", "EDGEWISE_STRICT", "EDGEWISE_LIMITS"}) {
     if (const char* value = std::getenv(name)) script += fmt::format("export {}={}; ", name, shell_quoted(value));
   }
   // Android's shell has no home in which to keep the cache.

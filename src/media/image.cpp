@@ -7,6 +7,7 @@
 #include <stb_image_write.h>
 
 #include "media/orientation.h"
+#include "base/limits.h"
 
 namespace edgewise {
 namespace {
@@ -32,8 +33,8 @@ struct Source {
 };
 
 void check_size(int64_t width, int64_t height) {
-  require_input(width > 0 && height > 0 && width * height <= kMaxPixels,
-                "an image of {}x{} pixels is empty, or beyond the limit of {}", width, height, kMaxPixels);
+  require_input(width > 0 && height > 0, "an image of {}x{} pixels is empty", width, height);
+  require_within(Limit::ImagePixels, width * height, "an image of {}x{} has too many pixels", width, height);
 }
 
 Image over_white(const uint8_t* source, int width, int height, int stored_channels, Notes& notes) {

@@ -11,9 +11,6 @@
 
 namespace edgewise {
 
-/// More than any camera takes, and little enough that its bytes can be counted in an int.
-inline constexpr int64_t kMaxPixels = int64_t{1} << 28;
-
 /// Eight-bit grey or RGB, top row first.
 struct Image {
   Image() = default;

@@ -14,9 +14,10 @@ class Timeline {
  public:
   explicit Timeline(size_t steps) : short_lived_(steps) {}
 
+  bool has_room_for(const ArenaBuffer& buffer) const { return is_short(buffer) || long_lived_.size() < kMostLongLived; }
+
   void add(const ArenaBuffer* buffer) {
-    const bool is_short = buffer->last_step - buffer->first_step <= kShortLife;
-    (is_short ? short_lived_[buffer->first_step] : long_lived_).push_back(buffer);
+    (is_short(*buffer) ? short_lived_[buffer->first_step] : long_lived_).push_back(buffer);
   }
 
   void find_alive_with(const ArenaBuffer& buffer, std::vector<const ArenaBuffer*>& found) const {
@@ -34,6 +35,9 @@ class Timeline {
 
  private:
   static constexpr size_t kShortLife = 32;
+  static constexpr size_t kMostLongLived = 512;
+
+  static bool is_short(const ArenaBuffer& buffer) { return buffer.last_step - buffer.first_step <= kShortLife; }
 
   std::vector<std::vector<const ArenaBuffer*>> short_lived_;
   std::vector<const ArenaBuffer*> long_lived_;
@@ -58,7 +62,12 @@ size_t pack_arena(std::span<ArenaBuffer> buffers) {
   Timeline placed(steps);
   std::vector<const ArenaBuffer*> neighbours;
   size_t total = 0;
+  std::vector<ArenaBuffer*> unshared;
   for (ArenaBuffer* buffer : order) {
+    if (!placed.has_room_for(*buffer)) {
+      unshared.push_back(buffer);
+      continue;
+    }
     placed.find_alive_with(*buffer, neighbours);
     std::ranges::sort(neighbours, std::less(), &ArenaBuffer::offset);
     for (const ArenaBuffer* neighbour : neighbours) {
@@ -67,6 +76,11 @@ size_t pack_arena(std::span<ArenaBuffer> buffers) {
     }
     placed.add(buffer);
     total = std::max(total, end_of(*buffer));
+  }
+  // So many long lives mean a very wide graph, in which they overlap anyway.
+  for (ArenaBuffer* buffer : unshared) {
+    buffer->offset = total;
+    total = end_of(*buffer);
   }
   return total;
 }

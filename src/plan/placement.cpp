@@ -73,7 +73,10 @@ Placement Placement::of(std::span<const NodeId> nodes) const {
 std::vector<PlacedStep> compile(const CompileContext& context, Placement& placement) {
   const std::vector<NodeId> nodes = all_nodes(context.graph);
   std::vector<PlacedStep> steps;
-  compile_runs(context, placement, nodes, steps);
+  const std::vector<NodeId> last_readers = find_last_readers(context.graph);
+  CompileContext informed = context;
+  informed.last_readers = last_readers;
+  compile_runs(informed, placement, nodes, steps);
   std::vector<std::string> homeless;
   for (const NodeId id : nodes) {
     if (placement.backend_of(id) != nullptr || context.graph.nodes[id].op.as<npu::Original>() != nullptr) continue;

@@ -9,10 +9,6 @@
 namespace edgewise {
 namespace {
 
-constexpr size_t kMaxInlineDepth = 64;
-/// Functions that each call the next twice would otherwise expand without end.
-constexpr size_t kMaxNodesPerSegment = 1'000'000;
-
 /// "from node 'conv1' (Conv)", for messages.
 std::string provenance(const SourceGraph& graph, TensorId id) {
   for (const SourceNode& node : graph.nodes) {
@@ -55,8 +51,9 @@ class Specializer::Walk {
   }
 
   Segment finish() && {
-    for (size_t count = 0;; ++count) {
-      require_supported(count < kMaxNodesPerSegment, "the model expands to more than {} nodes", kMaxNodesPerSegment);
+    for (int64_t count = 0;; ++count) {
+      // Functions that each call the next twice would otherwise expand without end.
+      require_within(Limit::Nodes, count, "the model expands to too many nodes");
       Frame& frame = frames_.back();
       if (frame.next == frame.graph->nodes.size()) {
         if (frames_.size() == 1) break;
@@ -83,7 +80,7 @@ class Specializer::Walk {
   };
 
   Frame& enter(size_t index) {
-    require_supported(frames_.size() < kMaxInlineDepth, "graphs nest more than {} deep", kMaxInlineDepth);
+    require_within(Limit::Nesting, std::ssize(frames_), "graphs nest too deep");
     require(index < owner_.model_.graphs.size(), "graph {} does not exist", index);
     const SourceGraph& graph = owner_.model_.graphs[index];
     const Schedule* order = &owner_.root_;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+
 namespace edgewise {
 
 EntryPoint EntryPoint::of_graph(const LoadedModel& model, size_t graph, const std::vector<TensorId>& outputs) {
@@ -35,7 +37,9 @@ EntryPoint EntryPoint::of_options(const LoadedModel& model, const SessionOptions
     const auto port = std::ranges::find(outputs, name, &Port::name);
     const auto tensor = std::ranges::find_if(tensors, [&](const SourceTensor& t) { return t.info.name == name; });
     if (port == outputs.end() && tensor == tensors.end()) {
-      fail(ErrorKind::InvalidArgument, "{}: there is no tensor '{}'", model.name(), name);
+      std::vector<std::string> known;
+      for (const SourceTensor& other : tensors) known.push_back(other.info.name);
+      fail(ErrorKind::InvalidArgument, "{}: there is no tensor '{}'{}", model.name(), name, suggestion(name, known));
     }
     wanted.push_back({name, port != outputs.end() ? port->tensor : static_cast<TensorId>(tensor - tensors.begin())});
   }

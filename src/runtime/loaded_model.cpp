@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "formats/reader.h"
+#include "base/text.h"
 
 namespace edgewise {
 namespace {
@@ -62,13 +63,17 @@ LoadedModel::LoadedModel(std::string name, Bytes file, SourceModel source)
 }
 
 const SourceSignature& LoadedModel::signature(std::string_view name) const {
-  std::string known;
+  std::vector<std::string> known;
   for (const SourceSignature& signature : source_.signatures) {
     if (signature.name == name) return signature;
-    known += fmt::format("{}'{}'", known.empty() ? "" : ", ", signature.name);
+    known.push_back(signature.name);
   }
-  fail(ErrorKind::InvalidArgument, "{}: there is no signature '{}'; the model has {}", name_, name,
-       known.empty() ? "none" : known);
+  fail(ErrorKind::InvalidArgument, "{}: {}", name_, no_such_name("signature", name, known));
+}
+
+std::string no_such_name(std::string_view kind, std::string_view name, const std::vector<std::string>& known) {
+  return fmt::format("there is no {} '{}'{}; the model has {}", kind, name, suggestion(name, known),
+                     known.empty() ? "none" : "'" + join(known, "', '") + "'");
 }
 
 }  // namespace edgewise

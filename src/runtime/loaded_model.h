@@ -36,4 +36,7 @@ class LoadedModel {
   mutable WeightCache weights_;
 };
 
+/// The message for a name that is none of a model's inputs, outputs or signatures.
+std::string no_such_name(std::string_view kind, std::string_view name, const std::vector<std::string>& known);
+
 }  // namespace edgewise

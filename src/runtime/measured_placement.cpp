@@ -106,8 +106,9 @@ class Referee {
       Trial theirs(part, workspace_, accelerated.of(nodes));
       Trial ours(part, workspace_, on_cpu.of(nodes));
       return fight(theirs, ours);
-    } catch (const Error&) {  // Zeros are not valid for every operator.
-      return {};
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::Cancelled) throw;
+      return {};  // Zeros are not valid for every operator.
     }
   }
 

@@ -26,12 +26,11 @@ bool allows(const TensorInfo& info, const Shape& shape) {
 }
 
 size_t index_of(const std::vector<TensorInfo>& infos, std::string_view name, std::string_view side) {
-  std::string known;
-  for (size_t i = 0; i < infos.size(); ++i) {
-    if (infos[i].name == name) return i;
-    known += fmt::format("{}'{}'", known.empty() ? "" : ", ", infos[i].name);
-  }
-  fail(ErrorKind::InvalidArgument, "there is no {} '{}'; the model has {}", side, name, known.empty() ? "none" : known);
+  const auto found = std::ranges::find(infos, name, &TensorInfo::name);
+  if (found != infos.end()) return found - infos.begin();
+  std::vector<std::string> known;
+  for (const TensorInfo& info : infos) known.push_back(info.name);
+  fail(ErrorKind::InvalidArgument, "{}", no_such_name(side, name, known));
 }
 
 void check_index(size_t index, size_t count, std::string_view side) {
@@ -128,7 +127,10 @@ void Runner::check_inputs() {
 void Runner::prepare() {
   naming_the_model([&] {
     check_inputs();
-    workspace_->begin_run();
+    {
+      const Watchdog::Watch watch(workspace_->watchdog);  // The model's initialisers may loop.
+      workspace_->begin_run();
+    }
     program_->prepare(arguments_);
   });
 }
@@ -136,10 +138,13 @@ void Runner::prepare() {
 void Runner::run() {
   naming_the_model([&] {
     check_inputs();
+    const Watchdog::Watch watch(workspace_->watchdog);
     workspace_->begin_run();
     program_->run(arguments_);
   });
 }
+
+void Runner::cancel() { workspace_->watchdog.cancel(); }
 
 const Tensor& Runner::output(size_t index) const {
   check_index(index, output_infos_.size(), "output");

@@ -41,6 +41,7 @@ class Runner {
 
   void prepare();
   void run();
+  void cancel();
   /// After `prepare`, an output has its type and memory, unless its shape depends on values: then it is empty.
   /// Its address stays the same from run to run for as long as the shapes do.
   const Tensor& output(size_t index) const;

@@ -29,6 +29,7 @@ void Session::set_input(size_t index, const Tensor& values) { runner_->set_input
 void Session::resize_input(size_t index, const Shape& shape) { runner_->resize_input(index, shape); }
 void Session::prepare() { runner_->prepare(); }
 void Session::run() { runner_->run(); }
+void Session::cancel() { runner_->cancel(); }
 const Tensor& Session::output(size_t index) const { return runner_->output(index); }
 void Session::reset_state() { runner_->reset_state(); }
 Session Session::for_signature(std::string_view name) const { return Session(runner_->for_signature(name)); }

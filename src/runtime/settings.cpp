@@ -14,8 +14,6 @@
 namespace edgewise {
 namespace {
 
-constexpr int kMaxThreads = 256;
-
 std::vector<ExtraBackend::Factory>& extra_backends() {
   static std::vector<ExtraBackend::Factory> factories;
   return factories;
@@ -45,7 +43,7 @@ Backends make_backends(const std::vector<std::string>& names, const SessionOptio
   for (const std::string& name : names) {
     const auto found = std::ranges::find(known, normalized(name), normalized);
     if (found == known.end()) {
-      fail(ErrorKind::InvalidArgument, "there is no backend '{}'; choose from {} and auto", name, join(known, ", "));
+      fail(ErrorKind::InvalidArgument, "there is no backend '{}'{}; choose from {} and auto", name, suggestion(name, known), join(known, ", "));
     }
     if (auto& backend = available[found - known.begin()]) chosen.push_back(std::move(backend));
   }
@@ -133,11 +131,13 @@ Settings::Settings(const SessionOptions& options)
       exact(flag(options.exact, "EDGEWISE_EXACT")),
       fp16(options.fp16),
       strict(flag(options.strict, "EDGEWISE_STRICT")),
+      timeout_seconds(options.timeout_seconds),
       partition_limits{options.max_delegated_partitions, options.min_nodes_per_partition} {
   if (threads < 1 || threads > kMaxThreads) {
     fail(ErrorKind::InvalidArgument, "cannot use {} threads; choose from 1 to {}, or 0 for every core", threads,
          kMaxThreads);
   }
+  if (!(timeout_seconds >= 0)) fail(ErrorKind::InvalidArgument, "a timeout cannot be {} s", timeout_seconds);
   std::vector<std::string> names = names_or_default(join(options.backends, ","), options);
   measured = take_auto(names);
   backends = usable_backends(measured ? candidate_names(names, options) : names, options, strict);

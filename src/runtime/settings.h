@@ -39,6 +39,7 @@ struct Settings {
   bool exact;
   bool fp16;
   bool strict;
+  double timeout_seconds;
   bool measured = false;  ///< The list had `auto`: accelerators keep only what they make faster.
   PartitionLimits partition_limits;
   CustomOperators custom_operators;

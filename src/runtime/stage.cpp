@@ -37,6 +37,7 @@ Stage::Stage(Graph graph, Workspace& workspace, std::optional<Placement> placeme
     steps_ = compile(workspace.context_for(graph_), placement_);
   } while (fallback.is_needed());
   memory_ = plan_memory(graph_, steps_);
+  require_within(Limit::ArenaBytes, static_cast<int64_t>(memory_.arena_bytes), "a run needs {} bytes of working memory", memory_.arena_bytes);
   make_tensors();
   make_calls();
   for (const TensorId id : graph_.outputs) outputs_.push_back(&tensors_[id]);
@@ -87,6 +88,7 @@ void Stage::run() {
   const Workspace::Running running(workspace_, *this);
   const bool timed = workspace_.profiling();
   for (Call& call : calls_) {
+    workspace_.watchdog.check();
     try {
       timed ? run_timed(call) : steps_[call.step].run(call.operands);
     } catch (const Error& error) {

@@ -5,11 +5,6 @@
 #include "runtime/program.h"
 
 namespace edgewise {
-namespace {
-
-constexpr size_t kMaxCallDepth = 32;
-
-}  // namespace
 
 struct Workspace::NestedGraph {
   NestedGraph(Workspace& workspace, size_t index, const SourceGraph& graph)
@@ -24,7 +19,7 @@ struct Workspace::NestedGraph {
 };
 
 Workspace::Workspace(std::shared_ptr<const LoadedModel> model, Settings settings)
-    : npu(settings.npu()), model_(std::move(model)), settings_(std::move(settings)), threads_(settings_.threads) {}
+    : npu(settings.npu()), watchdog(settings.timeout_seconds), model_(std::move(model)), settings_(std::move(settings)), threads_(settings_.threads) {}
 
 Workspace::~Workspace() = default;
 
@@ -36,7 +31,8 @@ std::span<const Tensor> Workspace::call(size_t graph, std::span<const Tensor* co
           source.inputs.size(), arguments.size());
   require(std::ranges::count(arguments, nullptr) == 0, "an input of graph '{}' is missing", source.name);
   require_supported(std::ranges::count(call_stack_, graph) == 0, "graph '{}' calls itself", source.name);
-  require_supported(call_stack_.size() < kMaxCallDepth, "graphs nest more than {} deep", kMaxCallDepth);
+  require_within(Limit::Nesting, std::ssize(call_stack_) + 1, "graphs nest too deep");
+  watchdog.check();  // A loop's body may have no kernels.
 
   std::unique_ptr<NestedGraph>& nested = nested_[graph];
   if (!nested) nested = std::make_unique<NestedGraph>(*this, graph, source);

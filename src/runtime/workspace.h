@@ -11,6 +11,7 @@
 #include "runtime/loaded_model.h"
 #include "runtime/report.h"
 #include "runtime/settings.h"
+#include "runtime/watchdog.h"
 
 namespace edgewise {
 
@@ -32,6 +33,7 @@ class Workspace final : public Environment {
 
   /// Who is offered the model's own nodes. At first it is that of the settings, which may be null.
   const Npu* npu;
+  Watchdog watchdog;
   /// Sees each graph before it is compiled, and may replace it with one that has the same inputs and outputs.
   std::function<void(Graph&)> on_planned;
 

@@ -8,7 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/file.h"
-#include "cli/output_files.h"
+#include "cli/common/output_files.h"
 #include "edgewise/edgewise.h"
 #include "media/image.h"
 #include "media/npy.h"

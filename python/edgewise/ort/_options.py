@@ -76,7 +76,7 @@ class SessionOptions(_Options):
 
 
 class RunOptions(_Options):
-    """`terminate` stops a run from starting; it does not interrupt one."""
+    """Setting `terminate` ends the runs that were given these options, within about a tenth of a second."""
 
     terminate = False
     only_execute_path_to_fetches = False

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from .. import _native
-from .._loading import ModelSource, load
+from .._loading import ModelSource, absolute_path, load, portable_source
 from . import _providers
 from ._binding import IOBinding, OrtValue
 from ._description import ModelMetadata, NodeArg
@@ -18,6 +18,8 @@ from .capi import onnxruntime_pybind11_state as state
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
+
+_TERMINATED = "Exiting due to terminate flag being set to true."
 
 
 def _load(source: ModelSource) -> _native.Model:
@@ -37,6 +39,8 @@ def _load(source: ModelSource) -> _native.Model:
 class InferenceSession:
     """Runs an .onnx model. Threads may call `run` at once, and run side by side while there are cores to spare."""
 
+    __module__ = "edgewise.ort"  # Pickles name the class by its public path.
+
     def __init__(
         self,
         path_or_bytes: ModelSource,
@@ -46,12 +50,16 @@ class InferenceSession:
         **kwargs: object,
     ) -> None:
         self._model = _load(path_or_bytes)
+        self._path = absolute_path(path_or_bytes)
         self._options = sess_options or SessionOptions()
         if self._options.enable_profiling:
             warnings.warn("enable_profiling is ignored: use `edgewise bench --profile`", stacklevel=2)
         if self._options.optimized_model_filepath:
             warnings.warn("optimized_model_filepath is ignored: Edgewise writes no ONNX files", stacklevel=2)
         self._start(providers, provider_options)
+
+    def __reduce__(self) -> tuple[type[InferenceSession], tuple[ModelSource, SessionOptions, list[str]]]:
+        return InferenceSession, (portable_source(self._model, self._path), self._options, self.get_providers())
 
     def _start(
         self, providers: Sequence[_providers.Provider] | None, provider_options: Sequence[Mapping[Any, Any]] | None
@@ -78,10 +86,13 @@ class InferenceSession:
     ) -> list[NDArray[Any]]:
         """Returns a new array for each name, or for every output if none is named."""
         if run_options is not None and run_options.terminate:
-            raise status(state.Fail, "Exiting due to terminate flag being set to true.")
+            raise status(state.Fail, _TERMINATED)
+        feed = input_feed if type(input_feed) is dict else dict(input_feed)
         try:
-            return self._session.run(input_feed if type(input_feed) is dict else dict(input_feed), output_names)
+            return self._session.run(feed, output_names, run_options)
         except _native.Error as error:
+            if error.kind == "cancelled":
+                raise status(state.Fail, _TERMINATED) from None
             raise diagnose(self._inputs, self._outputs, input_feed, output_names) or translate(error) from None
 
     def run_async(

@@ -25,14 +25,16 @@ class Fuser {
  public:
   Fuser(const Context& context, std::span<const NodeId> nodes)
       : context_(context), graph_(context.graph), first_(nodes.front()), end_(nodes.back() + 1), taken_(nodes.size()) {
-    // Every reader of what these nodes write; a graph output is read by a node past the end.
-    for (NodeId id = first_; id < std::ssize(graph_.nodes); ++id) {
+    // Every reader of what these nodes write; `end_` stands for all that come after them.
+    for (const NodeId id : nodes) {
       for (const TensorId input : graph_.nodes[id].inputs) {
         if (const auto found = readers_.find(input); found != readers_.end()) found->second.push_back(id);
       }
-      if (id < end_ && !graph_.nodes[id].outputs.empty()) readers_[graph_.nodes[id].output()];
+      if (!graph_.nodes[id].outputs.empty()) readers_[graph_.nodes[id].output()];
     }
-    for (const TensorId output : graph_.outputs) readers_[output].push_back(end_);
+    for (auto& [tensor, readers] : readers_) {
+      if (context.last_readers[tensor] >= end_) readers.push_back(end_);
+    }
   }
 
   std::vector<Chain> chains() {

@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace edgewise::compat::benchmark {
 namespace {
@@ -114,6 +115,12 @@ std::string_view name_in(std::string_view argument) {
   return argument.starts_with("--") ? argument.substr(2, argument.find('=') - 2) : "";
 }
 
+std::string suggested_flag(std::string_view argument) {
+  std::vector<std::string> names;
+  for (const Flag& flag : kFlags) names.push_back(fmt::format("--{}", flag.name));
+  return suggestion(argument.substr(0, argument.find('=')), names);
+}
+
 }  // namespace
 
 Flags::Flags(const std::vector<std::string>& arguments) {
@@ -161,6 +168,9 @@ std::vector<std::string> Flags::warnings() const {
   std::vector<std::string> lines;
   for (const std::string& argument : unconsumed_) {
     const Flag* flag = find_flag(name_in(argument));
+    if (const std::string advice = flag == nullptr ? suggested_flag(argument) : ""; !advice.empty()) {
+      lines.push_back(argument + " is unknown" + advice);
+    }
     if (flag == nullptr || argument.find('=') != std::string::npos) continue;
     lines.push_back(fmt::format("{0} was ignored, because it has no value: write {0}={1}", argument,
                                 flag->type == Bool ? "true" : "VALUE"));

@@ -109,7 +109,7 @@ ValueInfo parse_value_info(const Bytes& message) {
 
 GraphProto parse_graph(const Bytes& message, int depth) {
   enum { kNode = 1, kName, kInitializer = 5, kDescription = 10, kInput, kOutput, kValueInfo, kSparseInitializer = 15 };
-  require_supported(depth <= kMaxNesting, "graphs are nested more than {} deep", kMaxNesting);
+  require_within(Limit::Nesting, depth, "graphs nest too deep");
   GraphProto graph;
   const auto add_initializer = [&](const StoredTensor& tensor) { graph.initializers[tensor.name()] = tensor; };
   for (Fields field(message); field.next();) {

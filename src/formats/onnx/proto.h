@@ -12,9 +12,6 @@ namespace edgewise::onnx {
 class NodeLowering;
 using Lower = void(NodeLowering& node);
 
-/// Nested graphs and function calls may go this deep.
-inline constexpr int kMaxNesting = 32;
-
 /// A blank name stands for an omitted input or output.
 using Names = std::vector<std::string>;
 /// Versions by domain. The default domain is blank.

@@ -12,9 +12,6 @@
 namespace edgewise::onnx {
 namespace {
 
-/// Functions that call one another can expand to exponentially many nodes.
-constexpr int64_t kMaxNodes = 1 << 20;
-
 /// A graph that is being filled.
 struct Target {
   SourceGraph graph;
@@ -151,9 +148,10 @@ class Converter {
   }
 
   void convert_nodes(Scope& scope) {
-    require_supported(scope.depth <= kMaxNesting, "graphs and functions are nested more than {} deep", kMaxNesting);
+    require_within(Limit::Nesting, scope.depth, "graphs and functions nest too deep");
     for (const NodeProto& proto : scope.proto.nodes) {
-      require_supported(++node_count_ <= kMaxNodes, "the model has more than {} nodes", kMaxNodes);
+      // Functions that call one another can expand to exponentially many nodes.
+      require_within(Limit::Nodes, ++node_count_, "the model has too many nodes");
       SourceNode node{.name = scope.call.prefix + proto.name, .op = proto.op};
       try {
         convert_node(scope, proto, node);

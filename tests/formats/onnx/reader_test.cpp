@@ -135,7 +135,7 @@ TEST(OnnxReader, BoundsRecursionAndNesting) {
   Message nested = pair_graph({});
   for (int depth = 0; depth < 100; ++depth)
     nested = pair_graph({node("y = If x", {graph_attribute("then_branch", nested)})});
-  EXPECT_THAT(refusal(model(nested)), HasSubstr("nested more than"));
+  EXPECT_THAT(refusal(model(nested)), HasSubstr("nest too deep; the limit is 32"));
 }
 
 Message small_network() {

@@ -1,0 +1,22 @@
+# How the executables and libraries that users get are linked.
+
+# With EDGEWISE_GLIBC_ROOT, makes a target need only glibc 2.31: it links against that, with the C++ library built in.
+function(edgewise_link_for_boards target)
+  if(NOT EDGEWISE_GLIBC_ROOT)
+    return()
+  endif()
+  set(glibc "${EDGEWISE_GLIBC_ROOT}/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}")
+  target_link_libraries(${target} PRIVATE edgewise_old_glibc dl pthread)
+  target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc "--sysroot=${EDGEWISE_GLIBC_ROOT}" "-B${glibc}"
+                      "-L${glibc}" "LINKER:-rpath-link,${EDGEWISE_GLIBC_ROOT}/lib/${CMAKE_LIBRARY_ARCHITECTURE}")
+endfunction()
+
+# Makes a library export only what a version script names, and leave no symbol for its host to supply.
+function(edgewise_link_library target exports)
+  target_link_options(${target} PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/${exports}" LINKER:--gc-sections)
+  if(NOT EDGEWISE_SANITIZE)
+    target_link_options(${target} PRIVATE LINKER:--no-undefined)
+  endif()
+  set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+  edgewise_link_for_boards(${target})
+endfunction()

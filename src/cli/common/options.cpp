@@ -1,0 +1,113 @@
+#include "cli/common/options.h"
+
+#include <algorithm>
+
+#include "media/audio.h"
+
+namespace edgewise::cli {
+namespace {
+
+constexpr int kMostPartitions = 1'000'000;
+
+/// "NAME=1,3,416,416", "NAME=1x3x416x416", or the dimensions alone.
+NamedShape parse_shape(const std::string& text) {
+  const size_t equals = text.rfind('=');
+  NamedShape named{.input = equals == std::string::npos ? "" : text.substr(0, equals)};
+  std::string dimensions = text.substr(equals + 1);
+  std::ranges::replace(dimensions, 'x', ',');
+  if (dimensions.empty()) return named;
+  for (const std::string& part : split_at_commas(dimensions)) {
+    named.shape.push_back(parse_number<int64_t>("each dimension of --shape", part, 0, INT32_MAX));
+  }
+  return named;
+}
+
+}  // namespace
+
+void add_graph_flags(Parser& parser, ModelOptions& model) {
+  parser.group("Model");
+  parser.value("--shape", "NAME=1,3,416,416", "Set an input's shape; may be repeated",
+               [&](const std::string& text) { model.shapes.push_back(parse_shape(text)); });
+  parser.text("--signature", "NAME", "Use this signature instead of the main graph", model.session.signature);
+  parser.list("--outputs", "TENSOR,...", "Cut the graph at these tensors", model.session.outputs);
+}
+
+void add_model_flags(Parser& parser, ModelOptions& model, bool& json) {
+  parser.required("MODEL", "", "A .tflite or .onnx file", model.path);
+  parser.flag("--json", "Print one JSON document", json);
+  add_graph_flags(parser, model);
+}
+
+void add_driver_flags(Parser& parser, SessionOptions& session) {
+  parser.text("--opencl-library", "PATH", "The OpenCL driver for GpuAcc (default: the usual places)",
+              session.opencl_library);
+  parser.text("--npu-delegate", "PATH", "A vendor's TFLite delegate for Npu (default: the usual places)",
+              session.npu_delegate);
+  parser.assignments("--npu-option", "KEY=VALUE", "An option for that delegate", session.npu_options);
+}
+
+void add_backend_option_flags(Parser& parser, SessionOptions& session) {
+  parser.flag("--exact", "Give CpuRef's bits on integer nodes", [&] { session.exact = true; });
+  parser.flag("--fp16", "Allow float16 arithmetic where the hardware has it", session.fp16);
+  parser.flag("--strict", "Fail rather than fall back to an unlisted backend", [&] { session.strict = true; });
+  parser.number("--timeout", "Fail if one run takes more than this many seconds", session.timeout_seconds, 0.0, 1e9);
+  parser.number("--max-delegated-partitions", "Give an accelerator only this many, the largest (default: no limit)",
+                session.max_delegated_partitions, 0, kMostPartitions);
+  parser.number("--min-nodes-per-partition", "Leave smaller partitions off an accelerator",
+                session.min_nodes_per_partition, 0, kMostPartitions);
+  add_driver_flags(parser, session);
+}
+
+void add_common_flags(Parser& parser, ModelOptions& model, bool& json) {
+  add_model_flags(parser, model, json);
+  parser.list("--backends", "NAME,...", "In priority order, with CpuRef implied last; or auto (default CpuAcc)",
+              model.session.backends);
+  parser.number("--threads", "0 takes every core (default 1)", model.session.threads, 0, kMaxThreads);
+  add_backend_option_flags(parser, model.session);
+}
+
+void add_preprocessing_flags(Parser& parser, InputOptions& inputs) {
+  const auto fit_by = [&inputs](Fit fit) {
+    if (inputs.image.fit != Fit::Stretch && inputs.image.fit != fit) throw UsageError("choose --crop or --letterbox");
+    inputs.image.fit = fit;
+  };
+  const auto set = [&inputs](const std::string& flag, std::vector<double> Normalization::*field) {
+    return [=, &inputs](const std::string& text) {
+      if (!inputs.image.normalization) inputs.image.normalization = {{0}, {1}};
+      std::vector<double>& values = *inputs.image.normalization.*field = {};
+      for (const std::string& part : split_at_commas(text)) values.push_back(parse_number(flag, part, -1e6, 1e6));
+    };
+  };
+  parser.value("--mean", "X[,X,X]", "Pixels become (pixel - mean) / std (default: the model's metadata)",
+               set("--mean", &Normalization::mean));
+  parser.value("--std", "X[,X,X]", "For pixels from 0 to 255, or from 0 to 1 if these are fractions",
+               set("--std", &Normalization::deviation));
+  parser.flag("--raw-pixels", "Store the image's bytes unchanged, even in an int8 input", inputs.image.raw_pixels);
+  parser.flag("--bgr", "Put blue first, as OpenCV does", inputs.image.bgr);
+  parser.flag("--crop", "Keep an image's proportions by cropping, rather than stretch it", [=] { fit_by(Fit::Crop); });
+  parser.flag("--letterbox", "Keep its proportions by padding it with grey", [=] { fit_by(Fit::Letterbox); });
+  parser.number("--sample-rate", "Resample sound to this many Hz (default: the model's metadata)", inputs.sample_rate,
+                1, kHighestSampleRate);
+}
+
+void add_input_flags(Parser& parser, InputOptions& inputs) {
+  parser.rest("INPUT", "A PNG, JPEG, BMP, WAV, .npy or raw file, or numbers, for each input in turn",
+              inputs.by_position);
+  parser.group("Inputs");
+  parser.assignments("--input", "NAME=FILE", "Give an input by its name", inputs.named);
+  add_preprocessing_flags(parser, inputs);
+}
+
+void add_streaming_flags(Parser& parser, InputOptions& inputs, std::vector<Assignment>& carry) {
+  parser.group("Streaming");
+  parser.number("--window", "Run on a WAV file this many samples at a time", inputs.window, int64_t{1}, kLargestCount);
+  parser.number("--hop", "New samples in each window (default: all)", inputs.hop, int64_t{1}, kLargestCount);
+  parser.assignments("--carry", "OUTPUT=INPUT", "Feed an output to the next window's input", carry);
+}
+
+void check_streaming_flags(const InputOptions& inputs, const std::vector<Assignment>& carry) {
+  if (!inputs.window && (inputs.hop || !carry.empty())) throw UsageError("--hop and --carry need --window");
+  if (inputs.hop > inputs.window) throw UsageError("--hop cannot be longer than --window");
+}
+
+}  // namespace edgewise::cli

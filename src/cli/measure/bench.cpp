@@ -1,0 +1,97 @@
+#include "cli/measure/bench.h"
+
+#include <ostream>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "cli/measure/bench_process.h"
+#include "cli/cli.h"
+#include "cli/commands.h"
+#include "cli/measure/html_report.h"
+#include "cli/common/json.h"
+#include "cli/common/progress.h"
+#include "cli/common/text.h"
+#include "edgewise/error.h"
+
+namespace edgewise::cli {
+namespace {
+
+/// A result for each, or `board` and `failure`.
+std::vector<Json> measure_on(std::vector<Venue> venues, const BenchOptions& options, std::vector<std::string> flags,
+                             std::ostream& err) {
+  if (venues.size() > 1 && !options.trace.empty()) throw UsageError("--trace takes one board at a time");
+  if (options.profile) flags.emplace_back("--profile");
+  std::vector<Json> results;
+  Progress progress(err);
+  for (Venue& venue : venues) {
+    progress.show(results.size(), venues.size(), venue.address());
+    try {
+      results.push_back(venue.measure(options, flags));
+    } catch (const Error& error) {
+      results.push_back({{"board", venue.address().empty() ? "local" : venue.address()}, {"failure", error.what()}});
+    }
+  }
+  return results;
+}
+
+}  // namespace
+
+void warn_of_noise(const Json& result) {
+  if (!result["noisy"].boolean()) return;
+  const std::vector<Json> percentiles = result["percentiles_ms"].items();
+  warn(fmt::format(
+      "{}: {}, with a tenth of the times under {} and a tenth over {}; close other "
+      "programs, or fix the clock speed",
+      bench_title(result), kNoiseWarning, duration(percentiles[10].number()), duration(percentiles[90].number())));
+}
+
+void add_timing_flags(Parser& parser, BenchOptions& options) {
+  parser.group("Timing");
+  parser.number("--runs", "Time at least this many runs", options.runs, int64_t{1}, kLargestCount);
+  parser.number("--seconds", "Time runs for at least this long", options.seconds, 0.0, 1e6);
+  parser.number("--warmup", "Untimed runs after the first (default 3)", options.warmup, int64_t{0}, kLargestCount);
+  parser.text("--cpus", "0-3,6|big|little|all", "Cores to run on (default: the fastest)", options.cpus);
+}
+
+int bench_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err) {
+  BenchOptions options;
+  std::vector<std::string> boards;
+  std::vector<std::string> flags;
+  std::string html;
+  bool json = false;
+  Parser parser("bench", "Measures start-up, latency and memory. Inputs that are not given get random values.",
+                "  edgewise bench mobilenet.tflite --threads 2 --profile\n"
+                "  edgewise bench yolo.onnx dogs.jpg --shape images=1,3,416,416 --runs 50 --json\n"
+                "  edgewise bench mobilenet.tflite --on ssh:pi@raspberrypi --html report.html");
+  parser.flag("--profile", "Also time each node, in runs of its own", options.profile);
+  parser.recording(flags, [&] { parser.flag("--check", "Also compare the outputs with CpuRef's", options.check); });
+  parser.text("--trace", "FILE.json", "Write a timeline for Perfetto or chrome://tracing", options.trace);
+  parser.text("--html", "FILE", "Write the results, with a profile, as one page", html);
+  add_board_flag(parser, boards);
+  parser.recording(flags, [&] {
+    add_common_flags(parser, options.model, json);
+    add_input_flags(parser, options.inputs);
+    add_timing_flags(parser, options);
+  });
+  if (!parser.parse(arguments, out)) return kSuccess;
+  const bool shows_profile = std::exchange(options.profile, options.profile || !html.empty());
+
+  const std::vector<Json> results =
+      boards.empty() ? std::vector{measure_here(options, err)} : measure_on(venues_at(boards), options, flags, err);
+  std::vector<Json> measured;
+  for (Json result : results) {
+    if (const Json failure = result["failure"]; !failure.is_null()) {
+      err << "edgewise: " << printable(result["board"].text() + ": " + failure.text()) << '\n';
+      continue;
+    }
+    warn_of_noise(measured.emplace_back(result));
+    if (!shows_profile) result.set("profile", Json());
+    if (!json) out << (measured.size() > 1 ? "\n" : "") << bench_text(result);
+  }
+  if (json && results.size() > 1) out << json_document({{"results", results}});
+  if (json && results.size() == 1 && !measured.empty()) out << json_document(results[0]);
+  if (!html.empty() && !measured.empty()) write_text_file(html, html_report(results));
+  return measured.size() == results.size() ? kSuccess : kFailure;
+}
+
+}  // namespace edgewise::cli

@@ -1,0 +1,228 @@
+#include <algorithm>
+#include <map>
+#include <ostream>
+
+#include "base/file.h"
+#include "base/stopwatch.h"
+#include "cli/measure/bench.h"
+#include "cli/cli.h"
+#include "cli/commands.h"
+#include "cli/common/json.h"
+#include "cli/common/model_setup.h"
+#include "cli/common/profile_json.h"
+#include "cli/common/sample_inputs.h"
+#include "cli/common/text.h"
+#include "measure/explanation.h"
+#include "measure/latency.h"
+#include "runtime/npu_fallback.h"
+#include "runtime/settings.h"
+#include "runtime/stage.h"
+
+namespace edgewise::cli {
+namespace {
+
+constexpr RunLength kTurn = {.runs = 1, .seconds = 0.05};
+constexpr int kTurns = 5;
+/// Closer than this, the two are called even.
+constexpr double kClearDifference = 1.03;
+
+struct Inquest {
+  Json conditions;
+  Explanation explanation;
+  double init_ms = 0;
+  double first_run_ms = 0;
+  double latency_ms = 0;
+  std::optional<double> cpu_latency_ms;  ///< Unless the model ran on the CPU alone anyway, or cannot.
+  bool needs_npu = false;
+  std::vector<std::string> advice;
+
+  double transfer_ms() const {
+    double total = 0;
+    for (const Explanation::Partition& partition : explanation.partitions) total += partition.transfer_milliseconds;
+    return total;
+  }
+};
+
+/// The two take turns. Each is given its best turn's median, which a busy spell does not reach.
+void time_against_cpu(Runner& runner, const ModelOptions& model, Inquest& inquest) {
+  const bool on_cpu = std::ranges::all_of(inquest.explanation.nodes, [](const Explanation::ModelNode& node) {
+    return node.backend == "CpuAcc" || (!node.refusals.empty() && node.refusals.back().starts_with("CpuAcc:"));
+  });
+  const std::unique_ptr<Runner> cpu = on_cpu || inquest.needs_npu ? nullptr : twin_on("CpuAcc", runner, model);
+  const auto take_turn = [](Runner& contender, std::optional<double>& best) {
+    const double median = measure_latency([&] { contender.run(); }, kTurn).milliseconds.median;
+    best = std::min(best.value_or(median), median);
+  };
+  std::optional<double> latency;
+  for (int turn = 0; turn < kTurns; ++turn) {
+    take_turn(runner, latency);
+    if (cpu) take_turn(*cpu, inquest.cpu_latency_ms);
+  }
+  inquest.latency_ms = *latency;
+}
+
+bool is_mostly_float(const PlanReport& report) {
+  int64_t balance = 0;
+  for (const Stage* stage : report.stages) {
+    for (const Node& node : stage->graph().nodes) {
+      if (node.multiply_adds == 0) continue;
+      balance += is_float(stage->graph().type(node.output()).element) ? node.multiply_adds : -node.multiply_adds;
+    }
+  }
+  return balance > 0;
+}
+
+void add_npu_advice(const PlanReport& report, Inquest& inquest) {
+  constexpr double kClearCompilation = 3;
+  if (std::ranges::count(inquest.explanation.partitions, "Npu", &Explanation::Partition::backend) > 0 &&
+      inquest.first_run_ms > kClearCompilation * inquest.latency_ms) {
+    inquest.advice.push_back(
+        fmt::format("{} of the first run is the delegate compiling or warming up; time the later runs",
+                    duration(inquest.first_run_ms - inquest.latency_ms)));
+  }
+  if (is_mostly_float(report)) {
+    inquest.advice.emplace_back(
+        "the model computes in float, and NPUs are built for 8-bit integers: see 'edgewise quantize'");
+  }
+}
+
+Inquest investigate(const ModelOptions& model, const InputOptions& inputs, std::ostream& err) {
+  const Stopwatch opening;
+  const std::unique_ptr<Runner> runner = open_runner(LoadedModel::load(model.path), model);
+  Inquest inquest{.init_ms = 1e3 * opening.seconds()};
+  inquest.conditions = conditions_json(*runner);
+  fill_sample_inputs(*runner, model, inputs, err);
+  try {
+    inquest.init_ms += measure_latency([&] { runner->prepare(); }, {}).milliseconds.mean;
+    inquest.first_run_ms = measure_latency([&] { runner->run(); }, {}).milliseconds.mean;
+  } catch (const Error& error) {
+    fail_with_shape_advice(error, *runner, model);
+  }
+  runner->set_profiling(true);
+  const int64_t runs = measure_latency([&] { runner->run(); }, {.runs = 3, .seconds = 0.2}).milliseconds.count;
+  const PlanReport report = runner->report();
+  inquest.explanation = explain(report, runs);
+  inquest.needs_npu = needs_npu(report);
+  runner->set_profiling(false);
+  time_against_cpu(*runner, model, inquest);
+  if (runner->settings().npu() != nullptr) add_npu_advice(runner->report(), inquest);
+
+  if (const std::string advice = shape_advice(*runner, model);
+      !advice.empty() && inputs.by_position.empty() && inputs.named.empty()) {
+    inquest.advice.push_back(advice);
+  }
+  if (inquest.cpu_latency_ms && inquest.latency_ms > kClearDifference * *inquest.cpu_latency_ms &&
+      !runner->settings().measured && !runner->settings().accelerators().empty()) {
+    inquest.advice.emplace_back("--backends auto keeps only the partitions that make the model faster");
+  }
+  return inquest;
+}
+
+std::string verdict(const Inquest& inquest) {
+  if (inquest.needs_npu)
+    return fmt::format("{}; the model was compiled for the NPU, so the CPU cannot run it",
+                       duration(inquest.latency_ms));
+  if (!inquest.cpu_latency_ms) return fmt::format("{}, all on the CPU", duration(inquest.latency_ms));
+  const double gain = *inquest.cpu_latency_ms / inquest.latency_ms;
+  const std::string outcome = gain > kClearDifference       ? fmt::format("{:.2f}x as fast as", gain)
+                              : 1 / gain > kClearDifference ? fmt::format("{:.2f}x slower than", 1 / gain)
+                                                            : "as fast as";
+  return fmt::format("{}, {} the CPU alone ({}); transfers take {}", duration(inquest.latency_ms), outcome,
+                     duration(*inquest.cpu_latency_ms), duration(inquest.transfer_ms()));
+}
+
+/// Long names differ at their ends.
+std::string end_of(const std::string& name) {
+  constexpr size_t kLongest = 32;
+  return name.size() > kLongest ? "..." + name.substr(name.size() - kLongest) : name;
+}
+
+/// A line for each reason: "13 x Conv, 2 x Add: GpuAcc: ...".
+Table refusal_table(const Explanation& explanation) {
+  std::vector<std::string> reasons;
+  std::map<std::string, std::vector<std::string>> counts;
+  for (const auto& [op, reason, count] : explanation.refusals) {
+    if (!counts.contains(reason)) reasons.push_back(reason);
+    counts[reason].push_back(fmt::format("{} x {}", count, op));
+  }
+  Table table;
+  for (const std::string& reason : reasons) table.add({join(counts[reason], ", ") + ": " + reason});
+  return table;
+}
+
+std::string inquest_text(const Inquest& inquest) {
+  const Explanation& explanation = inquest.explanation;
+  Table partitions("rlrrrrr");
+  partitions.add({"", "backend", "nodes", "multiply-adds", "ms", "transfer ms", "transferred", "from, to"});
+  for (size_t i = 0; i < explanation.partitions.size(); ++i) {
+    const Explanation::Partition& part = explanation.partitions[i];
+    std::string span = part.nodes.empty() ? "" : end_of(explanation.nodes[part.nodes.front()].name);
+    if (part.nodes.size() > 1) span += ", " + end_of(explanation.nodes[part.nodes.back()].name);
+    const bool moves = part.transfer_bytes > 0;
+    partitions.add({std::to_string(i + 1), part.backend, std::to_string(part.nodes.size()),
+                    with_commas(part.multiply_adds), fmt::format("{:.3f}", part.milliseconds),
+                    moves ? fmt::format("{:.3f}", part.transfer_milliseconds) : "",
+                    moves ? byte_count(part.transfer_bytes) : "", span});
+  }
+  Table outcome;
+  outcome.add({"start-up",
+               fmt::format("{}, then a first run of {}", duration(inquest.init_ms), duration(inquest.first_run_ms))});
+  outcome.add({"each run", verdict(inquest)});
+  for (const std::string& advice : inquest.advice) outcome.add({"advice", advice});
+  return printable(bench_title(inquest.conditions)) + "\n" + partitions.section("Partitions") +
+         refusal_table(explanation).section("Refusals") + outcome.section("Verdict");
+}
+
+Json inquest_json(const Inquest& inquest) {
+  const auto partition_json = [](const Explanation::Partition& part) {
+    return Json{{"backend", part.backend},
+                {"nodes", part.nodes.size()},
+                {"ms", part.milliseconds},
+                {"transfer_ms", part.transfer_milliseconds},
+                {"transfer_bytes", part.transfer_bytes},
+                {"multiply_adds", part.multiply_adds}};
+  };
+  const auto node_json = [](const Explanation::ModelNode& node) {
+    return Json{{"name", node.name},
+                {"op", node.op},
+                {"backend", node.backend},
+                {"refusals", node.refusals},
+                {"partition", node.partition}};
+  };
+  const auto refusal_json = [](const Explanation::Refusal& refusal) {
+    return Json{{"count", refusal.count}, {"op", refusal.op}, {"reason", refusal.reason}};
+  };
+  Json json = inquest.conditions;
+  json.update({{"init_ms", inquest.init_ms},
+               {"first_run_ms", inquest.first_run_ms},
+               {"run_ms", inquest.latency_ms},
+               {"cpu_run_ms", inquest.needs_npu ? Json() : Json(inquest.cpu_latency_ms.value_or(inquest.latency_ms))},
+               {"verdict", verdict(inquest)},
+               {"advice", inquest.advice},
+               {"partitions", array_of(inquest.explanation.partitions, partition_json)},
+               {"refusals", array_of(inquest.explanation.refusals, refusal_json)},
+               {"nodes", array_of(inquest.explanation.nodes, node_json)}});
+  return json;
+}
+
+}  // namespace
+
+int explain_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err) {
+  ModelOptions model;
+  InputOptions inputs;
+  std::string dot;
+  bool json = false;
+  Parser parser("explain", "Shows which backend runs what, at what cost and why, and whether the CPU alone is faster.",
+                "  edgewise explain yolo.onnx --backends GpuAcc,CpuAcc --shape input_1=1,3,416,416\n"
+                "  edgewise explain mobilenet.tflite --backends auto --dot placement.dot");
+  parser.text("--dot", "FILE", "Draw the partitions for Graphviz", dot);
+  add_common_flags(parser, model, json);
+  add_input_flags(parser, inputs);
+  if (!parser.parse(arguments, out)) return kSuccess;
+  const Inquest inquest = investigate(model, inputs, err);
+  if (!dot.empty()) write_text_file(dot, to_dot(inquest.explanation));
+  out << (json ? json_document(inquest_json(inquest)) : inquest_text(inquest));
+  return kSuccess;
+}
+
+}  // namespace edgewise::cli

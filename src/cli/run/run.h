@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/common/feed.h"
+#include "cli/common/options.h"
+#include "cli/common/streaming.h"
+#include "measure/json.h"
+#include "media/finding.h"
+
+namespace edgewise::cli {
+
+struct RunOptions {
+  ModelOptions model;
+  InputOptions inputs;
+  std::vector<Assignment> carry;
+  std::string labels;
+  std::optional<int64_t> top;
+  double threshold = 0.5;
+  std::string draw;
+  std::string output_dir;
+  bool json = false;
+};
+
+struct RunResult {
+  std::string model;
+  std::vector<FedInput> inputs;
+  std::vector<Finding> findings;        ///< Without --window.
+  std::vector<WindowFindings> windows;  ///< Of the outputs that are not carried.
+  std::vector<Activity> activities;
+  std::vector<std::string> files;  ///< That were written.
+};
+
+Json to_json(const RunResult& result);
+
+}  // namespace edgewise::cli

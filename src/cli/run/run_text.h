@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "cli/run/run.h"
+
+namespace edgewise::cli {
+
+/// What was done to each input, and what the outputs say.
+std::string to_text(const RunResult& result);
+
+/// The inputs alone.
+std::string to_text(const std::vector<FedInput>& inputs);
+
+}  // namespace edgewise::cli
