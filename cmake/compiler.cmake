@@ -32,7 +32,8 @@ if(EDGEWISE_WERROR)
   add_compile_options(-Werror)
 endif()
 if(EDGEWISE_SANITIZE)
-  add_compile_options(-g1 -fsanitize=${EDGEWISE_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_compile_options(-g1 -fsanitize=${EDGEWISE_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
+                      -DEDGEWISE_SANITIZED)
   add_link_options(-fsanitize=${EDGEWISE_SANITIZE})
 endif()
 

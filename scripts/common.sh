@@ -74,3 +74,10 @@ configure_release() {
   cmake --preset release --log-level=WARNING -DEDGEWISE_PYTHON=ON -DEDGEWISE_BENCHMARKS=ON \
     -DPython_EXECUTABLE="$venv/bin/python" "$@" >/dev/null
 }
+
+# build_sanitized PRESET TARGET...
+build_sanitized() {
+  need_test_tools clang-22 libclang-rt-22-dev
+  cmake --preset "$1" --log-level=WARNING >/dev/null
+  cmake --build --preset "$1" --target "${@:2}"
+}

@@ -3,10 +3,9 @@
  *     cc read_digit.c $(pkg-config --cflags --libs edgewise) -o read_digit
  *     ./read_digit examples/digits/digits_int8.tflite */
 
+#include <edgewise/c_api.h>
 #include <stdio.h>
 #include <string.h>
-
-#include <edgewise/c_api.h>
 
 enum { kSide = 28, kBlack = -128, kWhite = 127 };
 

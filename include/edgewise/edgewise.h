@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "edgewise/error.h"    // IWYU pragma: export
-#include "edgewise/limits.h"  // IWYU pragma: export
+#include "edgewise/limits.h"   // IWYU pragma: export
 #include "edgewise/session.h"  // IWYU pragma: export
 
 namespace edgewise {

@@ -1,7 +1,7 @@
 // Bounds on what a model or an image may ask for. They hold for the whole process.
 //
-// The names are "tensor_bytes", "arena_bytes", "rank", "nodes", "nesting" and "image_pixels". Each starts with its value
-// in EDGEWISE_LIMITS, such as "arena_bytes=64M,nodes=5000", or else with its default.
+// The names are "tensor_bytes", "arena_bytes", "rank", "nodes", "nesting" and "image_pixels". Each starts with its
+// value in EDGEWISE_LIMITS, such as "arena_bytes=64M,nodes=5000", or else with its default.
 #pragma once
 
 #include <cstdint>

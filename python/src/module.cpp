@@ -142,7 +142,8 @@ void bind_model(nb::module_& module) {
   nb::class_<ModelHandle>(module, "Model")
       .def_static("load", load)
       .def_static("from_bytes", from_bytes)
-      .def_prop_ro("content", [](Handle model) { return nb::bytes(model.loaded->file().data(), model.loaded->file().size()); })
+      .def_prop_ro("content",
+                   [](Handle model) { return nb::bytes(model.loaded->file().data(), model.loaded->file().size()); })
       .def_prop_ro("format", [](Handle model) { return model.source().format; })
       .def_prop_ro("inputs", [](Handle model) { return model.source().graphs.front().inputs; })
       .def_prop_ro("outputs", [](Handle model) { return model.source().graphs.front().outputs; })
@@ -182,7 +183,7 @@ void bind_session(nb::module_& module) {
       .def_prop_ro("backends", [](const Session& session) { return session.runner().backend_names(); })
       .def("prepare", &Session::prepare)
       .def("run", &Session::run, nb::arg(), nb::arg().none(), nb::arg().none())
-.def("cancel", &Session::cancel)
+      .def("cancel", &Session::cancel)
       .def("reset_state", &Session::reset_state)
       .def("for_signature", &Session::for_signature);
 }

@@ -99,7 +99,8 @@ edgewise_status edgewise_model_load(const char* path, edgewise_model** model) {
 
 edgewise_status edgewise_model_from_bytes(const void* bytes, size_t size, edgewise_model** model) {
   return deliver(model, [&] {
-    return new edgewise_model{edgewise::Model::from_bytes(given(static_cast<const std::byte*>(bytes), size, "content"))};
+    return new edgewise_model{
+        edgewise::Model::from_bytes(given(static_cast<const std::byte*>(bytes), size, "content"))};
   });
 }
 

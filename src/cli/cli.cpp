@@ -74,7 +74,8 @@ int dispatch(const std::vector<std::string>& words, std::ostream& out, std::ostr
   } else {
     std::vector<std::string> names;
     for (const Command& command : kCommands) names.emplace_back(command.name);
-    throw UsageError(fmt::format("there is no command '{}'{}; choose from {}", name, suggestion(name, names), join(names, ", ")));
+    throw UsageError(
+        fmt::format("there is no command '{}'{}; choose from {}", name, suggestion(name, names), join(names, ", ")));
   }
   return kSuccess;
 }

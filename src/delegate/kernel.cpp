@@ -7,10 +7,10 @@
 
 #include "base/stopwatch.h"
 #include "base/text.h"
+#include "base/thread_pool.h"
 #include "formats/tflite/operator_view.h"
 #include "runtime/entry_point.h"
 #include "runtime/workspace.h"
-#include "base/thread_pool.h"
 
 namespace edgewise::delegate {
 namespace {

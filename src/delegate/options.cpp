@@ -5,8 +5,8 @@
 #include <cstdio>
 
 #include "base/text.h"
-#include "runtime/settings.h"
 #include "base/thread_pool.h"
+#include "runtime/settings.h"
 
 namespace edgewise::delegate {
 namespace {
@@ -109,7 +109,9 @@ DelegateOptions parse_options(const KeysAndValues& given) {
     } else if (std::ranges::count(kWithoutMeaning, key) > 0) {
       ignored.push_back(key);
     } else {
-      const std::vector<std::string> keys = {"backends", "logging-severity", "number-of-threads", "reduce-fp32-to-fp16", "disable-tflite-runtime-fallback", "exact"};
+      const std::vector<std::string> keys = {
+          "backends", "logging-severity", "number-of-threads", "reduce-fp32-to-fp16", "disable-tflite-runtime-fallback",
+          "exact"};
       fail(ErrorKind::InvalidArgument, "there is no option '{}'{}", given_key, suggestion(key, keys));
     }
   }

@@ -10,8 +10,8 @@
 
 #include "base/error.h"
 #include "base/float16.h"
-#include "edgewise/tensor.h"
 #include "base/limits.h"
+#include "edgewise/tensor.h"
 
 namespace edgewise {
 

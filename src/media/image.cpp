@@ -6,8 +6,8 @@
 #include <stb_image.h>
 #include <stb_image_write.h>
 
-#include "media/orientation.h"
 #include "base/limits.h"
+#include "media/orientation.h"
 
 namespace edgewise {
 namespace {

@@ -17,7 +17,7 @@ class Stack {
     require_supported(count_ * std::max<int64_t>(value.size(), 1) <= kMaxElements,
                       "a loop's output exceeds {} elements", kMaxElements);
     require_within(Limit::TensorBytes, count_ * static_cast<int64_t>(value.byte_size()),
- "a loop's output has too many bytes after {} steps", count_);
+                   "a loop's output has too many bytes after {} steps", count_);
     bytes_.insert(bytes_.end(), value.data(), value.data() + value.byte_size());
   }
 

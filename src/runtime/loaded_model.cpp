@@ -4,8 +4,8 @@
 #include <new>
 
 #include "base/file.h"
-#include "formats/reader.h"
 #include "base/text.h"
+#include "formats/reader.h"
 
 namespace edgewise {
 namespace {

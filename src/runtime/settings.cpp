@@ -43,7 +43,8 @@ Backends make_backends(const std::vector<std::string>& names, const SessionOptio
   for (const std::string& name : names) {
     const auto found = std::ranges::find(known, normalized(name), normalized);
     if (found == known.end()) {
-      fail(ErrorKind::InvalidArgument, "there is no backend '{}'{}; choose from {} and auto", name, suggestion(name, known), join(known, ", "));
+      fail(ErrorKind::InvalidArgument, "there is no backend '{}'{}; choose from {} and auto", name,
+           suggestion(name, known), join(known, ", "));
     }
     if (auto& backend = available[found - known.begin()]) chosen.push_back(std::move(backend));
   }

@@ -37,7 +37,8 @@ Stage::Stage(Graph graph, Workspace& workspace, std::optional<Placement> placeme
     steps_ = compile(workspace.context_for(graph_), placement_);
   } while (fallback.is_needed());
   memory_ = plan_memory(graph_, steps_);
-  require_within(Limit::ArenaBytes, static_cast<int64_t>(memory_.arena_bytes), "a run needs {} bytes of working memory", memory_.arena_bytes);
+  require_within(Limit::ArenaBytes, static_cast<int64_t>(memory_.arena_bytes), "a run needs {} bytes of working memory",
+                 memory_.arena_bytes);
   make_tensors();
   make_calls();
   for (const TensorId id : graph_.outputs) outputs_.push_back(&tensors_[id]);

@@ -19,7 +19,11 @@ struct Workspace::NestedGraph {
 };
 
 Workspace::Workspace(std::shared_ptr<const LoadedModel> model, Settings settings)
-    : npu(settings.npu()), watchdog(settings.timeout_seconds), model_(std::move(model)), settings_(std::move(settings)), threads_(settings_.threads) {}
+    : npu(settings.npu()),
+      watchdog(settings.timeout_seconds),
+      model_(std::move(model)),
+      settings_(std::move(settings)),
+      threads_(settings_.threads) {}
 
 Workspace::~Workspace() = default;
 

@@ -146,15 +146,3 @@ def test_the_example_firmware():
     assert (
         "ew_conv_s8" in symbols and "ew_conv_f32" not in symbols and "lstm" not in symbols and "malloc" not in symbols
     )
-
-
-def test_a_damaged_file_cannot_derail_the_interpreter():
-    sources = [Path(__file__).with_name("damage.c"), *ROOT.glob("micro/interpreter/*.c")]
-    sanitizers = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-    subprocess.run(["cc", "-g", *sanitizers, f"-I{ROOT}", *sources, "-lm", "-o", "damage"], check=True)
-    for make, dtype in (
-        (models.small_operators, "int8"),
-        (models.small_operators, "float32"),
-        (models.few_layers, "int8"),
-    ):
-        assert 0 < int(subprocess.check_output(["./damage", written(make, dtype, 0), "500"], timeout=120)) < 500

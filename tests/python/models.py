@@ -195,3 +195,17 @@ def mismatched_onnx():
     """Adds two values to three."""
     nodes = [helper.make_node("Add", ["x", "two"], ["y"], "adder")]
     return onnx_model(nodes, {"x": [3]}, {"y": [3]}, {"two": np.float32([1, 2])})
+
+
+def counting_onnx():
+    """Adds 1 to zero as many times as its input, "trips", says."""
+
+    def scalars(**types):
+        return [helper.make_tensor_value_info(name, code, []) for name, code in types.items()]
+
+    inputs = scalars(i=TensorProto.INT64, go=TensorProto.BOOL, total=TensorProto.FLOAT)
+    outputs = scalars(go=TensorProto.BOOL, more=TensorProto.FLOAT)
+    body = helper.make_graph([helper.make_node("Add", ["total", "one"], ["more"])], "body", inputs, outputs)
+    loop = helper.make_node("Loop", ["trips", "", "zero"], ["y"], body=body)
+    constants = {"zero": np.array(0, "f4"), "one": np.array(1, "f4")}
+    return onnx_model([loop], {"trips": (TensorProto.INT64, [])}, {"y": []}, constants)

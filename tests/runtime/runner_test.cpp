@@ -5,7 +5,6 @@
 #include <atomic>
 #include <cstdlib>
 #include <new>
-#include <thread>
 
 #include <gmock/gmock.h>
 
@@ -20,8 +19,8 @@ namespace {
 std::atomic<int64_t> allocations = 0;
 }
 
-#if !defined(__SANITIZE_ADDRESS__)
-// Counts, for the whole test program. AddressSanitizer has its own, which are worth more.
+#if !defined(EDGEWISE_SANITIZED)
+// Counts, for the whole test program. The sanitizers have their own, which are worth more.
 void* operator new(size_t size) {
   ++allocations;
   if (void* memory = std::malloc(size)) return memory;
@@ -114,23 +113,6 @@ TEST_F(Runtime, ARunWithFixedShapesAllocatesNothing) {
     runner.run();
     EXPECT_EQ(allocations - before, 0) << backend;
   }
-}
-
-TEST_F(Runtime, SessionsOfOneModelRunAtOnce) {
-  build_dense(100);
-  const auto model = load();
-  const Tensor x = random_tensor({DataType::Float32, {5, 100}}, random);
-  std::vector<std::vector<double>> results(4);
-  std::vector<std::thread> threads;
-  for (std::vector<double>& result : results) {
-    threads.emplace_back([&] {
-      Runner runner(model, {});
-      result = run(runner, {x});
-    });
-  }
-  for (std::thread& thread : threads) thread.join();
-  Runner alone(model, {});
-  EXPECT_THAT(results, ::testing::Each(run(alone, {x})));
 }
 
 TEST_F(Runtime, AShapeThatDependsOnAValueSplitsThePlan) {

@@ -8,7 +8,8 @@ namespace edgewise::cli {
 const aot::Target& parse_target(const std::string& name) {
   const aot::Target* target = aot::find_target(name);
   if (target == nullptr)
-    throw UsageError(fmt::format("there is no target '{}'{}; choose from {}", name, suggestion(name, split_at_commas(aot::target_names())), aot::target_names()));
+    throw UsageError(fmt::format("there is no target '{}'{}; choose from {}", name,
+                                 suggestion(name, split_at_commas(aot::target_names())), aot::target_names()));
   return *target;
 }
 

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "base/thread_pool.h"
 #include "cli/common/parser.h"
 #include "edgewise/session.h"
 #include "media/image_input.h"
-#include "base/thread_pool.h"
 
 namespace edgewise::cli {
 

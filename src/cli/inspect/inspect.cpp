@@ -6,10 +6,10 @@
 
 #include "cli/cli.h"
 #include "cli/commands.h"
-#include "cli/inspect/inspect_micro.h"
 #include "cli/common/json.h"
 #include "cli/common/model_setup.h"
 #include "cli/common/text.h"
+#include "cli/inspect/inspect_micro.h"
 #include "graph/types.h"
 #include "measure/profile.h"
 

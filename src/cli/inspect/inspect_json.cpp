@@ -1,5 +1,5 @@
-#include "cli/inspect/inspect.h"
 #include "cli/common/json.h"
+#include "cli/inspect/inspect.h"
 #include "measure/profile.h"
 
 namespace edgewise::cli {

@@ -4,13 +4,13 @@
 
 #include "base/file.h"
 #include "base/log.h"
-#include "cli/measure/bench_process.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
-#include "cli/measure/html_report.h"
 #include "cli/common/json.h"
 #include "cli/common/progress.h"
 #include "cli/common/text.h"
+#include "cli/measure/bench_process.h"
+#include "cli/measure/html_report.h"
 #include "edgewise/error.h"
 
 namespace edgewise::cli {

@@ -3,12 +3,12 @@
 
 #include "base/cores.h"
 #include "base/file.h"
-#include "cli/measure/bench.h"
 #include "cli/common/json.h"
 #include "cli/common/model_setup.h"
 #include "cli/common/profile_json.h"
 #include "cli/common/sample_inputs.h"
 #include "cli/common/text.h"
+#include "cli/measure/bench.h"
 #include "graph/types.h"
 #include "measure/difference.h"
 #include "measure/process.h"

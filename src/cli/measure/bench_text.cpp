@@ -1,6 +1,6 @@
+#include "cli/common/text.h"
 #include "cli/measure/bench.h"
 #include "cli/run/run_text.h"
-#include "cli/common/text.h"
 #include "graph/types.h"
 
 namespace edgewise::cli {

@@ -2,17 +2,17 @@
 #include <ostream>
 
 #include "base/file.h"
-#include "cli/measure/baseline.h"
-#include "cli/measure/bench_process.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
+#include "cli/common/json.h"
+#include "cli/common/progress.h"
+#include "cli/common/text.h"
+#include "cli/measure/baseline.h"
+#include "cli/measure/bench_process.h"
 #include "cli/measure/compare_micro.h"
 #include "cli/measure/compare_vela.h"
 #include "cli/measure/comparison.h"
 #include "cli/measure/html_report.h"
-#include "cli/common/json.h"
-#include "cli/common/progress.h"
-#include "cli/common/text.h"
 #include "runtime/settings.h"
 
 namespace edgewise::cli {

@@ -3,9 +3,9 @@
 #include <map>
 #include <ostream>
 
-#include "cli/write/convert.h"
 #include "cli/common/json.h"
 #include "cli/common/text.h"
+#include "cli/write/convert.h"
 #include "convert/vela.h"
 #include "formats/reader.h"
 

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "base/error.h"
-#include "cli/measure/bench.h"
 #include "cli/common/text.h"
+#include "cli/measure/bench.h"
 #include "measure/statistics.h"
 
 namespace edgewise::cli {

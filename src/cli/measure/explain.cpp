@@ -4,7 +4,6 @@
 
 #include "base/file.h"
 #include "base/stopwatch.h"
-#include "cli/measure/bench.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "cli/common/json.h"
@@ -12,6 +11,7 @@
 #include "cli/common/profile_json.h"
 #include "cli/common/sample_inputs.h"
 #include "cli/common/text.h"
+#include "cli/measure/bench.h"
 #include "measure/explanation.h"
 #include "measure/latency.h"
 #include "runtime/npu_fallback.h"

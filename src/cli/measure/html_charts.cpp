@@ -4,8 +4,8 @@
 #include <set>
 
 #include "base/error.h"
-#include "cli/measure/bench.h"
 #include "cli/common/text.h"
+#include "cli/measure/bench.h"
 #include "runtime/report.h"
 
 namespace edgewise::cli {

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "cli/common/text.h"
 #include "cli/measure/bench.h"
 #include "cli/measure/comparison.h"
 #include "cli/measure/html_charts.h"
-#include "cli/common/text.h"
 #include "edgewise/edgewise.h"
 
 namespace edgewise::cli {

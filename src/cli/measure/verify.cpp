@@ -8,9 +8,9 @@
 #include "cli/common/model_setup.h"
 #include "cli/common/output_files.h"
 #include "cli/common/profile_json.h"
-#include "cli/run/run_text.h"
 #include "cli/common/sample_inputs.h"
 #include "cli/common/text.h"
+#include "cli/run/run_text.h"
 #include "graph/types.h"
 #include "measure/verification.h"
 

@@ -8,8 +8,8 @@
 #include "cli/common/json.h"
 #include "cli/common/micro_setup.h"
 #include "cli/common/model_setup.h"
-#include "cli/run/run_text.h"
 #include "cli/common/text.h"
+#include "cli/run/run_text.h"
 #include "media/interpret.h"
 
 namespace edgewise::cli {

@@ -2,11 +2,11 @@
 
 #include <ostream>
 
-#include "cli/write/calibration_data.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "cli/common/json.h"
 #include "cli/common/text.h"
+#include "cli/write/calibration_data.h"
 
 namespace edgewise::cli {
 namespace {

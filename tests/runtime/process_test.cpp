@@ -1,0 +1,104 @@
+// Sessions in a long-lived process: on many threads, across a fork, and over many runs.
+
+#include <atomic>
+#include <filesystem>
+#include <thread>
+
+#include <gmock/gmock.h>
+#include <malloc.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "tests/support/sample_models.h"
+
+namespace edgewise::testing::onnx {
+namespace {
+
+std::vector<double> answer_for_batch(Session& session, int64_t batch) {
+  std::mt19937 random;
+  session.set_input(0, random_tensor({DataType::Float32, {batch, 8, 12, 12}}, random));
+  session.run();
+  return values_of(session.output(0));
+}
+
+TEST(Concurrency, SessionsOfOneModelPlanAndRunAtOnce) {
+  const auto answers_of = [](const Model& model) {
+    std::vector<std::vector<double>> answers;
+    for (const char* backend : {"CpuAcc", "CpuRef"}) {
+      Session session(model, {.backends = {backend}, .threads = 2});
+      for (const int64_t batch : {1, 3, 1}) answers.push_back(answer_for_batch(session, batch));
+    }
+    return answers;
+  };
+  const Model shared = load(small_network());
+  std::vector<std::vector<std::vector<double>>> results(6);
+  std::vector<std::thread> threads;
+  for (auto& result : results) threads.emplace_back([&] { result = answers_of(shared); });
+  for (std::thread& thread : threads) thread.join();
+  EXPECT_THAT(results, ::testing::Each(answers_of(load(small_network()))));
+}
+
+TEST(Concurrency, AnotherThreadCancelsAnEndlessLoop) {
+  Session session(load(counting_loop()));
+  *session.input(0).data<int64_t>() = INT64_MAX;
+  std::atomic<bool> ended = false;
+  std::thread canceller([&] {
+    for (; !ended; std::this_thread::yield()) session.cancel();
+  });
+  EXPECT_THAT(error_of([&] { session.run(); }), ::testing::HasSubstr("the run was cancelled"));
+  ended = true;
+  canceller.join();
+
+  session.cancel();  // Between runs, it has no effect.
+  *session.input(0).data<int64_t>() = 2;
+  session.run();
+  EXPECT_EQ(*session.output(0).data<float>(), 2);
+}
+
+TEST(Fork, AChildUsesItsParentsSession) {
+  auto session = std::make_unique<Session>(load(small_network()), SessionOptions{.threads = 2});
+  const std::vector<double> expected = answer_for_batch(*session, 4);
+  const pid_t child = fork();
+  if (child == 0) {
+    const bool same = answer_for_batch(*session, 4) == expected;
+    session.reset();
+    _exit(same ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+}
+
+struct Holdings {
+  int64_t heap_bytes = static_cast<int64_t>(mallinfo2().uordblks + mallinfo2().hblkhd);
+  int64_t descriptors = std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
+};
+
+TEST(Leaks, NoneInManyRuns) {
+  Session session(load(counting_loop()));
+  *session.input(0).data<int64_t>() = 1;
+  session.run();
+  const Holdings before;
+  for (int round = 0; round < 100'000; ++round) session.run();
+  EXPECT_LT(Holdings().heap_bytes - before.heap_bytes, 10'000);
+}
+
+TEST(Leaks, NoneInManyLoads) {
+  const std::string path = fmt::format("{}edgewise-leaks-{}.onnx", ::testing::TempDir(), getpid());
+  write_text_file(path, counting_loop().bytes);
+  const auto load_and_run = [&](int times) {
+    for (int round = 0; round < times; ++round) Session(Model::load(path), {.threads = 2}).run();
+  };
+  load_and_run(50);
+  const Holdings before;
+  load_and_run(1000);
+  const Holdings after;
+  EXPECT_LT(after.heap_bytes - before.heap_bytes, 16'000);  // The smallest leak would be 16 bytes each time.
+  EXPECT_EQ(after.descriptors, before.descriptors);
+  EXPECT_THAT(*try_to_read("/proc/self/maps"), ::testing::Not(::testing::HasSubstr(path)));
+  unlink(path.c_str());
+}
+
+}  // namespace
+}  // namespace edgewise::testing::onnx
