@@ -29,14 +29,20 @@ unpack_packages() {
 # Debian 11 has glibc 2.31.
 glibc_root() { echo "$cache/cross/glibc-$1"; }
 
+# board_options ARCHITECTURE ARRAY: installs what its build needs, and fills the array with options for CMake.
+board_options() {
+  [[ -v triples[$1] ]] || die "there is no architecture '$1'; choose from ${!triples[*]}"
+  local -n array=$2
+  array=(-DEDGEWISE_GLIBC_ROOT="$(glibc_root "$1")")
+  unpack_packages "$(glibc_root "$1")" bullseye "$1" libc6 libc6-dev
+  [[ $1 == "$(uname -m)" ]] && return
+  need_packages "g++-${triples[$1]//_/-}"
+  array+=(-DCMAKE_TOOLCHAIN_FILE="$root/cmake/debian_cross.cmake" -DEDGEWISE_TRIPLE="${triples[$1]}")
+}
+
 # configure_board ARCHITECTURE [CMAKE_OPTION...]: sets up build/ARCHITECTURE.
 configure_board() {
-  [[ -v triples[$1] ]] || die "there is no architecture '$1'; choose from ${!triples[*]}"
-  local options=("${@:2}" -DEDGEWISE_GLIBC_ROOT="$(glibc_root "$1")")
-  unpack_packages "$(glibc_root "$1")" bullseye "$1" libc6 libc6-dev
-  if [[ $1 != "$(uname -m)" ]]; then
-    need_packages "g++-${triples[$1]//_/-}"
-    options+=(--toolchain cmake/debian_cross.cmake -DEDGEWISE_TRIPLE="${triples[$1]}")
-  fi
-  cmake -S . -B "build/$1" -G Ninja --log-level=WARNING --no-warn-unused-cli "${options[@]}" >/dev/null
+  local options
+  board_options "$1" options
+  cmake -S . -B "build/$1" -G Ninja --log-level=WARNING --no-warn-unused-cli "${options[@]}" "${@:2}" >/dev/null
 }

@@ -17,10 +17,14 @@ using Target = void (*)(std::string_view);
 Target chosen_target = nullptr;
 
 Target target_in(std::span<char*> arguments) {
-  const std::map<std::string_view, Target> targets = {
-      {"--target=tflite", run_model}, {"--target=onnx", run_model},      {"--target=tensor_proto", read_tensor_proto},
-      {"--target=npy", read_npy},     {"--target=wav", read_wav},        {"--target=cache", read_cache_entry},
-      {"--target=labels", read_labels}, {"--target=micro", run_micro_model}};
+  const std::map<std::string_view, Target> targets = {{"--target=tflite", run_model},
+                                                      {"--target=onnx", run_model},
+                                                      {"--target=tensor_proto", read_tensor_proto},
+                                                      {"--target=npy", read_npy},
+                                                      {"--target=wav", read_wav},
+                                                      {"--target=cache", read_cache_entry},
+                                                      {"--target=labels", read_labels},
+                                                      {"--target=micro", run_micro_model}};
   for (const char* argument : arguments) {
     if (targets.contains(argument)) return targets.at(argument);
   }

@@ -1,6 +1,8 @@
-"""Tries an installed package, from a folder that holds the digits example and nothing else of the checkout."""
+"""Tries an installed package, from a folder that holds the digits example and nothing else of the checkout.
 
-import ctypes
+Its arguments start the package's executable.
+"""
+
 import importlib.metadata
 import subprocess
 import sys
@@ -11,11 +13,10 @@ import numpy as np
 from edgewise import ort, tflite
 
 package = Path(edgewise.__file__).parent
-assert package.is_relative_to(sys.prefix), package
+assert package.is_relative_to(Path.cwd()), package
 assert (package / "py.typed").exists() and (package / "_native.pyi").exists()
 assert edgewise.__version__ == ort.__version__ == importlib.metadata.version("edgewise")
 assert Path(edgewise.delegate_path()).parent == package
-assert ctypes.CDLL(edgewise.delegate_path()).tflite_plugin_create_delegate
 
 one = np.full((1, 28, 28, 1), -128, np.int8)
 one[0, 5:23, 13:15] = 127
@@ -23,9 +24,10 @@ one[0, 5:23, 13:15] = 127
 assert scores.argmax() == 1, scores
 (same,) = tflite.Interpreter("digits_int8.tflite").get_signature_runner()(image=one).values()
 assert np.array_equal(same, scores)
+delegated = edgewise.Session("digits_int8.tflite", npu_delegate=edgewise.delegate_path(), backends="Npu", strict=True)
+assert delegated.run(one)[0].argmax() == 1
 
-executable = Path(sys.prefix, "bin", "edgewise")
-subprocess.run([executable, "run", "digits_int8.tflite", "seven.png", "--output-dir", "results"], check=True)
+subprocess.run([*sys.argv[1:], "run", "digits_int8.tflite", "seven.png", "--output-dir", "results"], check=True)
 (result,) = Path("results").glob("*.npy")
 assert np.load(result).argmax() == 7
 print(f"edgewise {edgewise.__version__} works from {package}")
