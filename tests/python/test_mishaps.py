@@ -11,6 +11,11 @@ SEVEN = DIGITS.with_name("seven.png")
 COMMANDS = ["run", "inspect", "bench", "explain", "verify", "compare", "devices", "quantize", "convert", "compile"]
 
 
+def all_output(*words):
+    """benchmark_model uses the streams as its original does, and the others as usual."""
+    return subprocess.run([EXECUTABLE, *words], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True).stdout
+
+
 @pytest.mark.parametrize("name", ["modèle final.TFLITE", "really tflite.onnx", "no extension"])
 def test_the_content_decides_whatever_the_path(tmp_path, name):
     (folder := tmp_path / "mes données").mkdir()
@@ -61,10 +66,10 @@ def test_output_that_is_lost_is_a_failure():
     ],
 )
 def test_a_mistyped_name_gets_a_suggestion(words, meant):
-    assert f"did you mean '{meant}'?" in subprocess.run([EXECUTABLE, *words], capture_output=True, text=True).stderr
+    assert f"did you mean '{meant}'?" in all_output(*words)
 
 
 @pytest.mark.parametrize("name", [*COMMANDS, "benchmark_model", "onnx_test_runner"])
 def test_help_has_an_example(name):
-    example = edgewise(name, "--help").stdout.partition("Example")[2]
+    example = all_output(name, "--help").partition("Example")[2]
     assert name in example
