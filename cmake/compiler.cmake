@@ -28,6 +28,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-stringop-overflow -Wno-stringop-overread
                       -Wno-array-bounds)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  # It reports that libstdc++ 12's own stable_sort calls a deprecated function.
+  add_compile_options(-Wno-deprecated-declarations)
+endif()
 if(EDGEWISE_WERROR)
   add_compile_options(-Werror)
 endif()

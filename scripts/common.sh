@@ -77,7 +77,7 @@ configure_release() {
 
 # build_sanitized PRESET TARGET...
 build_sanitized() {
-  need_test_tools clang-22 libclang-rt-22-dev
+  need_test_tools clang-22 libclang-rt-22-dev llvm-22
   cmake --preset "$1" --log-level=WARNING >/dev/null
   cmake --build --preset "$1" --target "${@:2}"
 }

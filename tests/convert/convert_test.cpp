@@ -41,7 +41,8 @@ Model model_in(const std::string& file) { return Model::from_bytes(std::as_bytes
 
 Names operators_in(const std::string& file) {
   Names names;
-  for (const SourceNode& node : loaded(file)->source().graphs.front().nodes) names.push_back(node.op);
+  const auto model = loaded(file);
+  for (const SourceNode& node : model->source().graphs.front().nodes) names.push_back(node.op);
   return names;
 }
 

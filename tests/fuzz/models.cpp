@@ -40,7 +40,7 @@ void run_micro_model(std::string_view file) {
   ew_interpreter interpreter;
   ew_error error;
   if (ew_interpreter_init(&interpreter, &model, nullptr, 0, &error) != EW_ARENA_TOO_SMALL) return;
-  if (error.arena_bytes > kLargestArena) return;
+  if (error.arena_bytes == 0 || error.arena_bytes > kLargestArena) return;
 
   std::vector<uint8_t> arena(error.arena_bytes);  // Exactly, so that any access beyond it is caught.
   if (ew_interpreter_init(&interpreter, &model, arena.data(), arena.size(), &error) != EW_OK) std::abort();
