@@ -1,4 +1,5 @@
 # Sourced after common.sh: builds for boards with Debian 12's compilers.
+# shellcheck disable=SC2154  # common.sh sets the variables.
 
 declare -A triples=([x86_64]=x86_64-linux-gnu [aarch64]=aarch64-linux-gnu [armv7]=arm-linux-gnueabihf)
 declare -A debian_architectures=([x86_64]=amd64 [aarch64]=arm64 [armv7]=armhf)

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Runs clang-tidy on every core, skipping each translation unit that has passed before in the same form.
 
-The build may join several files into one unit. A header is checked through the translation units that include it: those given, or else the first that does.
+The build may join several files into one unit. A header is checked through the translation units that include it:
+those given, or else the first that does.
 """
 
 import argparse
@@ -18,8 +19,13 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 # From version 21 it skips system headers, which is most of the work.
-# The compile commands may be GCC's, with warnings that Clang does not know.
-TIDY = ["clang-tidy-22", "--quiet", "--extra-arg=-Wno-unknown-warning-option"]
+# The compile commands may be GCC's, with warnings that Clang does not know; and see cmake/compiler.cmake.
+TIDY = [
+    "clang-tidy-22",
+    "--quiet",
+    "--extra-arg=-Wno-unknown-warning-option",
+    "--extra-arg=-Wno-deprecated-declarations",
+]
 LINE_MARKER = re.compile(rb'^# \d+ "([^"]*)".*\n', re.MULTILINE)
 
 

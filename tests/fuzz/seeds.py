@@ -60,7 +60,9 @@ def wav():
 
 
 def labels():
-    for text, encoding in itertools.product(("background\r\ncafé\r\n\r\n", "0: cat\n2: dog\n"), ("utf-8-sig", "utf-16")):
+    for text, encoding in itertools.product(
+        ("background\r\ncafé\r\n\r\n", "0: cat\n2: dog\n"), ("utf-8-sig", "utf-16")
+    ):
         yield text.encode(encoding)
 
 

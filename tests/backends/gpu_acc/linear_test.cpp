@@ -40,7 +40,10 @@ TensorId any_convolution(Case& c, Form form, const Window& window, int64_t depth
 TEST(GpuAccKernels, Convolution) {
   const auto used = check_on_gpu(40, [](Case& c) {
     const Window window = c.chance(40) ? same(1) : Window{any_axis(c), any_axis(c)};
-    return any_convolution(c, gpu_form(c), window, c.between(1, 9), c.between(5, 22), 1);
+    // Drawn in turn, since compilers evaluate arguments in different orders.
+    const int64_t outputs = c.between(5, 22);
+    const int64_t depth = c.between(1, 9);
+    return any_convolution(c, gpu_form(c), window, depth, outputs, 1);
   });
   EXPECT_THAT(used,
               IsSupersetOf({"conv f32 4x8", "conv f32 2x4", "conv i32 4x8", "pointwise f32 2x4", "pointwise i32 4x8"}));
