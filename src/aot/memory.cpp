@@ -85,7 +85,8 @@ int64_t place_buffers(std::span<Buffer> buffers) {
     // Moves one buffer at a time to another place in the order, and keeps each move that does no harm.
     int64_t current = INT64_MAX;
     std::vector<size_t> tried = order;
-    for (int64_t tries = std::min(kWorkPerSearch / placer.work(), 100 * std::ssize(order)); tries >= 0; --tries) {
+    for (int64_t tries = std::min<int64_t>(kWorkPerSearch / placer.work(), 100 * std::ssize(order)); tries >= 0;
+         --tries) {
       const int64_t total = placer.place(tried, offsets);
       if (total <= current) order = tried;
       current = std::min(current, total);
