@@ -13,6 +13,7 @@ import onnx
 from onnx.helper import make_graph, make_model, make_node, make_opsetid, make_tensor_value_info
 
 WIDTH = 16
+PATIENCE = 30  # seconds
 MEASURE = """
 import importlib, json, re, sys, time
 import numpy as np
@@ -49,6 +50,16 @@ def write_model(path: Path, shape: Callable[[int], list[onnx.NodeProto]], count:
     onnx.save(make_model(graph, ir_version=8, opset_imports=[make_opsetid("", 17)]), path)
 
 
+def measure(engine: str, path: Path) -> str:
+    """The best of three fresh processes."""
+    command = [sys.executable, "-c", MEASURE, engine, str(path), str(WIDTH)]
+    try:
+        seconds, memory = min(json.loads(subprocess.check_output(command, timeout=PATIENCE)) for _ in range(3))
+    except subprocess.TimeoutExpired:
+        return f" over {PATIENCE}"
+    return f"{seconds:8.3f}{memory:7.1f}"
+
+
 def main() -> None:
     print(f"{'graph':10}{'nodes':>7}  {'engine':14}{'seconds':>8}{'MiB':>7}")
     with tempfile.TemporaryDirectory() as folder:
@@ -57,9 +68,7 @@ def main() -> None:
             for count in (2000, 20000):
                 write_model(path, shape, count)
                 for engine in ("edgewise.ort", "onnxruntime"):
-                    command = [sys.executable, "-c", MEASURE, engine, str(path), str(WIDTH)]
-                    seconds, memory = min(json.loads(subprocess.check_output(command)) for _ in range(3))
-                    print(f"{shape.__name__:10}{count:7}  {engine:14}{seconds:8.3f}{memory:7.1f}", flush=True)
+                    print(f"{shape.__name__:10}{count:7}  {engine:14}{measure(engine, path)}", flush=True)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "graph/source.h"
 #include "graph/subgraph.h"
@@ -59,10 +60,10 @@ class Explainer {
       if (is_new)
         result_.nodes.push_back({origin->name, origin->op, partition.backend, {}, result_.partitions.size() - 1});
       const size_t row = entry->second;
-      add_once(partition.nodes, row);
+      if (members_.emplace(result_.partitions.size(), row).second) partition.nodes.push_back(row);
       for (const std::string& reason : refusals) add_once(result_.nodes[row].refusals, reason);
       for (const size_t source : sources) {
-        if (source != row) add_once(result_.nodes[row].inputs, source);
+        if (source != row && edges_.emplace(source, row).second) result_.nodes[row].inputs.push_back(source);
       }
       sources = {row};
     }
@@ -82,6 +83,8 @@ class Explainer {
   double runs_;
   Explanation result_;
   std::map<std::pair<const SourceNode*, std::string>, size_t> rows_;
+  std::set<std::pair<size_t, size_t>> members_;  ///< Of a partition and a row.
+  std::set<std::pair<size_t, size_t>> edges_;
   std::map<TensorId, std::vector<size_t>> writers_;
 };
 

@@ -186,6 +186,7 @@ enum class SumRule : uint8_t {
   Affine,       ///< scale, offset: round(sum * scale + offset). Within one step of either exact rule.
   NearestEven,  ///< scale, integer bias.
   FixedPoint,   ///< multiplier, integer bias, left shift, right shift.
+  Rectified,    ///< multiplier, integer bias, half a step, right shift. FixedPoint, if all negative values are clamped.
 };
 
 /// The functions that find an elementwise kernel give null if there is none.

@@ -49,6 +49,8 @@ bool suits(SumRule rule, const SumRecipe& recipe) {
     } else if (rule == SumRule::FixedPoint) {
       fits =
           !recipe.wide && rescale.multiplier >= 0 && (rescale.shift < 0 || std::ldexp(total, rescale.shift) < 0x1p30);
+    } else if (rule == SumRule::Rectified) {
+      fits = !recipe.wide && rescale.multiplier >= 0 && rescale.shift <= 0 && total < 0x1p30;
     }
     if (!fits) return false;
   }
@@ -69,15 +71,24 @@ void set_affine_tables(ElementOp& op, const SumRecipe& recipe, int32_t zero, con
 }
 
 void set_exact_tables(ElementOp& op, const SumRecipe& recipe, SumRule rule, const KernelTable& kernels) {
-  std::vector<int32_t> factors, biases, left_shifts, right_shifts;
+  std::vector<int32_t> factors, biases, left_shifts, halves, right_shifts;
   for (size_t i = 0; i < recipe.biases.size(); ++i) {
     const Rescale& rescale = recipe.rescales[i];
-    factors.push_back(rule == SumRule::FixedPoint ? rescale.multiplier : std::bit_cast<int32_t>(rescale.factor));
+    factors.push_back(rule == SumRule::NearestEven ? std::bit_cast<int32_t>(rescale.factor) : rescale.multiplier);
     biases.push_back(static_cast<int32_t>(recipe.biases[i]));
     left_shifts.push_back(std::max(rescale.shift, 0));
     right_shifts.push_back(std::max(-rescale.shift, 0));
+    halves.push_back(static_cast<int32_t>((int64_t{1} << std::min(right_shifts.back(), 31)) / 2));
   }
-  op.set_channel_tables({factors.data(), biases.data(), left_shifts.data(), right_shifts.data()}, kernels);
+  const int32_t* third = rule == SumRule::Rectified ? halves.data() : left_shifts.data();
+  op.set_channel_tables({factors.data(), biases.data(), third, right_shifts.data()}, kernels);
+}
+
+/// After a ReLU it does not matter how negative values round, which saves half the work.
+SumRule exact_rule(const SumRecipe& recipe, const ElementParameters& parameters) {
+  if (recipe.rounding == Rounding::NearestEven) return SumRule::NearestEven;
+  const bool rectified = parameters.clamp.min >= static_cast<float>(parameters.out.zero_point);
+  return rectified && suits(SumRule::Rectified, recipe) ? SumRule::Rectified : SumRule::FixedPoint;
 }
 
 }  // namespace
@@ -86,7 +97,7 @@ ElementOp sum_op(const Context& context, const SumRecipe& recipe, const TensorTy
   ElementOp op{.channels = std::ssize(recipe.biases), .out_size = bytes_of(output.element)};
   op.parameters.out = operand_of(output);
   op.parameters.clamp = clamp_of(stored_range(output, recipe.clamp, recipe.rounding));
-  const SumRule exact = recipe.rounding == Rounding::NearestEven ? SumRule::NearestEven : SumRule::FixedPoint;
+  const SumRule exact = exact_rule(recipe, op.parameters);
   const bool bare = output.element == DataType::Int32;
   if (!bare && !context.exact && suits(SumRule::Affine, recipe)) {
     op.kernel = context.kernels.finish_sums(recipe.sums, output.element, SumRule::Affine);

@@ -114,6 +114,8 @@ void sums_to_integers(const Block& block, const ElementParameters& parameters) {
         const I32 sums = wrapping_add(as_integer(load_lanes(x + i)), table(1));
         if constexpr (Rule == SumRule::FixedPoint)
           return wrapping_add(rescale(sums, table(0), table(2), table(3)), zero);
+        if constexpr (Rule == SumRule::Rectified)
+          return wrapping_add(wrapping_add(multiply_q31(sums, table(0)), table(2)) >> table(3), zero);
         return wrapping_add(round_to_int(clamp(to_float(sums) * bits_as<F32>(table(0)), -kFar, kFar)), zero);
       }
     });
@@ -150,6 +152,7 @@ ElementKernel find_finish_from(DataType to, SumRule rule) {
   if (to == DataType::Int32) return sums_to_int32<From>;
   return for_narrow_type(to, [&]<typename To>(To) {
     if (rule == SumRule::Affine) return sums_to_integers<From, To, SumRule::Affine>;
+    if (rule == SumRule::Rectified) return sums_to_integers<From, To, SumRule::Rectified>;
     return rule == SumRule::FixedPoint ? sums_to_integers<From, To, SumRule::FixedPoint>
                                        : sums_to_integers<From, To, SumRule::NearestEven>;
   });

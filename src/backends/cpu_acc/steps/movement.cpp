@@ -2,6 +2,8 @@
 
 #include "ops/movement.h"
 
+#include <set>
+
 #include "backends/cpu_acc/steps/steps.h"
 #include "ops/strided.h"
 
@@ -59,12 +61,12 @@ Step make_joining_step(StepBuilder& builder, NodeId id, std::span<const TensorId
     int64_t channels;
   };
   const Node& node = builder.graph.nodes[id];
+  const std::set<TensorId> placed(already_placed.begin(), already_placed.end());
   std::vector<Part> parts;
   int64_t total = 0;
   for (const TensorId input : node.inputs) {
     const int64_t channels = builder.graph.shape(input).back();
-    if (channels > 0 && std::ranges::count(already_placed, input) == 0)
-      parts.push_back({builder.operand(input), total, channels});
+    if (channels > 0 && !placed.contains(input)) parts.push_back({builder.operand(input), total, channels});
     total += channels;
   }
   const TensorType& output = builder.graph.type(node.output());
