@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "base/limits.h"
 #include "ops/checks.h"
 #include "ops/elements.h"
 #include "ops/strided.h"
@@ -90,6 +91,15 @@ void interpolate(const ResizeWalk& walk, const Tensor& input, Tensor& output, Re
 }
 
 }  // namespace
+
+void require_table_fits(int64_t output_length, double taps) {
+  constexpr double kMostEntries = 1 << 24;
+  const double entries = taps * static_cast<double>(output_length);
+  require_supported(entries <= kMostEntries, "resizing an axis to {} is too large", output_length);
+  const auto bytes = static_cast<int64_t>(entries * sizeof(float));
+  require_within(Limit::TensorBytes, bytes, "the weights for resizing an axis to {} take {} bytes", output_length,
+                 bytes);
+}
 
 void Resize::infer(Inference& inference) const {
   const TensorType& input = inference.input(0);

@@ -19,6 +19,9 @@ struct ResizeAxis {
   bool operator==(const ResizeAxis&) const = default;
 };
 
+/// Throws if a table would be too large. Readers ask before they fill one.
+void require_table_fits(int64_t output_length, double taps);
+
 /// Resamples the listed axes, in any layout. A quantised output keeps the input's scale.
 struct Resize {
   Interpolation interpolation = Interpolation::Nearest;

@@ -18,6 +18,7 @@ ENDLESS = np.array(2**62)
 
 
 def test_ctrl_c_ends_a_run():
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background jobs start with it ignored.
     session = edgewise.Session(COUNTER, timeout_seconds=60)
     with pytest.raises(KeyboardInterrupt):
         threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()

@@ -50,6 +50,12 @@ TEST(Limits, RefuseAnEnormousTensorByDefault) {
   EXPECT_THAT(error_of([&] { Session(load(file)).run(); }), AllOf(HasSubstr("ConstantOfShape"), HasSubstr("limit")));
 }
 
+TEST(Limits, HoldBeforeAResizeIsWorkedOut) {
+  const Message file = model(graph({value("x", {DataType::Float32, {2}})}, {node("y = Resize x _ _ sizes")},
+                                   untyped("y"), {int64s("sizes", {1 << 23})}));
+  EXPECT_THAT(error_under("tensor_bytes", 1000, file), HasSubstr("the weights for resizing an axis to 8388608 take"));
+}
+
 TEST(Limits, RefuseWrongNamesAndValues) {
   EXPECT_THAT(error_of([] { limit("node"); }), HasSubstr("did you mean 'nodes'?"));
   EXPECT_THAT(error_of([] { set_limit("rank", 13); }), HasSubstr("from 1 to 12, not 13"));

@@ -61,6 +61,7 @@ ResizeAxis resampling_table(int axis, int64_t input, int64_t output, Interpolati
   const auto add = nearest ? &Sampling::add_nearest : fixed_point ? &Sampling::add_fixed_point : &Sampling::add_linear;
   const Sampling sampling(input, output, options);
   ResizeAxis taps{axis, nearest ? 1 : 2};
+  require_table_fits(output, static_cast<double>(taps.taps));
   for (int64_t position = 0; position < output; ++position) (sampling.*add)(taps, position);
   return taps;
 }

@@ -91,14 +91,12 @@ double nearest_position(const Method& method, const Stretch& stretch, double x) 
 }
 
 ResizeAxis table_of(const Method& method, const Stretch& stretch) {
-  constexpr double kLargestTable = 1 << 24;
   const bool is_cubic = method.interpolation == Interpolation::Cubic;
   const bool is_nearest = method.interpolation == Interpolation::Nearest;
   const double sharpness = method.antialias && stretch.output > 0 ? std::min(stretch.scale, 1.0) : 1;
   const double taps = is_nearest ? 1 : 2 * std::ceil((is_cubic ? 2 : 1) / sharpness);
   require(stretch.input > 0 || stretch.output == 0, "an empty axis cannot grow");
-  require_supported(taps * static_cast<double>(stretch.output) <= kLargestTable,
-                    "resizing an axis from {} to {} is too large", stretch.input, stretch.output);
+  require_table_fits(stretch.output, taps);
 
   ResizeAxis table{stretch.axis, static_cast<int64_t>(taps)};
   const auto last = static_cast<double>(stretch.input - 1);
