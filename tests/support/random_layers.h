@@ -51,7 +51,6 @@ TensorId add_layer(Case& c, Form form, T op, TensorId x, const Shape& shape) {
   if (form == Form::Float) {
     for (float& value : values.values<float>()) value *= gain;
   }
-  c.may_fall_back_when_exact = form == Form::Int16;
   return c.add(op, {x, c.add_constant(values), c.chance(80) ? c.constant(bias) : kNoTensor}, output);
 }
 

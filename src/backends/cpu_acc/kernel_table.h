@@ -187,6 +187,7 @@ enum class SumRule : uint8_t {
   NearestEven,  ///< scale, integer bias.
   FixedPoint,   ///< multiplier, integer bias, left shift, right shift.
   Rectified,    ///< multiplier, integer bias, half a step, right shift. FixedPoint, if all negative values are clamped.
+  Shortened,    ///< 16-bit multiplier, integer bias, half a step, right shift after 16. As ew_rescale_wide.
 };
 
 /// The functions that find an elementwise kernel give null if there is none.
@@ -231,6 +232,8 @@ struct KernelTable {
 
   /// Affine, from int32 sums to floats that hold the rounded steps, which is what a depthwise layer reads.
   ElementKernel finish_sums_as_steps;
+  /// x + y in int32, from floats that hold integers.
+  ElementKernel add_as_integers;
 
   /// One result per column, or per row. Floats; or sums, in int32, of 8-bit or int32 values.
   ElementKernel (*reduce)(ReduceKind kind, DataType element, bool per_column);

@@ -15,7 +15,7 @@ struct Channel {
   bool wide;
 };
 
-/// CpuRef's own arithmetic, for 64-bit sums and for factors that the vector kernels could overflow on.
+/// CpuRef's own arithmetic, for sums and factors that the vector kernels could overflow on.
 template <typename From, typename To>
 void finish_one_by_one(const Block& block, const ElementParameters& parameters) {
   const IntegerRange range{static_cast<int32_t>(parameters.clamp.min), static_cast<int32_t>(parameters.clamp.max)};
@@ -47,10 +47,11 @@ bool suits(SumRule rule, const SumRecipe& recipe) {
     if (rule == SumRule::Affine) {  // A sum and a bias that cancel must each be small enough for a float.
       fits = total * factor < 0x1p30 && std::min(bias, recipe.largest_sum) * factor < 0x1p20;
     } else if (rule == SumRule::FixedPoint) {
-      fits =
-          !recipe.wide && rescale.multiplier >= 0 && (rescale.shift < 0 || std::ldexp(total, rescale.shift) < 0x1p30);
+      fits = rescale.multiplier >= 0 && (rescale.shift < 0 || std::ldexp(total, rescale.shift) < 0x1p30);
     } else if (rule == SumRule::Rectified) {
-      fits = !recipe.wide && rescale.multiplier >= 0 && rescale.shift <= 0 && total < 0x1p30;
+      fits = rescale.multiplier >= 0 && rescale.shift <= 0 && total < 0x1p30;
+    } else if (rule == SumRule::Shortened) {
+      fits = rescale.multiplier == 0 || (rescale.multiplier > 0 && rescale.shift <= -2 && total < 0x1p31);
     }
     if (!fits) return false;
   }
@@ -70,23 +71,31 @@ void set_affine_tables(ElementOp& op, const SumRecipe& recipe, int32_t zero, con
   op.set_channel_tables({scales.data(), offsets.data()}, kernels);
 }
 
+/// What the kernel for an exact rule multiplies by.
+int32_t factor_bits(const Rescale& rescale, SumRule rule) {
+  if (rule == SumRule::NearestEven) return std::bit_cast<int32_t>(rescale.factor);
+  return rule == SumRule::Shortened ? ew_shorten(rescale.multiplier) : rescale.multiplier;
+}
+
 void set_exact_tables(ElementOp& op, const SumRecipe& recipe, SumRule rule, const KernelTable& kernels) {
   std::vector<int32_t> factors, biases, left_shifts, halves, right_shifts;
   for (size_t i = 0; i < recipe.biases.size(); ++i) {
     const Rescale& rescale = recipe.rescales[i];
-    factors.push_back(rule == SumRule::NearestEven ? std::bit_cast<int32_t>(rescale.factor) : rescale.multiplier);
+    factors.push_back(factor_bits(rescale, rule));
     biases.push_back(static_cast<int32_t>(recipe.biases[i]));
     left_shifts.push_back(std::max(rescale.shift, 0));
-    right_shifts.push_back(std::max(-rescale.shift, 0));
+    // A shortened multiplier has 15 bits of fraction, and its product has already lost 16.
+    right_shifts.push_back(std::max(-rescale.shift - (rule == SumRule::Shortened ? 1 : 0), 0));
     halves.push_back(static_cast<int32_t>((int64_t{1} << std::min(right_shifts.back(), 31)) / 2));
   }
-  const int32_t* third = rule == SumRule::Rectified ? halves.data() : left_shifts.data();
+  const int32_t* third = rule == SumRule::FixedPoint ? left_shifts.data() : halves.data();
   op.set_channel_tables({factors.data(), biases.data(), third, right_shifts.data()}, kernels);
 }
 
 /// After a ReLU it does not matter how negative values round, which saves half the work.
 SumRule exact_rule(const SumRecipe& recipe, const ElementParameters& parameters) {
   if (recipe.rounding == Rounding::NearestEven) return SumRule::NearestEven;
+  if (recipe.wide) return SumRule::Shortened;
   const bool rectified = parameters.clamp.min >= static_cast<float>(parameters.out.zero_point);
   return rectified && suits(SumRule::Rectified, recipe) ? SumRule::Rectified : SumRule::FixedPoint;
 }

@@ -62,7 +62,18 @@ TEST(CpuAccLinear, Depthwise) {
     const Shape shape{c.between(1, 2), length_for(c, window[0], 12), length_for(c, window[1], 20), channels};
     return add_conv(c, form, input_for(c, form, shape), window, channels, channels);
   });
-  EXPECT_THAT(used, Contains("depthwise"));
+  EXPECT_THAT(used, IsSupersetOf({"depthwise", "depthwise twice"}));
+}
+
+TEST(CpuAccLinear, TheLargestDepthwiseSumsAreExact) {
+  check_random_graphs(12, [](Case& c) {
+    const int64_t side = c.one_of({3, 5, 7});
+    Tensor x({DataType::Int16, {1, 9, 9, 10}, {{1}, {0}}});
+    Tensor weights({DataType::Int8, {10, side, side, 1}, {{1}, {0}}});
+    for (int16_t& value : x.values<int16_t>()) value = static_cast<int16_t>(c.between(32700, 32767));
+    for (int8_t& value : weights.values<int8_t>()) value = static_cast<int8_t>(c.between(119, 127));
+    return c.add(Conv{same(side), 10}, {c.input(x), c.add_constant(weights)}, DataType::Int32);
+  });
 }
 
 TEST(CpuAccLinear, TransposedConvolution) {

@@ -158,11 +158,20 @@ TEST(CpuAccOperators, Pool) {
       if (counts_padding) op.counted_padding.push_back({op.window.back().pad_before, op.window.back().pad_after});
     }
     const DataType type = op.kind == PoolKind::Average && c.chance(10) ? DataType::Int16 : c.usual_type();
-    c.may_fall_back_when_exact =
-        op.kind == PoolKind::Average && (op.rounding == Rounding::NearestEven || type == DataType::Int16);
+    c.may_fall_back_when_exact = op.kind == PoolKind::Average && op.rounding == Rounding::NearestEven;
     return c.add(op, {c.input(c.covering(type).with_shape(shape))});
   });
   EXPECT_THAT(used, IsSupersetOf({"pool", "reduce"}));
+}
+
+TEST(CpuAccOperators, WideAveragesOfLargeValuesAreExact) {
+  check_random_graphs(20, [](Case& c) {
+    const Shape shape{1, c.between(15, 16), c.between(15, 16), 256};
+    Tensor x({DataType::Int16, shape, {{1}, {0}}});
+    const int64_t sign = c.one_of({-1, 1});
+    for (int16_t& value : x.values<int16_t>()) value = static_cast<int16_t>(sign * c.between(32000, 32767));
+    return c.add(Pool{PoolKind::Average, {{shape[1]}, {shape[2]}}}, {c.input(x)});
+  });
 }
 
 TEST(CpuAccOperators, Reduce) {

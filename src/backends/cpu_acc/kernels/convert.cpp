@@ -99,6 +99,12 @@ ElementKernel find_quantize(DataType to, bool ties_to_even) {
 EDGEWISE_INLINE I32 as_integer(I32 sums) { return sums; }
 EDGEWISE_INLINE I32 as_integer(F32 sums) { return truncate_to_int(sums); }
 
+/// (x * multiplier) >> 16, for a multiplier of 15 bits, without leaving 32-bit lanes.
+EDGEWISE_INLINE I32 multiply_q16(I32 x, I32 multiplier) {
+  const U32 factor = bits_as<U32>(multiplier);
+  return bits_as<I32>(bits_as<U32>(x >> 16) * factor + ((bits_as<U32>(x & 0xFFFF) * factor) >> 16));
+}
+
 /// For Affine, the tables hold the zero point, and the caller makes sure that no result leaves the range of int32.
 template <typename From, typename To, SumRule Rule>
 void sums_to_integers(const Block& block, const ElementParameters& parameters) {
@@ -116,6 +122,8 @@ void sums_to_integers(const Block& block, const ElementParameters& parameters) {
           return wrapping_add(rescale(sums, table(0), table(2), table(3)), zero);
         if constexpr (Rule == SumRule::Rectified)
           return wrapping_add(wrapping_add(multiply_q31(sums, table(0)), table(2)) >> table(3), zero);
+        if constexpr (Rule == SumRule::Shortened)
+          return wrapping_add(wrapping_add(multiply_q16(sums, table(0)), table(2)) >> table(3), zero);
         return wrapping_add(round_to_int(clamp(to_float(sums) * bits_as<F32>(table(0)), -kFar, kFar)), zero);
       }
     });
@@ -146,6 +154,12 @@ void sums_to_int32(const Block& block, const ElementParameters& parameters) {
                  EDGEWISE_INLINED { return wrapping_add(as_integer(load_lanes(x)), load<I32>(tables + stride)); });
 }
 
+void add_as_integers(const Block& block, const ElementParameters&) {
+  map_block<float>(block, [](const float* x, const float* y) EDGEWISE_INLINED {
+    return wrapping_add(as_integer(load<F32>(x)), as_integer(load<F32>(y)));
+  });
+}
+
 template <typename From>
 ElementKernel find_finish_from(DataType to, SumRule rule) {
   if (to == DataType::Float32) return sums_to_floats<From>;
@@ -153,6 +167,7 @@ ElementKernel find_finish_from(DataType to, SumRule rule) {
   return for_narrow_type(to, [&]<typename To>(To) {
     if (rule == SumRule::Affine) return sums_to_integers<From, To, SumRule::Affine>;
     if (rule == SumRule::Rectified) return sums_to_integers<From, To, SumRule::Rectified>;
+    if (rule == SumRule::Shortened) return sums_to_integers<From, To, SumRule::Shortened>;
     return rule == SumRule::FixedPoint ? sums_to_integers<From, To, SumRule::FixedPoint>
                                        : sums_to_integers<From, To, SumRule::NearestEven>;
   });
@@ -164,6 +179,7 @@ void add_conversions(KernelTable& table) {
   table.widen = find_widen;
   table.quantize = find_quantize;
   table.finish_sums_as_steps = sums_to_float_steps;
+  table.add_as_integers = add_as_integers;
   table.finish_sums = [](DataType from, DataType to, SumRule rule) {
     return from == DataType::Float32 ? find_finish_from<float>(to, rule) : find_finish_from<int32_t>(to, rule);
   };

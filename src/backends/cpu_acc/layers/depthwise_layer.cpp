@@ -1,3 +1,8 @@
+// The kernel sums in floats, whose rounding is far below a step of any quantised output. Where the sums must be exact
+// and are too large for that, it runs twice: on the weights rounded to a coarse step, and on what is left of them.
+
+#include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "backends/cpu_acc/layers/linear_layer.h"
@@ -8,11 +13,26 @@
 namespace edgewise::cpu_acc {
 namespace {
 
+/// Floats hold every integer up to this.
+constexpr double kExactInFloat = 0x1p24;
+constexpr float kCoarseStep = 16;
+
+enum class WeightPart : uint8_t { Whole, Coarse, Fine };
+
+void keep_part(std::span<float> weights, WeightPart part) {
+  if (part == WeightPart::Whole) return;
+  for (float& weight : weights) {
+    const float coarse = std::round(weight / kCoarseStep) * kCoarseStep;
+    weight = part == WeightPart::Coarse ? coarse : weight - coarse;
+  }
+}
+
 /// As floats, less their zero points: per vector of channels, per tap.
-Bytes pack_taps(const Context& context, const Linear& linear) {
+Bytes pack_taps(const Context& context, const Linear& linear, WeightPart part) {
   const KernelTable& kernels = context.kernels;
   const ConstantPtr& constant = context.graph.tensors[linear.node.inputs[1]].constant;
-  return context.weights.get(constant, layout_name("depthwise", kernels, linear.weights, {}), [&](const Bytes& values) {
+  const std::string kind = fmt::format("depthwise {}", static_cast<int>(part));
+  return context.weights.get(constant, layout_name(kind, kernels, linear.weights, {}), [&](const Bytes& values) {
     const Range taps{0, linear.taps()};
     const Packer packer(kernels, kernels.float_gemm, {&taps, 1});
     const size_t size = round_up(linear.groups, kernels.lanes) * packer.column_bytes();
@@ -23,18 +43,20 @@ Bytes pack_taps(const Context& context, const Linear& linear) {
                         {channel, std::min(channel + kernels.lanes, linear.groups)}, scratch.get(),
                         packed.get() + channel * packer.column_bytes());
     }
+    keep_part({reinterpret_cast<float*>(packed.get()), size / sizeof(float)}, part);
     return Bytes(packed, size);
   });
 }
 
 class DepthwiseLayer final : public LinearLayer {
  public:
-  DepthwiseLayer(StepBuilder& builder, const Linear& linear, Placement placement)
-      : LinearLayer(builder, linear, std::move(placement.upstream), false, DataType::Float32, DataType::Float32),
+  DepthwiseLayer(StepBuilder& builder, const Linear& linear, Placement placement, bool twice)
+      : LinearLayer(builder, linear, std::move(placement.upstream), false, DataType::Float32,
+                    twice ? DataType::Int32 : DataType::Float32),
         run_(builder.kernels.depthwise),
         ring_(builder, input_, linear.window[0], columns_under(linear.window[1], extent.width)),
         zero_row_(builder.own_scratch(ring_.row_bytes())),
-        weights_(pack_taps(builder.context, linear)),
+        weights_(pack_taps(builder.context, linear, twice ? WeightPart::Coarse : WeightPart::Whole)),
         call_{.pixel_stride = ring_.pixel_stride(),
               .window_height = linear.window[0].size,
               .window_width = linear.window[1].size,
@@ -43,7 +65,11 @@ class DepthwiseLayer final : public LinearLayer {
               .weights = weights_.data<float>(),
               .channels = extent.channels,
               .width = extent.width} {
-    kernel = "depthwise";
+    kernel = twice ? "depthwise twice" : "depthwise";
+    if (twice) {
+      fine_ = {pack_taps(builder.context, linear, WeightPart::Fine),
+               builder.own_scratch(extent.width * extent.channels * 4), builder.kernels.add_as_integers};
+    }
     plan_sums(builder, linear, extent.width * extent.channels);
     call_.finish = sum_finish(0);
   }
@@ -64,22 +90,53 @@ class DepthwiseLayer final : public LinearLayer {
       call.out = reinterpret_cast<float*>(sums.data);
       call.out_pixel_stride = sums.pixel_stride;
       run_(call);
+      if (fine_) add_second_pass(worker, *fine_, call);
       finish(worker, row, out);
     }
   }
 
  private:
+  struct SecondPass {
+    Bytes weights;
+    Slot sums;
+    ElementKernel add;
+  };
+
+  /// Leaves int32 sums in place of the first pass's floats.
+  void add_second_pass(const Worker& worker, const SecondPass& pass, const DepthwiseCall& first) const {
+    DepthwiseCall second = first;
+    second.weights = pass.weights.data<float>();
+    second.out = worker.own<float>(pass.sums);
+    run_(second);
+    pass.add({first.out, 0, second.out, 0, first.out, 0, 1, extent.width * extent.channels}, {});
+  }
+
   void (*run_)(const DepthwiseCall&);
   RowRing ring_;
   Slot zero_row_;
   Bytes weights_;
   DepthwiseCall call_;
+  std::optional<SecondPass> fine_;
 };
 
 }  // namespace
 
+int depthwise_passes(const Context& context, const Linear& linear) {
+  if (linear.is_float() || !(context.exact || linear.output.element == DataType::Int32)) return 1;
+  const IntegerRange steps = linear.input_steps();
+  const WeightBounds bounds =
+      weight_bounds(context, linear.node.inputs[1], steps.min, steps.max, {kExactInFloat, INT32_MAX});
+  if (bounds.sum <= kExactInFloat) return 1;
+  // Coarse sums are multiples of the step, so floats hold them that many times further.
+  const double fine = kCoarseStep / 2;
+  const double coarse = (bounds.weight + fine) / kCoarseStep;
+  const double inputs = static_cast<double>(linear.taps()) * std::max(-steps.min, steps.max);
+  return inputs * std::max(fine, coarse) <= kExactInFloat ? 2 : 0;
+}
+
 std::unique_ptr<Layer> make_depthwise_layer(StepBuilder& builder, const Linear& linear, Placement placement) {
-  return std::make_unique<DepthwiseLayer>(builder, linear, std::move(placement));
+  return std::make_unique<DepthwiseLayer>(builder, linear, std::move(placement),
+                                          depthwise_passes(builder.context, linear) == 2);
 }
 
 }  // namespace edgewise::cpu_acc

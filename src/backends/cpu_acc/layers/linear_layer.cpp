@@ -8,8 +8,6 @@
 namespace edgewise::cpu_acc {
 namespace {
 
-/// Floats hold every integer up to this.
-constexpr double kExactInFloat = 0x1p24;
 constexpr int64_t kMostTransposedPhases = 64;
 
 template <typename T>
@@ -75,9 +73,9 @@ Refusal check_integers(const Context& context, const Linear& linear) {
   if (!linear.is_dynamic() && !bare && !is_8_bit(output) && output != DataType::Int16) {
     return fmt::format("the output is {}", output);
   }
-  // The depthwise kernel sums in floats. Their rounding is far below a step of any quantised output, but is not exact.
-  const double limit = linear.is_depthwise() && (context.exact || bare) ? kExactInFloat : INT32_MAX;
-  return largest_sum(context, linear, limit) <= limit ? Refusal() : "the sums could be too large";
+  const bool fits = largest_sum(context, linear, INT32_MAX) <= INT32_MAX &&
+                    (!linear.is_depthwise() || depthwise_passes(context, linear) > 0);
+  return fits ? Refusal() : "the sums could be too large";
 }
 
 }  // namespace

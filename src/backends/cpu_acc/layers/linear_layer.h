@@ -76,6 +76,8 @@ Refusal check_linear(const Context& context, const Node& node);
 std::unique_ptr<Layer> make_linear_layer(StepBuilder& builder, const Node& node, Placement placement);
 
 std::unique_ptr<Layer> make_gemm_layer(StepBuilder& builder, const Linear& linear, Placement placement);
+/// How often the depthwise kernel must run for its sums to be as exact as the layer needs: 1, 2, or 0 if it cannot.
+int depthwise_passes(const Context& context, const Linear& linear);
 std::unique_ptr<Layer> make_depthwise_layer(StepBuilder& builder, const Linear& linear, Placement placement);
 std::unique_ptr<Layer> make_transposed_layer(StepBuilder& builder, const Linear& linear);
 /// Null where Winograd does not apply or would not pay.

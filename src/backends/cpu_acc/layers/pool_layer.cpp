@@ -178,7 +178,7 @@ Refusal check_pool(const Context& context, const Node& node) {
   if (by_real_values && context.exact) return "exact mode needs CpuRef's order of summing";
   // Sums must be exact in a float, and a quotient must not be rounded onto a tie.
   const double largest =
-      static_cast<double>(op.window[0].size * op.window[1].size) * (is_8_bit(input.element) ? 512 : 131072);
+      static_cast<double>(op.window[0].size * op.window[1].size) * (is_8_bit(input.element) ? 512 : 32768);
   return largest <= (context.exact ? 0x1p23 : 0x1p30) ? Refusal() : "the window is too large";
 }
 
