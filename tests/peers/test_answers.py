@@ -11,6 +11,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+import edgewise
 import numpy as np
 import onnxruntime
 import pytest
@@ -130,7 +131,8 @@ def blazeface(run):
 
 
 def movenet(run):
-    run.expect(*run.output()["values"][:3])
+    """For exact mode. A step in a few pixels moves LiteRT's own score from 0.25 to 0.75, and so may any rounding."""
+    assert run.output()["values"][:3] == pytest.approx(run.row.figures()[-1], abs=1e-3)
 
 
 def yolox(run):
@@ -162,7 +164,7 @@ RECIPES = {
     "mlperf": ("", top_class),
     "mobilenet_v1_025": (f"{SIGNED} {IMAGENET}", labelled_class),
     "mobilenet": ("", labelled_class),
-    "movenet": ("", movenet),
+    "movenet": ("--exact", movenet),
     "selfie": ("", mask_share),
     "ssd": ("", boxes),
     "tflm_hello_world": ("", one_number),
@@ -187,3 +189,16 @@ def test_the_table_was_read():
 def test_answer(row, tmp_path):
     flags, check = next(recipe for start, recipe in RECIPES.items() if row.model.startswith(start))
     check(Run(row, flags, tmp_path))
+
+
+def test_movenet_by_default_has_the_exact_answer_on_average():
+    picture = np.array(Image.open(INPUTS / "astronaut.png").convert("RGB").resize((192, 192), Image.BILINEAR))
+    noise = np.random.default_rng(0).choice([-1, 0, 1], (200, 1, *picture.shape), p=[0.005, 0.99, 0.005])
+    copies = np.clip(picture + noise, 0, 255).astype(np.uint8)
+
+    def nose_and_score(exact):
+        session = edgewise.Session(SHARED / "models/tflite/movenet_lightning_int8.tflite", exact=exact)
+        keypoints = np.mean([session.run(copy)[0][0, 0] for copy in copies], axis=0)
+        return (*keypoints[0, :2], keypoints[:, 2].mean())
+
+    assert nose_and_score(exact=False) == pytest.approx(nose_and_score(exact=True), abs=0.02)
