@@ -14,6 +14,7 @@
 
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "base/function_ref.h"
 
 namespace edgewise {
 namespace {
@@ -69,16 +70,12 @@ Bytes map_file(const std::string& path) {
   return {std::move(mapping), size};
 }
 
-void read_in_pieces(const std::string& path, FunctionRef<void(std::string_view)> take) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (file.get() < 0) fail_on(path, "open");
-  read_to_end(file, path, take);
-}
-
 std::optional<std::string> try_to_read(const std::string& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (file.get() < 0) return std::nullopt;
   std::string content;
   try {
-    read_in_pieces(path, [&](std::string_view piece) { content += piece; });
+    read_to_end(file, path, [&](std::string_view piece) { content += piece; });
   } catch (const Error&) {
     return std::nullopt;
   }

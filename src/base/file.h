@@ -7,16 +7,12 @@
 #include <string>
 
 #include "base/bytes.h"
-#include "base/function_ref.h"
 
 namespace edgewise {
 
 /// Maps a file read-only, with kReadSlack after it; a pipe is read instead.
 /// Throws ErrorKind::File, naming the path and the cause.
 Bytes map_file(const std::string& path);
-
-/// Gives `take` the whole file, a piece at a time. Throws as `map_file` does.
-void read_in_pieces(const std::string& path, FunctionRef<void(std::string_view)> take);
 
 /// A copy of a small file, or nothing if it cannot be read. It suits /proc and /sys, whose files cannot be mapped.
 std::optional<std::string> try_to_read(const std::string& path);

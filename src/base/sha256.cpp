@@ -73,9 +73,13 @@ std::string Sha256::hex() const {
   return text;
 }
 
-std::string sha256_of_file(const std::string& path) {
+std::string sha256_of_file(const Bytes& file) {
+  constexpr size_t kPieceSize = 256 << 10;
   Sha256 hash;
-  read_in_pieces(path, [&](std::string_view piece) { hash.add(piece); });
+  for (size_t start = 0; start < file.size(); start += kPieceSize) {
+    hash.add(file.text().substr(start, kPieceSize));
+    release_pages(file);
+  }
   return hash.hex();
 }
 

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/bytes.h"
+
 namespace edgewise {
 
 class Sha256 {
@@ -24,7 +26,7 @@ class Sha256 {
 };
 
 inline std::string sha256(std::string_view bytes) { return Sha256().add(bytes).hex(); }
-/// Reads the file in pieces, so that it does not count towards the process's peak memory.
-std::string sha256_of_file(const std::string& path);
+/// Releases a mapped file's pages as it goes, so that they do not count towards the process's peak memory.
+std::string sha256_of_file(const Bytes& file);
 
 }  // namespace edgewise

@@ -100,7 +100,7 @@ std::string Board::send(const std::string& path, const std::vector<std::string>&
   std::map<std::string, std::string> files = {{path.substr(path.rfind('/') + 1), path}};
   for (const std::string& name : companions) files[name] = folder_of(path) + "/" + name;
   Sha256 hash;
-  for (const auto& [name, local] : files) hash.add(sha256_of_file(local));
+  for (const auto& [name, local] : files) hash.add(sha256_of_file(map_file(local)));
   const std::string place = folder_ + "/" + hash.hex().substr(0, 16) + "/";
   for (const auto& [name, local] : files) {
     const std::string remote = place + name;

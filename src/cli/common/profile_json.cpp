@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/file.h"
 #include "base/sha256.h"
 #include "cli/common/json.h"
 #include "measure/explanation.h"
@@ -12,20 +11,6 @@
 #include "runtime/stage.h"
 
 namespace edgewise::cli {
-namespace {
-
-/// A piece at a time, so that it does not raise the peak memory that was just reported.
-std::string hash_of(const Bytes& file) {
-  constexpr size_t kPieceSize = 256 << 10;
-  Sha256 hash;
-  for (size_t start = 0; start < file.size(); start += kPieceSize) {
-    hash.add(file.text().substr(start, kPieceSize));
-    release_pages(file);
-  }
-  return hash.hex();
-}
-
-}  // namespace
 
 Json conditions_json(const Runner& runner) {
   std::vector<std::string> devices;
@@ -35,7 +20,7 @@ Json conditions_json(const Runner& runner) {
   Json machine = describe_machine();
   machine.set("accelerators", devices);
   return {{"model", runner.model().name()},
-          {"model_sha256", hash_of(runner.model().file())},
+          {"model_sha256", sha256_of_file(runner.model().file())},
           {"machine", machine},
           {"backends", runner.backend_names()},
           {"auto", runner.settings().measured},
