@@ -106,14 +106,13 @@ ElementOp sum_op(const Context& context, const SumRecipe& recipe, const TensorTy
   ElementOp op{.channels = std::ssize(recipe.biases), .out_size = bytes_of(output.element)};
   op.parameters.out = operand_of(output);
   op.parameters.clamp = clamp_of(stored_range(output, recipe.clamp, recipe.rounding));
-  const SumRule exact = exact_rule(recipe, op.parameters);
   const bool bare = output.element == DataType::Int32;
   if (!bare && !context.exact && suits(SumRule::Affine, recipe)) {
     op.kernel = context.kernels.finish_sums(recipe.sums, output.element, SumRule::Affine);
     // The kernel packs as signed.
     set_affine_tables(op, recipe, op.parameters.out.zero_point - (output.element == DataType::UInt8 ? 128 : 0),
                       context.kernels);
-  } else if (bare || suits(exact, recipe)) {
+  } else if (const SumRule exact = exact_rule(recipe, op.parameters); bare || suits(exact, recipe)) {
     op.kernel = context.kernels.finish_sums(recipe.sums, output.element, exact);
     set_exact_tables(op, recipe, exact, context.kernels);
   } else {
