@@ -176,10 +176,11 @@ Refusal check_pool(const Context& context, const Node& node) {
   const bool same = ElementType(input) == ElementType(output) && input.quantization.scale() > 0;
   if (op.kind == PoolKind::Max) return same || !by_real_values ? Refusal() : "the output has another scale";
   if (by_real_values && context.exact) return "exact mode needs CpuRef's order of summing";
-  // Sums must be exact in a float, and a quotient must not be rounded onto a tie.
-  const double largest =
-      static_cast<double>(op.window[0].size * op.window[1].size) * (is_8_bit(input.element) ? 512 : 32768);
-  return largest <= (context.exact ? 0x1p23 : 0x1p30) ? Refusal() : "the window is too large";
+  // To be exact, sums must fit a float, and a quotient must not be rounded onto a tie.
+  const int64_t most_for_8_bits = context.exact ? 1 << 14 : 1 << 21;
+  const int64_t most_for_16_bits = context.exact ? 1 << 8 : 1 << 13;
+  const int64_t most_taps = is_8_bit(input.element) ? most_for_8_bits : most_for_16_bits;
+  return op.window[0].size * op.window[1].size <= most_taps ? Refusal() : "the window is too large";
 }
 
 std::unique_ptr<Layer> make_pool_layer(StepBuilder& builder, const Node& node, Placement placement) {
