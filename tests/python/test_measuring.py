@@ -180,7 +180,8 @@ def adb(tmp_path):
           shell) cd / && echo Welcome && sh -c "$4" 2>&1 | sed 's/$/\r/' ;;
         esac""")
     script.chmod(0o755)
-    return {"PATH": f"{script.parent}:{os.environ['PATH']}"}
+    # Otherwise the board would get whatever scripts/build-boards last left in build/.
+    return {"PATH": f"{script.parent}:{os.environ['PATH']}", "EDGEWISE_EXECUTABLES": "nowhere"}
 
 
 def test_a_board_gets_each_file_once(adb):
@@ -214,5 +215,5 @@ def test_a_lost_board_fails_its_own_row(adb):
 def test_a_missing_executable_says_how_to_get_it(adb, tmp_path):
     (tmp_path / "bin/uname").write_text(f"#!/bin/sh\necho {'x86_64' if os.uname().machine == 'aarch64' else 'aarch64'}")
     (tmp_path / "bin/uname").chmod(0o755)
-    result = edgewise("bench", DIGITS, "--on", "adb:one", status=1, EDGEWISE_EXECUTABLES="nowhere", **adb)
+    result = edgewise("bench", DIGITS, "--on", "adb:one", status=1, **adb)
     assert "scripts/build-boards static-" in result.stderr
