@@ -9,9 +9,21 @@ Bytes WeightCache::get(const ConstantPtr& weights, const std::string& layout, Fu
   auto key = std::pair(weights, layout);
   if (const auto found = entries_.find(key); found != entries_.end()) return found->second;
   Bytes packed = pack(weights->bytes());
+  last_read_ = {};
   weights->release_pages();
   ++pack_count_;
   return entries_.emplace(std::move(key), std::move(packed)).first->second;
+}
+
+Bytes WeightCache::fact_bytes(const ConstantPtr& weights, const std::string& name,
+                              FunctionRef<Bytes(const Bytes&)> find) {
+  const std::lock_guard lock(mutex_);
+  auto key = std::pair(weights, name);
+  if (const auto found = facts_.find(key); found != facts_.end()) return found->second;
+  last_read_ = weights->bytes();
+  Bytes fact = find(last_read_);
+  weights->release_pages();
+  return facts_.emplace(std::move(key), std::move(fact)).first->second;
 }
 
 std::shared_ptr<std::byte> WeightCache::allocate(size_t size) {
@@ -32,6 +44,12 @@ std::shared_ptr<std::byte> WeightCache::allocate(size_t size) {
 void WeightCache::drop_unused() {
   const std::lock_guard lock(mutex_);
   std::erase_if(entries_, [](const auto& entry) { return entry.second.shared().use_count() == 1; });
+  std::erase_if(facts_, [&](const auto& fact) {
+    const ConstantPtr& weights = fact.first.first;
+    const auto layout = entries_.lower_bound({weights, ""});
+    return layout == entries_.end() || layout->first.first != weights;
+  });
+  last_read_ = {};
 }
 
 size_t WeightCache::pack_count() const {

@@ -19,6 +19,15 @@ class WeightCache {
   /// `layout` must say everything else that the result depends on.
   Bytes get(const ConstantPtr& weights, const std::string& layout, FunctionRef<Bytes(const Bytes&)> pack);
 
+  /// The same for something small that a kernel is chosen by. It lasts as long as any layout of the constant does.
+  template <typename Fact>
+  Fact fact(const ConstantPtr& weights, const std::string& name, FunctionRef<Fact(const Bytes&)> find) {
+    return *fact_bytes(weights, name, [&](const Bytes& values) {
+              const Fact found = find(values);
+              return Bytes::copy_of(&found, sizeof found);
+            }).template data<Fact>();
+  }
+
   /// Memory for a packed weight, from inside `pack`. Weights lie end to end, in the order in which a run reads them, in
   /// blocks that are large enough for huge pages: those fault in faster, and a run misses the TLB less.
   std::shared_ptr<std::byte> allocate(size_t size);
@@ -29,8 +38,14 @@ class WeightCache {
   size_t pack_count() const;
 
  private:
+  using Entries = std::map<std::pair<ConstantPtr, std::string>, Bytes>;
+
+  Bytes fact_bytes(const ConstantPtr& weights, const std::string& name, FunctionRef<Bytes(const Bytes&)> find);
+
   mutable std::mutex mutex_;
-  std::map<std::pair<ConstantPtr, std::string>, Bytes> entries_;
+  Entries entries_;
+  Entries facts_;
+  Bytes last_read_;  ///< Packing usually follows a fact, and should not compute the constant again.
   size_t pack_count_ = 0;
   std::shared_ptr<std::byte> block_;
   size_t block_size_ = 0;

@@ -101,6 +101,25 @@ TEST_F(Runtime, AWeightIsPackedOnceForAllShapesAndSessions) {
   EXPECT_EQ(model->weights().pack_count(), 1U);
 }
 
+TEST(WeightCache, AFactSharesItsReadWithThePackingAndLastsAsLong) {
+  int reads = 0;
+  const ConstantPtr constant = Constant::computed([&] { return Bytes::copy_of(&++reads, sizeof reads); });
+  WeightCache cache;
+  const auto fact = [&] {
+    return cache.fact<int>(constant, "first", [](const Bytes& values) { return *values.data<int>(); });
+  };
+  EXPECT_EQ(fact(), 1);
+  Bytes packed =
+      cache.get(constant, "copy", [](const Bytes& values) { return Bytes::copy_of(values.data(), values.size()); });
+  cache.drop_unused();
+  EXPECT_EQ(fact(), 1);
+  EXPECT_EQ(reads, 1);
+
+  packed = {};
+  cache.drop_unused();
+  EXPECT_EQ(fact(), 2);
+}
+
 TEST_F(Runtime, ARunWithFixedShapesAllocatesNothing) {
   build_dense(400);
   scaled("twice", source.graphs.back().outputs.front(), 2);

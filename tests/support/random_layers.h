@@ -48,6 +48,9 @@ TensorId add_layer(Case& c, Form form, T op, TensorId x, const Shape& shape) {
     bias.element = form == Form::Int16 ? DataType::Int64 : DataType::Int32;
   if (form == Form::RawSums) output = DataType::Int32;
   Tensor values = random_tensor(weights, c.random);
+  if (weights.element == DataType::Int8 && c.chance(25)) {  // As ONNX Runtime's reduce_range leaves them.
+    for (int8_t& value : values.values<int8_t>()) value = static_cast<int8_t>(value / 2);
+  }
   if (form == Form::Float) {
     for (float& value : values.values<float>()) value *= gain;
   }

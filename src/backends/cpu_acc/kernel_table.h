@@ -67,6 +67,9 @@ struct GemmCall {
   SumFinish finish;
 };
 
+/// Two products of a byte by a weight of this magnitude add up within 16 bits.
+inline constexpr int kSmallWeight = 64;
+
 struct GemmKernel {
   const char* name = nullptr;
   DataType a_type{};
@@ -201,6 +204,9 @@ struct KernelTable {
   GemmKernel wide_gemm;    ///< 16-bit inputs and weights, with their zero points taken out.
   GemmKernel narrow_gemm;  ///< The same with the weights left as int8: half the memory for a little more work.
   GemmKernel byte_gemm;    ///< Stored 8-bit inputs by int8 weights. Only where the CPU has a dot product for them.
+  /// The same for weights within kSmallWeight, where the CPU has only a product of bytes that larger ones would
+  /// saturate.
+  GemmKernel small_byte_gemm;
   void (*depthwise)(const DepthwiseCall&);
   void (*resample)(const ResampleCall&);
   WinogradKernel float_winograd[2];  ///< Tiles of 2, then of 4.
@@ -227,7 +233,8 @@ struct KernelTable {
   ElementKernel (*widen)(DataType from, DataType to);
   /// x / scale, rounded, plus the zero point, clamped.
   ElementKernel (*quantize)(DataType to, bool ties_to_even);
-  /// From int32 sums, or floats that hold integers. To float32, Affine also multiplies by `alpha`, and does not round.
+  /// From int32 sums, or floats that hold integers. To float32 there is one rule, for inputs that were quantised as
+  /// `x` says. Its tables are scale, bias, and the sum of the weights.
   ElementKernel (*finish_sums)(DataType from, DataType to, SumRule rule);
 
   /// Affine, from int32 sums to floats that hold the rounded steps, which is what a depthwise layer reads.

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "backends/cpu_acc/element_op.h"
+#include "backends/cpu_acc/weight_facts.h"
 #include "backends/weight_cache.h"
 #include "base/checked.h"
 
@@ -13,52 +14,11 @@ namespace {
 /// Up to this many rows, reading the weights takes longer than multiplying by them, so they are best kept narrow.
 constexpr int64_t kMostRowsForNarrowWeights = 16;
 
-bool has_zero_points(const TensorType& type) {
-  return std::ranges::any_of(type.quantization.zero_points, [](int32_t zero) { return zero != 0; });
-}
-
-struct ColumnFacts {
-  int64_t magnitudes = 0;  ///< The largest sum of a column's magnitudes.
-  int64_t imbalance = 0;   ///< The largest magnitude of a column's sum.
-  int32_t weight = 0;
-};
-
-template <typename T>
-ColumnFacts scan_columns(const T* values, const TensorType& type) {
-  constexpr int64_t kChunk = 64;  // A fixed count, which compilers vectorise.
-  const int64_t depth = type.size() / type.shape.front();
-  ColumnFacts facts;
-  for (int64_t column = 0; column < type.shape.front(); ++column, values += depth) {
-    const auto zero = static_cast<int16_t>(type.quantization.zero_point(column));
-    int64_t magnitudes = 0;
-    int64_t total = 0;
-    const auto add = [&](const T* chunk, auto count) {
-      int16_t chunk_magnitudes = 0, chunk_total = 0, largest = 0;
-      for (int i = 0; i < count; ++i) {
-        const auto value = static_cast<int16_t>(chunk[i] - zero);
-        const int16_t magnitude = std::max(value, static_cast<int16_t>(-value));
-        chunk_magnitudes = static_cast<int16_t>(chunk_magnitudes + magnitude);
-        chunk_total = static_cast<int16_t>(chunk_total + value);
-        largest = std::max(largest, magnitude);
-      }
-      magnitudes += chunk_magnitudes;
-      total += chunk_total;
-      facts.weight = std::max<int32_t>(facts.weight, largest);
-    };
-    for (int64_t i = 0; i + kChunk <= depth; i += kChunk) add(values + i, std::integral_constant<int, kChunk>());
-    add(values + depth / kChunk * kChunk, depth % kChunk);
-    facts.magnitudes = std::max(facts.magnitudes, magnitudes);
-    facts.imbalance = std::max(facts.imbalance, std::abs(total));
-  }
-  return facts;
-}
-
 }  // namespace
 
-const GemmKernel& choose_gemm(const KernelTable& kernels, const TensorType& weights, int64_t rows, bool stored_inputs) {
+const GemmKernel& choose_gemm(const KernelTable& kernels, const TensorType& weights, int64_t rows) {
   if (weights.element == DataType::Float32) return kernels.float_gemm;
   if (weights.element != DataType::Int8 || has_zero_points(weights)) return kernels.wide_gemm;
-  if (stored_inputs && kernels.byte_gemm.run != nullptr) return kernels.byte_gemm;
   return rows <= kMostRowsForNarrowWeights ? kernels.narrow_gemm : kernels.wide_gemm;
 }
 
@@ -138,36 +98,11 @@ std::string layout_name(std::string_view kind, const KernelTable& kernels, const
   return name;
 }
 
-WeightBounds weight_bounds(const Context& context, TensorId weights, int32_t low, int32_t high, WeightBounds enough) {
-  const TensorType& type = context.graph.type(weights);
-  const IntegerRange stored = stored_range({type.element}, {}, Rounding::FixedPoint);
-  int32_t worst = 0;
-  for (size_t i = 0; i < std::max<size_t>(type.quantization.scales.size(), 1); ++i) {
-    worst =
-        std::max({worst, stored.max - type.quantization.zero_point(i), type.quantization.zero_point(i) - stored.min});
-  }
-  const int64_t depth = type.size() / type.shape.front();
-  const WeightBounds worst_case{static_cast<double>(depth) * worst * std::max(-low, high), worst};
-  if (worst_case.sum <= enough.sum && worst_case.weight <= enough.weight) return worst_case;
-
-  const Bytes cached = context.weights.get(context.graph.tensors[weights].constant,
-                                           layout_name("bounds", context.kernels, type, {}), [&](const Bytes& values) {
-                                             const ColumnFacts facts = type.element == DataType::Int8
-                                                                           ? scan_columns(values.data<int8_t>(), type)
-                                                                           : scan_columns(values.data<uint8_t>(), type);
-                                             return Bytes::copy_of(&facts, sizeof facts);
-                                           });
-  const ColumnFacts& facts = *cached.data<ColumnFacts>();
-  // Inputs are their range's middle, give or take half its width.
-  const double middle = std::abs(high + low) / 2.0;
-  const double spread = (high - low) / 2.0;
-  return {static_cast<double>(facts.imbalance) * middle + static_cast<double>(facts.magnitudes) * spread, facts.weight};
-}
-
 PackedWeights::PackedWeights(const Context& context, TensorId weights, const GemmKernel& gemm,
                              std::span<const Segment> segments, int64_t length, int64_t parts)
     : gemm_(gemm),
       panels_(context.kernels.panels(context.graph.shape(weights).front() / parts)),
+      length_(length),
       groups_(gemm.groups_for(length)) {
   std::vector<Range> pieces;
   for (const Segment& segment : segments) {
@@ -193,9 +128,9 @@ PackedWeights::PackedWeights(const Context& context, TensorId weights, const Gem
   });
 }
 
-std::vector<int32_t> PackedWeights::sums_for_constant(std::byte value, int64_t parts) const {
+std::vector<int32_t> PackedWeights::column_sums(int64_t parts) const {
   const std::shared_ptr<std::byte> row = allocate(groups_ * 4);
-  std::fill_n(row.get(), groups_ * 4, value);
+  std::fill_n(row.get(), groups_ * 4, std::byte{1});
   PackedWeights unscattered = *this;
   std::ranges::fill(unscattered.input_offsets_, 0);
   std::vector<int32_t> sums(parts * panels_.columns);
@@ -203,6 +138,21 @@ std::vector<int32_t> PackedWeights::sums_for_constant(std::byte value, int64_t p
     unscattered.multiply({.a = row.get(), .rows = 1, .c = &sums[part * panels_.columns]}, {0, panels_.columns}, part);
   }
   return sums;
+}
+
+PackedWeights PackedWeights::filled_with(const KernelTable& kernels, int8_t value) const {
+  const std::vector<Range> pieces(input_offsets_.size(), {0, length_});
+  const Packer packer(kernels, gemm_, pieces);
+  const std::shared_ptr<std::byte> values = allocate(length_);
+  std::fill_n(values.get(), length_, static_cast<std::byte>(value));
+  const size_t size = kernels.lanes * column_bytes_;
+  const std::shared_ptr<std::byte> packed = allocate(size);
+  packer.pack({values.get(), {DataType::Int8, {}}, 0, 1, pieces}, {0, kernels.lanes},
+              allocate(packer.scratch_bytes()).get(), packed.get());
+  PackedWeights filled = *this;
+  filled.panels_ = kernels.panels(kernels.lanes);
+  filled.packed_ = {packed, size};
+  return filled;
 }
 
 void PackedWeights::multiply(GemmCall call, Range columns, int64_t part) const {

@@ -12,16 +12,14 @@ namespace edgewise::cpu_acc {
 /// A right-hand matrix where it lies. A column is one output channel.
 struct MatrixSource {
   const std::byte* data;
-  const TensorType& type;  ///< Its zero points are taken out while packing.
+  const TensorType& type;  ///< Its zero points are taken out while packing, unless the kernel's inputs are bytes.
   int64_t column_stride;
   int64_t depth_stride;
   std::span<const Range> segments;  ///< The parts of a column, in order. Each is padded to whole groups.
 };
 
-/// `rows` is how many will meet the weights in one run. `stored_inputs`: those can be given as 8-bit values with their
-/// zero point left in.
-const GemmKernel& choose_gemm(const KernelTable& kernels, const TensorType& weights, int64_t rows,
-                              bool stored_inputs = false);
+/// For float or 16-bit inputs. `rows` is how many will meet the weights in one run.
+const GemmKernel& choose_gemm(const KernelTable& kernels, const TensorType& weights, int64_t rows);
 
 class Packer {
  public:
@@ -47,14 +45,6 @@ class Packer {
 std::string layout_name(std::string_view kind, const KernelTable& kernels, const TensorType& weights,
                         std::span<const Range> segments);
 
-/// The most that the sum for one output channel can reach, for inputs from `low` to `high`, and the largest weight.
-/// Both are without zero points. The weights are read only if the worst case would exceed `enough`.
-struct WeightBounds {
-  double sum;
-  int32_t weight;
-};
-WeightBounds weight_bounds(const Context& context, TensorId weights, int32_t low, int32_t high, WeightBounds enough);
-
 /// The constant weights [outputs, ...] of a layer, packed once per model.
 class PackedWeights {
  public:
@@ -70,8 +60,10 @@ class PackedWeights {
 
   const GemmKernel& gemm() const { return gemm_; }
   const Panels& panels() const { return panels_; }
-  /// Each output's sum when every input is this byte.
-  std::vector<int32_t> sums_for_constant(std::byte value, int64_t parts) const;
+  /// Each output's sum when every input is 1, for a kernel whose inputs are bytes.
+  std::vector<int32_t> column_sums(int64_t parts) const;
+  /// One vector of columns that hold this value in place of every weight, for the same inputs.
+  PackedWeights filled_with(const KernelTable& kernels, int8_t value) const;
 
   /// Fills in B and runs the call, for these columns of one part.
   void multiply(GemmCall call, Range columns, int64_t part = 0) const;
@@ -80,6 +72,7 @@ class PackedWeights {
   const GemmKernel& gemm_;
   Panels panels_;
   std::vector<int64_t> input_offsets_;
+  int64_t length_;
   int64_t groups_;
   int64_t column_bytes_;
   Bytes packed_;

@@ -5,7 +5,6 @@
 #include <gtest/gtest.h>
 
 #include "backends/cpu_acc/cpu_acc.h"
-#include "backends/cpu_acc/kernel_table.h"
 
 namespace edgewise::testing {
 namespace {
@@ -20,13 +19,12 @@ StageRun run(const Case& test, const cpu_acc::KernelTable& kernels, bool exact, 
   return run_stage(test, std::move(settings));
 }
 
-/// Emulation is slow, so EDGEWISE_TEST_ISAS may name the only instruction sets to test, with commas.
-bool is_wanted(const cpu_acc::KernelTable& kernels) {
+}  // namespace
+
+bool is_under_test(const cpu_acc::KernelTable& kernels) {
   const char* names = std::getenv("EDGEWISE_TEST_ISAS");
   return names == nullptr || fmt::format(",{},", names).find(fmt::format(",{},", kernels.name)) != std::string::npos;
 }
-
-}  // namespace
 
 std::set<std::string> check_random_graphs(int count, const std::function<TensorId(Case&)>& build) {
   std::set<std::string> used;
@@ -36,7 +34,7 @@ std::set<std::string> check_random_graphs(int count, const std::function<TensorI
     const Tensor expected = evaluate(test.built, test.inputs).front();
     const bool is_real = expected.element() == DataType::Float32;
     for (const cpu_acc::KernelTable& kernels : cpu_acc::supported_kernels()) {
-      if (!is_wanted(kernels)) continue;
+      if (!is_under_test(kernels)) continue;
       for (const bool exact : {false, true}) {
         const int threads = exact == (seed % 2 == 0) ? 1 : 3;
         const StageRun result = run(test, kernels, exact, threads);

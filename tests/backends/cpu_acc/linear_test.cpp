@@ -20,6 +20,12 @@ using ::testing::IsSupersetOf;
 /// Otherwise 8-bit layers may rightly choose the dot product, over Winograd too.
 bool has_only_wide_products() { return cpu_acc::supported_kernels().front().byte_gemm.run == nullptr; }
 
+bool any_set_has(cpu_acc::GemmKernel cpu_acc::KernelTable::*gemm) {
+  return std::ranges::any_of(cpu_acc::supported_kernels(), [&](const cpu_acc::KernelTable& kernels) {
+    return is_under_test(kernels) && (kernels.*gemm).run != nullptr;
+  });
+}
+
 Form any_form(Case& c) {
   return c.one_of({Form::Float, Form::Float, Form::Int8, Form::Int8, Form::UInt8, Form::Mixed, Form::Int16,
                    Form::RawSums, Form::Dynamic});
@@ -146,6 +152,53 @@ TEST(CpuAccLinear, AsymmetricDynamicRanges) {
     return c.add(Dense{.input_quantization = mode},
                  {c.input(x), c.constant({DataType::Int8, {9, 70}, {{0.01F}, {0}}})});
   });
+}
+
+TEST(CpuAccLinear, EachImageIsPaddedWithItsOwnZeroPoint) {
+  check_random_graphs(30, [](Case& c) {
+    const auto mode = c.one_of({InputQuantization::AsymmetricRows, InputQuantization::AsymmetricTensor});
+    const int64_t depth = c.between(2, 20);
+    Tensor x({DataType::Float32, {3, c.between(1, 6), c.between(1, 6), depth}});
+    int64_t low = -c.between(0, 255);
+    for (int64_t i = 0; i < x.size(); ++i) {  // Each range is 255 steps, from its own lowest value.
+      const int64_t place = i % (x.size() / 3);
+      if (place == 0 && mode == InputQuantization::AsymmetricRows) low = -c.between(0, 255);
+      x.data<float>()[i] = static_cast<float>(low + (place < 2 ? place * 255 : c.between(0, 255))) / 64;
+    }
+    const ElementType weights = c.chance() ? c.covering(DataType::UInt8) : ElementType{DataType::Int8, {{0.01F}, {0}}};
+    return c.add(Conv{.window = same(3, c.between(1, 2)), .input_quantization = mode},
+                 {c.input(x), c.constant(weights.with_shape({c.between(2, 70), 3, 3, depth}))});
+  });
+}
+
+TEST(CpuAccLinear, WeightsWithAZeroPointMultiplyAsBytes) {
+  const auto used = check_random_graphs(30, [](Case& c) {
+    const Window window = c.chance() ? same(1, c.between(1, 2)) : Window{any_axis(c), any_axis(c)};
+    const Shape shape{c.between(1, 2), length_for(c, window[0], 9), length_for(c, window[1], 9), c.between(17, 30)};
+    return add_conv(c, Form::UInt8, input_for(c, Form::UInt8, shape), window, c.between(40, 150));
+  });
+  if (any_set_has(&cpu_acc::KernelTable::byte_gemm)) {
+    EXPECT_THAT(used, IsSupersetOf({"gemm i8 with offset", "conv i8 with offset"}));
+  }
+}
+
+TEST(CpuAccLinear, OnlyWeightsThatCannotSaturateCountAsSmall) {
+  for (const int largest : {64, -64, 65, -65}) {
+    const auto used = check_random_graphs(6, [&](Case& c) {
+      const int64_t depth = 2 * c.between(1, 100);
+      Tensor x({DataType::UInt8, {c.between(1, 20), depth}, {{1}, {0}}});
+      Tensor weights({DataType::Int8, {c.between(1, 40), depth}, {{1}, {0}}});
+      std::ranges::fill(x.values<uint8_t>(), 255);
+      std::ranges::fill(weights.values<int8_t>(), static_cast<int8_t>(largest < 0 ? -64 : 64));
+      weights.data<int8_t>()[c.between(0, weights.size() - 1)] = static_cast<int8_t>(largest);
+      return c.add(Dense{}, {c.input(x), c.add_constant(weights)}, DataType::Int32);
+    });
+    if (std::abs(largest) > 64) {
+      EXPECT_FALSE(used.contains("gemm i8xi7"));
+    } else if (any_set_has(&cpu_acc::KernelTable::small_byte_gemm)) {
+      EXPECT_THAT(used, Contains("gemm i8xi7"));
+    }
+  }
 }
 
 TEST(CpuAccLinear, MatMul) {

@@ -133,8 +133,13 @@ void sums_to_integers(const Block& block, const ElementParameters& parameters) {
 template <typename From>
 void sums_to_floats(const Block& block, const ElementParameters& parameters) {
   const ElementParameters p = parameters;
+  const auto negated_zero = static_cast<uint32_t>(-p.x.zero_point);
   map_block<From, float>(block, [&](const From* x, const float* tables) EDGEWISE_INLINED {
-    const F32 value = to_float(load_lanes(x)) * (load<F32>(tables) * p.alpha) + load<F32>(tables + p.table_stride);
+    auto sums = load_lanes(x);
+    if constexpr (std::is_same_v<From, int32_t>) {
+      sums = wrapping_add(sums, bits_as<I32>(load<U32>(tables + 2 * p.table_stride) * negated_zero));
+    }
+    const F32 value = to_float(sums) * (load<F32>(tables) * p.x.scale) + load<F32>(tables + p.table_stride);
     return clamp(value, p.clamp.min, p.clamp.max);
   });
 }

@@ -158,6 +158,13 @@ struct Quads : ByGroup<Quads, I32> {
     unroll<Vectors>([&](int v) EDGEWISE_INLINED { sums[v] = add_byte_products<Lane>(sums[v], a, b[v]); });
   }
 };
+#elif defined(EDGEWISE_HAS_SMALL_BYTE_PRODUCTS)
+struct SmallQuads : ByGroup<SmallQuads, I32> {
+  template <int Lane, int Vectors>
+  EDGEWISE_INLINE static void add_products(I32 (&sums)[Vectors], I32 a, const I32 (&b)[Vectors]) {
+    add_small_byte_products(sums, a, b);
+  }
+};
 #endif
 
 }  // namespace edgewise::cpu_acc::EDGEWISE_ISA

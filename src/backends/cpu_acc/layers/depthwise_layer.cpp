@@ -7,6 +7,7 @@
 
 #include "backends/cpu_acc/layers/linear_layer.h"
 #include "backends/cpu_acc/packing.h"
+#include "backends/cpu_acc/weight_facts.h"
 #include "backends/weight_cache.h"
 #include "base/checked.h"
 

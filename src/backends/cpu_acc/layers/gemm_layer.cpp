@@ -4,6 +4,7 @@
 
 #include "backends/cpu_acc/layers/linear_layer.h"
 #include "backends/cpu_acc/packing.h"
+#include "backends/cpu_acc/weight_facts.h"
 #include "base/checked.h"
 
 namespace edgewise::cpu_acc {
@@ -39,7 +40,7 @@ class GemmLayer final : public LinearLayer {
                  ? extent.channels
                  : std::max(kChannelGranule, kMostSumBytes / 4 / band_pixels / kChannelGranule * kChannelGranule);
     plan_sums(builder, linear, band_pixels * std::min(extent.channels, chunk_ + kChannelGranule),
-              is_8_bit(gemm.a_type) ? weights_.sums_for_constant(input_.padding, groups_) : std::vector<int32_t>());
+              is_8_bit(gemm.a_type) ? plan_bytes(builder, linear) : std::vector<int32_t>());
     if (flat) row_granule = std::min<int64_t>(weights_.gemm().tile_rows, extent.height);
     if (groups_ == 1 && !upstream && linear.weights.size() > 4 * linear.input.size()) channel_split = weights_.panels();
   }
@@ -51,6 +52,12 @@ class GemmLayer final : public LinearLayer {
       const Range part = part_of(region.rows.size(), bands, band, granule);
       const Range rows{region.rows.begin + part.begin, region.rows.begin + part.end};
       const std::byte* inputs = band_.load(worker, region.image, input_rows(rows));
+      if (zero_term_) {
+        GemmCall call = call_for(inputs, rows.size());
+        call.c = worker.own(zero_term_->sums);
+        call.c_stride = zero_term_->weights.panels().columns;
+        zero_term_->weights.multiply(call, {0, call.c_stride});
+      }
       for (Range channels{0, region.channels.begin}; channels.end < region.channels.end;) {
         // The last chunk takes what is left, so that no panel is cut.
         const bool last = region.channels.end - channels.end < chunk_ + kChannelGranule;
@@ -62,6 +69,35 @@ class GemmLayer final : public LinearLayer {
   }
 
  private:
+  /// A product of bytes leaves in the weights' zero point. What that adds to a pixel's sums is the product of its
+  /// window by weights that are all the zero point.
+  struct ZeroTerm {
+    PackedWeights weights;
+    Slot sums;
+    ElementKernel subtract;
+  };
+
+  /// Returns each channel's sum of weights, less their zero point.
+  std::vector<int32_t> plan_bytes(StepBuilder& builder, const Linear& linear) {
+    std::vector<int32_t> sums = weights_.column_sums(groups_);
+    const int8_t zero = byte_zero_point(linear.weights).value_or(0);
+    if (zero == 0) return sums;
+    kernel += " with offset";
+    zero_term_.emplace(ZeroTerm{weights_.filled_with(builder.kernels, zero),
+                                builder.own_scratch(band_rows_ * extent.width * builder.kernels.lanes * 4),
+                                builder.kernels.index_binary(BinaryKind::Sub, DataType::Int32, true, false)});
+    for (int32_t& sum : sums) sum -= zero * static_cast<int32_t>(linear.weights.size() / extent.channels);
+    return sums;
+  }
+
+  /// The left-hand side, for these rows of a band.
+  GemmCall call_for(const std::byte* inputs, int64_t rows) const {
+    return {.a = inputs,
+            .rows = rows * extent.width,
+            .row_stride = pixel_stride_,
+            .row_offsets = offsets_.empty() ? nullptr : offsets_.data()};
+  }
+
   Range input_rows(Range rows) const {
     return {vertical_.source(rows.begin, 0), vertical_.source(rows.end - 1, vertical_.size - 1) + 1};
   }
@@ -94,18 +130,21 @@ class GemmLayer final : public LinearLayer {
     const int64_t rows = sums.row_stride == extent.width * sums.pixel_stride ? block.rows.size() : 1;
     const int64_t group_outputs = weights_.panels().columns;
     for (int64_t row = 0; row < block.rows.size(); row += rows) {
-      GemmCall call{.a = inputs + row * vertical_.stride * band_.row_stride(),
-                    .rows = rows * extent.width,
-                    .row_stride = pixel_stride_,
-                    .row_offsets = offsets_.empty() ? nullptr : offsets_.data(),
-                    .c = sums.data + row * sums.row_stride * 4,
-                    .c_stride = sums.pixel_stride};
+      GemmCall call = call_for(inputs + row * vertical_.stride * band_.row_stride(), rows);
+      call.c = sums.data + row * sums.row_stride * 4;
+      call.c_stride = sums.pixel_stride;
       for (int64_t group = 0; group < groups_; ++group) {
         call.finish = sum_finish(block.channels.begin + group * group_outputs);
         weights_.multiply(call, groups_ > 1 ? Range{0, group_outputs} : block.channels, group);
         call.a += groups_ > 1 ? band_.pixel_stride() / groups_ : 0;
         call.c = static_cast<std::byte*>(call.c) + group_outputs * 4;
       }
+    }
+    if (zero_term_) {
+      zero_term_->subtract(
+          {sums.data, sums.pixel_stride, worker.own(zero_term_->sums), zero_term_->weights.panels().columns, sums.data,
+           sums.pixel_stride, block.rows.size() * extent.width, block.channels.size()},
+          {});
     }
     finish(worker, block, target);
   }
@@ -118,6 +157,7 @@ class GemmLayer final : public LinearLayer {
   int64_t pixel_stride_;          ///< Bytes between the windows of neighbouring outputs.
   std::vector<int32_t> offsets_;  ///< Of each window in a band, unless they are evenly spaced.
   int64_t chunk_;                 ///< How many channels are summed before they are finished.
+  std::optional<ZeroTerm> zero_term_;
 };
 
 }  // namespace

@@ -6,15 +6,23 @@
 #include "base/checked.h"
 
 namespace edgewise::cpu_acc {
+namespace {
 
-DynamicQuantizer::DynamicQuantizer(StepBuilder& builder, int64_t size, int64_t parts, InputQuantization mode)
-    : kernels_(builder.kernels),
+/// What is added to an 8-bit value to store it as the other 8-bit type.
+int32_t move_between(DataType from, DataType to) { return from == to ? 0 : (to == DataType::UInt8 ? 128 : -128); }
+
+}  // namespace
+
+DynamicQuantizer::DynamicQuantizer(StepBuilder& builder, int64_t size, int64_t parts, InputQuantization mode,
+                                   DataType stored)
+    : element(stored),
+      kernels_(builder.kernels),
       parts_(parts),
       part_size_(size / parts),
       mode_(mode),
       tasks_(builder.task_count(static_cast<double>(size) / 2, parts > 1 ? parts : size)),
-      steps_(builder.shared_scratch(size * 2)),
-      scales_(builder.shared_scratch(parts * 4)),
+      stored_(builder.shared_scratch(size * bytes_of(stored))),
+      meanings_(builder.shared_scratch(parts * int64_t{sizeof(DynamicRange)})),
       ranges_(builder.shared_scratch(tasks_ * int64_t{sizeof(Clamp)})) {}
 
 Clamp DynamicQuantizer::range_of(const float* values, int64_t count) const {
@@ -23,24 +31,26 @@ Clamp DynamicQuantizer::range_of(const float* values, int64_t count) const {
   return range;
 }
 
-float DynamicQuantizer::quantize(const float* values, int16_t* steps, int64_t count, Clamp range) const {
+DynamicRange DynamicQuantizer::quantize(const Worker& worker, const float* values, Range piece, Clamp range) const {
   const DynamicRange chosen = DynamicRange::of(range.min, range.max, mode_);
   const bool whole = mode_ == InputQuantization::AsymmetricTensor;
   const int32_t lowest = whole ? 0 : (mode_ == InputQuantization::SymmetricRows ? -127 : -128);
-  const IntegerRange allowed{lowest - chosen.zero_point, (whole ? 255 : 127) - chosen.zero_point};
-  apply_flat(kernels_.quantize(DataType::Int16, whole), {.out = {chosen.scale}, .clamp = clamp_of(allowed)}, values,
-             steps, count);
-  return chosen.scale;
+  const int32_t move =
+      is_8_bit(element) ? move_between(whole ? DataType::UInt8 : DataType::Int8, element) : -chosen.zero_point;
+  const ElementParameters parameters{.out = {chosen.scale, chosen.zero_point + move},
+                                     .clamp = clamp_of({lowest + move, (whole ? 255 : 127) + move})};
+  apply_flat(kernels_.quantize(element, whole), parameters, values + piece.begin,
+             worker.shared<std::byte>(stored_) + piece.begin * bytes_of(element), piece.size());
+  return {chosen.scale, parameters.out.zero_point};
 }
 
 void DynamicQuantizer::run(const Worker& caller, const float* values) const {
-  auto* steps = caller.shared<int16_t>(steps_);
-  auto* scales = caller.shared<float>(scales_);
+  auto* meanings = caller.shared<DynamicRange>(meanings_);
   if (parts_ > 1 || tasks_ == 1) {
     return caller.in_parallel(tasks_, [&](const Worker&, int64_t task) {
       const Range parts = part_of(parts_, tasks_, task);
       for (int64_t part = parts.begin, at = part * part_size_; part < parts.end; ++part, at += part_size_) {
-        scales[part] = quantize(values + at, steps + at, part_size_, range_of(values + at, part_size_));
+        meanings[part] = quantize(caller, values, {at, at + part_size_}, range_of(values + at, part_size_));
       }
     });
   }
@@ -51,9 +61,8 @@ void DynamicQuantizer::run(const Worker& caller, const float* values) const {
   });
   const Clamp range = range_of(&ranges->min, 2 * tasks_);
   caller.in_parallel(tasks_, [&](const Worker&, int64_t task) {
-    const Range piece = part_of(part_size_, tasks_, task);
-    const float scale = quantize(values + piece.begin, steps + piece.begin, piece.size(), range);
-    if (task == 0) scales[0] = scale;
+    const DynamicRange meaning = quantize(caller, values, part_of(part_size_, tasks_, task), range);
+    if (task == 0) meanings[0] = meaning;
   });
 }
 
@@ -62,13 +71,13 @@ LayerInput::LayerInput(StepBuilder& builder, TensorId tensor, Extent extent, Lay
     : extent(extent),
       upstream(upstream),
       quantizer(quantizer),
-      source_size(quantizer ? 2 : bytes_of(builder.graph.type(tensor).element)),
+      source_size(bytes_of(quantizer ? quantizer->element : builder.graph.type(tensor).element)),
       working_size(bytes_of(working)) {
   if (upstream == nullptr) operand_ = builder.operand(tensor);
   const TensorType& type = builder.graph.type(tensor);
-  const DataType source = quantizer ? DataType::Int16 : type.element;
+  const DataType source = quantizer ? quantizer->element : type.element;
   parameters_.x.zero_point = type.quantization.zero_point();
-  if (is_8_bit(working)) padding = static_cast<std::byte>(parameters_.x.zero_point + (source != working ? 128 : 0));
+  if (is_8_bit(working)) zero_point = parameters_.x.zero_point + move_between(source, working);
   if (source != working && !is_8_bit(working) && upstream != nullptr &&
       upstream->write_steps_as(builder.context, working)) {
     source_size = working_size;
@@ -82,8 +91,7 @@ void LayerInput::prepare(const Worker& caller) const {
 }
 
 const std::byte* LayerInput::row(const Worker& worker, int64_t image, int64_t row) const {
-  const std::byte* all =
-      quantizer ? reinterpret_cast<const std::byte*>(quantizer->steps(worker)) : worker.input(operand_);
+  const std::byte* all = quantizer ? quantizer->stored(worker) : worker.input(operand_);
   return all + extent.first_pixel(image, row) * extent.channels * source_size;
 }
 
@@ -126,15 +134,16 @@ const std::byte* PaddedBand::load(const Worker& worker, int64_t image, Range row
     return band;
   }
   const Range kept{std::max<int64_t>(columns_.begin, 0), std::min(columns_.end, extent.width)};
+  const std::byte padding = input_.padding(worker, image);
   std::byte* written = band;  // Everything between one row's values and the next is padding.
   for (int64_t row = real.begin; row < real.end && kept.size() > 0; ++row) {
     std::byte* values = band + (row - rows.begin) * row_stride() + (kept.begin - columns_.begin) * pixel_stride();
-    std::fill(written, values, input_.padding);
+    std::fill(written, values, padding);
     const int64_t pixel = (row - real.begin) * extent.width + kept.begin;
     input_.convert(source + pixel * extent.channels * input_.source_size, values, extent.channels, kept.size());
     written = values + kept.size() * pixel_stride();
   }
-  std::fill(written, band + rows.size() * row_stride(), input_.padding);
+  std::fill(written, band + rows.size() * row_stride(), padding);
   return band;
 }
 

@@ -7,33 +7,39 @@
 
 namespace edgewise::cpu_acc {
 
-/// Quantises a float tensor by the range of each of its parts, into int16 steps from the zero point.
+/// Quantises a float tensor by the range of each of its parts.
 class DynamicQuantizer {
  public:
-  DynamicQuantizer(StepBuilder& builder, int64_t size, int64_t parts, InputQuantization mode);
+  /// `stored` is an 8-bit type, or int16 for steps from a zero point of 0.
+  DynamicQuantizer(StepBuilder& builder, int64_t size, int64_t parts, InputQuantization mode, DataType stored);
 
   void run(const Worker& caller, const float* values) const;
-  const int16_t* steps(const Worker& worker) const { return worker.shared<int16_t>(steps_); }
-  float scale(const Worker& worker, int64_t part) const { return worker.shared<float>(scales_)[part]; }
+  const std::byte* stored(const Worker& worker) const { return worker.shared<std::byte>(stored_); }
+  /// What a part's stored values mean. A tensor of one part has the same answer for every number.
+  DynamicRange meaning(const Worker& worker, int64_t part) const {
+    return worker.shared<DynamicRange>(meanings_)[parts_ > 1 ? part : 0];
+  }
+
+  const DataType element;
 
  private:
   Clamp range_of(const float* values, int64_t count) const;
-  float quantize(const float* values, int16_t* steps, int64_t count, Clamp range) const;
+  DynamicRange quantize(const Worker& worker, const float* values, Range piece, Clamp range) const;
 
   const KernelTable& kernels_;
   int64_t parts_;
   int64_t part_size_;
   InputQuantization mode_;
   int64_t tasks_;
-  Slot steps_;
-  Slot scales_;
+  Slot stored_;
+  Slot meanings_;
   Slot ranges_;
 };
 
 /// A layer's first input: a tensor, or the layer upstream.
 class LayerInput {
  public:
-  /// Values are to be read as `working`. In 8 bits they keep their zero point, which is then `padding`.
+  /// Values are to be read as `working`. In 8 bits they keep a zero point.
   LayerInput(StepBuilder& builder, TensorId tensor, Extent extent, Layer* upstream, DataType working,
              std::optional<DynamicQuantizer> quantizer = std::nullopt);
 
@@ -44,13 +50,17 @@ class LayerInput {
   const std::byte* row(const Worker& worker, int64_t image, int64_t row) const;
   /// Converts or copies whole pixels of the source's type.
   void convert(const std::byte* from, std::byte* to, int64_t to_stride, int64_t pixels) const;
+  /// Each byte of a zero in the working form.
+  std::byte padding(const Worker& worker, int64_t image) const {
+    return static_cast<std::byte>(quantizer ? quantizer->meaning(worker, image).zero_point : zero_point);
+  }
 
   const Extent extent;
   const Layer* const upstream;
   const std::optional<DynamicQuantizer> quantizer;
   int64_t source_size;  ///< Bytes per element.
   const int64_t working_size;
-  std::byte padding{};
+  int32_t zero_point = 0;  ///< Of the working form, unless the quantiser chooses it.
 
  private:
   size_t operand_ = 0;

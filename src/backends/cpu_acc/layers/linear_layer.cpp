@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "backends/cpu_acc/packing.h"
+#include "backends/cpu_acc/weight_facts.h"
+#include "base/checked.h"
 #include "ops/elements.h"
 
 namespace edgewise::cpu_acc {
@@ -26,8 +28,36 @@ int64_t dynamic_parts(const Linear& linear) {
                                                : linear.input.shape.front();
 }
 
+int64_t depth_of(const Linear& linear) { return linear.weights.size() / linear.weights.shape.front(); }
+
 double largest_stored_sum(const Linear& linear) {
-  return 255.0 * 128 * static_cast<double>(linear.weights.size()) / static_cast<double>(linear.weights.shape.front());
+  return 255.0 * (byte_zero_point(linear.weights) == 0 ? 128 : 255) * static_cast<double>(depth_of(linear));
+}
+
+/// A zero point in the weights costs one more vector of columns, and a pass over the sums.
+bool zero_point_pays(const KernelTable& kernels, const Linear& linear) {
+  const auto vectors = static_cast<double>(divide_up(linear.output.shape.back(), kernels.lanes));
+  const auto cycles = [&](const GemmKernel& gemm) {
+    return static_cast<double>(gemm.groups_for(depth_of(linear))) / gemm.groups_per_cycle;
+  };
+  return linear.groups == 1 && (vectors + 1) * (cycles(kernels.byte_gemm) + 1) < vectors * cycles(kernels.wide_gemm);
+}
+
+/// The kernel that multiplies the inputs as 8-bit values with their zero point left in, if one can and it pays.
+const GemmKernel* byte_gemm_for(const Context& context, const Linear& linear) {
+  const int32_t zero = linear.input.quantization.zero_point();
+  const bool has_bytes =
+      linear.is_dynamic() ||
+      (is_8_bit(linear.input.element) && stored_range({linear.input.element}, {}, linear.rounding).clamp(zero) == zero);
+  const std::optional<int8_t> weight_zero = byte_zero_point(linear.weights);
+  if (!has_bytes || !weight_zero || largest_stored_sum(linear) >= 0x1p30) return nullptr;
+  const KernelTable& kernels = context.kernels;
+  if (kernels.byte_gemm.run != nullptr) {
+    return weight_zero == 0 || zero_point_pays(kernels, linear) ? &kernels.byte_gemm : nullptr;
+  }
+  const bool small =
+      kernels.small_byte_gemm.run != nullptr && weight_zero == 0 && has_small_weights(context, linear.node.inputs[1]);
+  return small ? &kernels.small_byte_gemm : nullptr;
 }
 
 double largest_sum(const Context& context, const Linear& linear, double enough) {
@@ -53,13 +83,17 @@ SumRecipe recipe_of(const Context& context, const Linear& linear, DataType sums)
   return recipe;
 }
 
-ElementOp dynamic_sum_op(const Context& context, const Linear& linear, DataType sums) {
+ElementOp dynamic_sum_op(const Context& context, const Linear& linear, DataType sums,
+                         std::span<const int32_t> weight_sums) {
   ElementOp op{.kernel = context.kernels.finish_sums(sums, DataType::Float32, SumRule::Affine),
                .parameters = {.clamp = linear.clamp},
                .channels = linear.output.shape.back()};
   std::vector<float> scales;
   for (int64_t i = 0; i < op.channels; ++i) scales.push_back(linear.weights.quantization.scale(i));
-  op.set_channel_tables({scales.data(), bias_of<float>(context.graph, linear).data()}, context.kernels);
+  std::vector<int32_t> padded_sums(weight_sums.begin(), weight_sums.end());
+  padded_sums.resize(op.channels);
+  op.set_channel_tables({scales.data(), bias_of<float>(context.graph, linear).data(), padded_sums.data()},
+                        context.kernels);
   return op;
 }
 
@@ -118,11 +152,8 @@ const GemmKernel& Linear::direct_gemm(const Context& context) const {
   // With an odd depth, a last group would multiply a stray value by zero, and that value could be NaN.
   if (is_float() && context.fp16 && kernels.half_gemm.run != nullptr && weights.shape.back() % 2 == 0)
     return kernels.half_gemm;
-  const int32_t zero = input.quantization.zero_point();
-  const bool stored_inputs = is_8_bit(input.element) &&
-                             stored_range({input.element}, {}, rounding).clamp(zero) == zero &&
-                             largest_stored_sum(*this) < 0x1p30;
-  return choose_gemm(kernels, weights, Extent::of_pixels(output.shape).height, stored_inputs);
+  const GemmKernel* on_bytes = is_float() ? nullptr : byte_gemm_for(context, *this);
+  return on_bytes != nullptr ? *on_bytes : choose_gemm(kernels, weights, Extent::of_pixels(output.shape).height);
 }
 
 LinearLayer::LinearLayer(StepBuilder& builder, const Linear& linear, std::unique_ptr<Layer> source, bool flat,
@@ -130,7 +161,8 @@ LinearLayer::LinearLayer(StepBuilder& builder, const Linear& linear, std::unique
     : input_(builder, linear.node.inputs[0], (flat ? Extent::of_pixels : Extent::of_images)(linear.input.shape),
              source.get(), working,
              linear.is_dynamic() ? std::optional(DynamicQuantizer(builder, linear.input.size(), dynamic_parts(linear),
-                                                                  linear.input_quantization))
+                                                                  linear.input_quantization,
+                                                                  is_8_bit(working) ? working : DataType::Int16))
                                  : std::nullopt),
       output_(linear.output),
       sums_type_(sums) {
@@ -143,7 +175,7 @@ LinearLayer::LinearLayer(StepBuilder& builder, const Linear& linear, std::unique
 }
 
 void LinearLayer::plan_sums(StepBuilder& builder, const Linear& linear, int64_t count,
-                            std::span<const int32_t> excess) {
+                            std::span<const int32_t> weight_sums) {
   if (linear.is_float()) {
     const std::vector<float> bias = bias_of<float>(builder.graph, linear);
     bias_ = Bytes::copy_of(bias.data(), bias.size() * sizeof(float));
@@ -152,14 +184,15 @@ void LinearLayer::plan_sums(StepBuilder& builder, const Linear& linear, int64_t 
   }
   sums_ = builder.own_scratch(count * 4);
   if (linear.is_dynamic()) {
-    sum_op_ = dynamic_sum_op(builder.context, linear, sums_type_);
+    sum_op_ = dynamic_sum_op(builder.context, linear, sums_type_, weight_sums);
     pixels_per_scale_ = extent.pixels() / dynamic_parts(linear);
     return;
   }
   recipe_ = recipe_of(builder.context, linear, sums_type_);
-  if (!excess.empty()) recipe_->largest_sum = largest_stored_sum(linear);
-  for (size_t i = 0; i < excess.size(); ++i) {
-    recipe_->biases[i] = static_cast<int64_t>(static_cast<uint64_t>(recipe_->biases[i]) - excess[i]);
+  if (!weight_sums.empty()) recipe_->largest_sum = largest_stored_sum(linear);
+  for (size_t i = 0; i < weight_sums.size(); ++i) {
+    const int64_t excess = int64_t{input_.zero_point} * weight_sums[i];
+    recipe_->biases[i] = static_cast<int64_t>(static_cast<uint64_t>(recipe_->biases[i]) - excess);
   }
   sum_op_ = sum_op(builder.context, *recipe_, output_);
 }
@@ -205,7 +238,8 @@ void LinearLayer::finish_dynamic(const Worker& worker, PixelRun run, const std::
   for (const int64_t end = run.first + run.count; run.first < end; run.first += run.count) {
     const int64_t part = run.first / pixels_per_scale_;
     run.count = std::min(end, (part + 1) * pixels_per_scale_) - run.first;
-    parameters.alpha = input_.quantizer->scale(worker, part);
+    const DynamicRange meaning = input_.quantizer->meaning(worker, part);
+    parameters.x = {meaning.scale, meaning.zero_point};
     sum_op_->apply(worker, run, sums, run.channels.size(), out, out_stride, &parameters);
     sums += run.count * run.channels.size() * 4;
     out += run.count * out_stride * 4;

@@ -46,9 +46,9 @@ class LinearLayer : public Layer {
   LinearLayer(StepBuilder& builder, const Linear& linear, std::unique_ptr<Layer> upstream, bool flat, DataType working,
               DataType sums);
 
-  /// Sets up the way from sums to outputs, with room for `count` of them at a time. `excess` is what a kernel that
-  /// leaves the input's zero point in adds to each channel's sums.
-  void plan_sums(StepBuilder& builder, const Linear& linear, int64_t count, std::span<const int32_t> excess = {});
+  /// Sets up the way from sums to outputs, with room for `count` of them at a time. A kernel that leaves the
+  /// input's zero point in needs `weight_sums`: each channel's sum when every input is 1.
+  void plan_sums(StepBuilder& builder, const Linear& linear, int64_t count, std::span<const int32_t> weight_sums = {});
   /// Where a kernel should write a region's sums, and what it should do to them first.
   Target sums_target(const Worker& worker, const Region& region, const Target& target) const;
   SumFinish sum_finish(int64_t first_channel) const;

@@ -78,6 +78,27 @@ EDGEWISE_INLINE void add_pair_products(I32 (&sums)[Vectors], I32 a, const I32 (&
         : "x"(b[0]), "x"(b[1]));
   }
 }
+
+#define EDGEWISE_HAS_SMALL_BYTE_PRODUCTS
+
+/// Read from memory, since a tile leaves no register for them.
+inline constexpr I16 kOnes = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
+
+template <int Vectors>
+EDGEWISE_INLINE void add_small_byte_products(I32 (&sums)[Vectors], I32 a, const I32 (&b)[Vectors]) {
+  I32 products;
+  if constexpr (Vectors % 2 == 1) {
+    asm("vpmaddubsw %3, %2, %1\n\tvpmaddwd %4, %1, %1\n\tvpaddd %1, %0, %0"
+        : "+x"(sums[Vectors - 1]), "=&x"(products)
+        : "x"(a), "x"(b[Vectors - 1]), "m"(kOnes));
+  }
+  if constexpr (Vectors >= 2) {
+    asm("vpmaddubsw %4, %3, %2\n\tvpmaddubsw %5, %3, %3\n\tvpmaddwd %6, %2, %2\n\tvpmaddwd %6, %3, %3\n\t"
+        "vpaddd %2, %0, %0\n\tvpaddd %3, %1, %1"
+        : "+x"(sums[0]), "+x"(sums[1]), "=&x"(products), "+&x"(a)
+        : "x"(b[0]), "x"(b[1]), "m"(kOnes));
+  }
+}
 #endif
 
 EDGEWISE_INLINE I32 multiply_q31(I32 a, I32 b) {

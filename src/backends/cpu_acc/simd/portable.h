@@ -1,7 +1,8 @@
 // Any CPU that the compiler knows, on 16-byte vectors. Also the list of what a set's header provides.
 //
 // A set with an 8-bit dot product also defines EDGEWISE_HAS_BYTE_PRODUCTS, the type `ByteInput`, and
-// `add_byte_products<Lane>(sum, a, b)`, which adds to each lane the four products of its bytes.
+// `add_byte_products<Lane>(sum, a, b)`, which adds to each lane the four products of its bytes. One whose
+// product is right only for small weights defines EDGEWISE_HAS_SMALL_BYTE_PRODUCTS and `add_small_byte_products`.
 #pragma once
 
 namespace edgewise::cpu_acc::EDGEWISE_ISA {
