@@ -24,9 +24,9 @@ std::optional<Layout> layout_of(const TensorType& y, const TensorType& full) {
 
 /// Null if the vector kernels could overflow on values of up to `largest`.
 std::optional<FixedFactor> fixed_factor(const Rescale& rescale, int32_t extra_shift, double largest) {
-  const int32_t left = std::max(rescale.shift, 0) + extra_shift;
-  if (rescale.multiplier < 0 || std::ldexp(largest, left) > 0x1p30) return std::nullopt;
-  return FixedFactor{rescale.multiplier, left, std::max(-rescale.shift, 0)};
+  const FixedFactor factor = fixed_factor_of(rescale, extra_shift);
+  if (factor.multiplier < 0 || std::ldexp(largest, factor.left_shift) > 0x1p30) return std::nullopt;
+  return factor;
 }
 
 /// The largest distance between a stored 8-bit value and any valid zero point.
@@ -137,6 +137,7 @@ void place_operand(StepBuilder& builder, ElementOp& op, TensorId y) {
     op.set_channel_tables({ConstantValues(builder.graph.tensors[y])->data()}, builder.kernels);
   } else {
     op.operand = builder.operand(y);
+    if (op.layout == Layout::PerChannel) op.choose_repeats(builder.kernels);
   }
 }
 

@@ -1,24 +1,41 @@
 #include "backends/cpu_acc/element_op.h"
 
+#include <cmath>
 #include <cstring>
 #include <numeric>
 
 namespace edgewise::cpu_acc {
+namespace {
 
-void ElementOp::set_channel_tables(std::initializer_list<const void*> tables, const KernelTable& kernels) {
-  constexpr int64_t kShortestRow = 128;
-  constexpr int64_t kLongestRow = 1024;
+constexpr int64_t kShortestRow = 128;
+constexpr int64_t kLongestRow = 1024;
+
+/// Doubles what it has written, since the pieces are short and many.
+void repeat(const std::byte* piece, int64_t bytes, int64_t count, std::byte* out) {
+  std::memcpy(out, piece, bytes);
+  for (int64_t done = 1; done < count; done *= 2)
+    std::memcpy(out + done * bytes, out, std::min(done, count - done) * bytes);
+}
+
+}  // namespace
+
+void ElementOp::choose_repeats(const KernelTable& kernels) {
   const int64_t row = std::lcm<int64_t>(channels, kernels.lanes * 4 / out_size);
   repeats = row > kLongestRow ? 1 : row / channels * std::max<int64_t>(1, kShortestRow / row);
+}
+
+void ElementOp::set_channel_tables(std::initializer_list<const void*> tables, const KernelTable& kernels) {
+  choose_repeats(kernels);
   layout = Layout::PerChannel;
   parameters.table_stride = repeats * channels;
 
-  const size_t bytes = channels * y_size;
+  const int64_t bytes = channels * y_size;
   const size_t total = tables.size() * repeats * bytes;
   const std::shared_ptr<std::byte> block = allocate(total);
   std::byte* next = block.get();
   for (const void* source : tables) {
-    for (int64_t i = 0; i < repeats; ++i, next += bytes) std::memcpy(next, source, bytes);
+    repeat(static_cast<const std::byte*>(source), bytes, repeats, next);
+    next += repeats * bytes;
   }
   table = {block, total};
 }
@@ -32,11 +49,18 @@ void ElementOp::apply(const Worker& worker, const PixelRun& run, const std::byte
   if (y != nullptr) y += (run.first * y_stride + (by_channel ? run.channels.begin : 0)) * y_size;
 
   const bool dense = run.channels.size() == channels && x_stride == channels && out_stride == channels;
-  if (!dense || layout == Layout::PerPixel) {
+  // A computed operand is repeated in each call, which only a long run repays.
+  const bool too_short = layout == Layout::PerChannel && operand && run.count < 2 * repeats;
+  if (!dense || too_short || layout == Layout::PerPixel) {
     return kernel({x, x_stride, y, y_stride, out, out_stride, run.count, run.channels.size()}, given);
   }
   if (layout != Layout::PerChannel || run.count <= repeats)
     return kernel({x, 0, y, 0, out, 0, 1, run.count * channels}, given);
+  alignas(kAlignment) std::byte repeated[kLongestRow * sizeof(float) + kReadSlack];
+  if (operand && repeats > 1) {
+    repeat(y, channels * y_size, repeats, repeated);
+    y = repeated;
+  }
   const int64_t row = repeats * channels;
   const int64_t rows = run.count / repeats;
   kernel({x, row, y, 0, out, row, rows, row}, given);
@@ -47,6 +71,13 @@ void ElementOp::apply(const Worker& worker, const PixelRun& run, const std::byte
 
 ElementParameters::Operand operand_of(const TensorType& type) {
   return {type.quantization.scale(), type.quantization.zero_point()};
+}
+
+FixedFactor fixed_factor_of(const Rescale& rescale, int32_t extra_shift) {
+  const int32_t left = std::max(rescale.shift, 0) + extra_shift;
+  const int32_t right = std::max(-rescale.shift, 0);
+  return {rescale.multiplier, left, right, std::ldexp(static_cast<float>(rescale.multiplier), left - right - 31),
+          right > 0 ? std::ldexp(0.5F, -right) : 0};
 }
 
 Clamp clamp_of(IntegerRange range) { return {static_cast<float>(range.min), static_cast<float>(range.max)}; }

@@ -29,9 +29,12 @@ struct ElementOp {
   Layout layout = Layout::Scalar;
   std::optional<size_t> operand;  ///< Where the second operand is, unless it is `table` or there is none.
   Bytes table;
-  /// How many copies of a per-channel table lie end to end, so that narrow pixels can be taken several at a time.
+  /// How many copies of a per-channel operand are laid end to end, so that narrow pixels can be taken several at a
+  /// time.
   int64_t repeats = 1;
 
+  /// Sets `repeats` so that rows of that many pixels are whole vectors.
+  void choose_repeats(const KernelTable& kernels);
   /// Makes the second operand these arrays, each with one element of `y_size` per channel.
   void set_channel_tables(std::initializer_list<const void*> tables, const KernelTable& kernels);
 
@@ -48,6 +51,8 @@ inline void apply_flat(ElementKernel kernel, const ElementParameters& parameters
 
 /// A quantised tensor's scale and zero point.
 ElementParameters::Operand operand_of(const TensorType& type);
+/// For values that are first shifted left by `extra_shift`.
+FixedFactor fixed_factor_of(const Rescale& rescale, int32_t extra_shift = 0);
 /// A clamp on stored values.
 Clamp clamp_of(IntegerRange range);
 

@@ -167,6 +167,8 @@ struct FixedFactor {
   int32_t multiplier = 0;
   int32_t left_shift = 0;
   int32_t right_shift = 0;
+  float real = 0;   ///< The whole factor.
+  float nudge = 0;  ///< How far rounding twice moves a result from zero; see kernels/rescale.h.
 };
 
 struct ElementParameters {
@@ -190,6 +192,7 @@ enum class SumRule : uint8_t {
   NearestEven,  ///< scale, integer bias.
   FixedPoint,   ///< multiplier, integer bias, left shift, right shift.
   Rectified,    ///< multiplier, integer bias, half a step, right shift. FixedPoint, if all negative values are clamped.
+  Estimated,    ///< FixedPoint's, then factor, offset, two nudges. FixedPoint to a byte's range, by kernels/rescale.h.
   Shortened,    ///< 16-bit multiplier, integer bias, half a step, right shift after 16. As ew_rescale_wide.
 };
 
@@ -198,6 +201,7 @@ struct KernelTable {
   const char* name;
   int lanes;
   int panel_vectors;
+  bool estimates_rescaling;  ///< Whether it has the rule Estimated, which is then the quickest exact one.
 
   GemmKernel float_gemm;
   GemmKernel half_gemm;    ///< Float16 operands and sums, to float32. Only where the CPU has it; never accumulates.
@@ -237,8 +241,8 @@ struct KernelTable {
   /// `x` says. Its tables are scale, bias, and the sum of the weights.
   ElementKernel (*finish_sums)(DataType from, DataType to, SumRule rule);
 
-  /// Affine, from int32 sums to floats that hold the rounded steps, which is what a depthwise layer reads.
-  ElementKernel finish_sums_as_steps;
+  /// From int32 sums to floats that hold the rounded steps, which is what a depthwise layer reads.
+  ElementKernel (*finish_sums_as_steps)(SumRule rule);
   /// x + y in int32, from floats that hold integers.
   ElementKernel add_as_integers;
 

@@ -46,7 +46,7 @@ bool suits(SumRule rule, const SumRecipe& recipe) {
     bool fits = !recipe.wide || total < 0x1p31;
     if (rule == SumRule::Affine) {  // A sum and a bias that cancel must each be small enough for a float.
       fits = total * factor < 0x1p30 && std::min(bias, recipe.largest_sum) * factor < 0x1p20;
-    } else if (rule == SumRule::FixedPoint) {
+    } else if (rule == SumRule::FixedPoint || rule == SumRule::Estimated) {
       fits = rescale.multiplier >= 0 && (rescale.shift < 0 || std::ldexp(total, rescale.shift) < 0x1p30);
     } else if (rule == SumRule::Rectified) {
       fits = rescale.multiplier >= 0 && rescale.shift <= 0 && total < 0x1p30;
@@ -77,27 +77,55 @@ int32_t factor_bits(const Rescale& rescale, SumRule rule) {
   return rule == SumRule::Shortened ? ew_shorten(rescale.multiplier) : rescale.multiplier;
 }
 
-void set_exact_tables(ElementOp& op, const SumRecipe& recipe, SumRule rule, const KernelTable& kernels) {
-  std::vector<int32_t> factors, biases, left_shifts, halves, right_shifts;
+void set_exact_tables(ElementOp& op, const SumRecipe& recipe, SumRule rule, int32_t zero, const KernelTable& kernels) {
+  const bool shifts_left = rule == SumRule::FixedPoint || rule == SumRule::Estimated;
+  std::vector<int32_t> factors, biases, thirds, right_shifts;
+  std::vector<float> reals, offsets, two_nudges;
   for (size_t i = 0; i < recipe.biases.size(); ++i) {
-    const Rescale& rescale = recipe.rescales[i];
-    factors.push_back(factor_bits(rescale, rule));
+    const FixedFactor factor = fixed_factor_of(recipe.rescales[i]);
+    factors.push_back(factor_bits(recipe.rescales[i], rule));
     biases.push_back(static_cast<int32_t>(recipe.biases[i]));
-    left_shifts.push_back(std::max(rescale.shift, 0));
     // A shortened multiplier has 15 bits of fraction, and its product has already lost 16.
-    right_shifts.push_back(std::max(-rescale.shift - (rule == SumRule::Shortened ? 1 : 0), 0));
-    halves.push_back(static_cast<int32_t>((int64_t{1} << std::min(right_shifts.back(), 31)) / 2));
+    right_shifts.push_back(std::max(factor.right_shift - (rule == SumRule::Shortened ? 1 : 0), 0));
+    const auto half = static_cast<int32_t>((int64_t{1} << std::min(right_shifts.back(), 31)) / 2);
+    thirds.push_back(shifts_left ? factor.left_shift : half);
+    reals.push_back(factor.real);
+    offsets.push_back(static_cast<float>(zero) + factor.nudge);
+    two_nudges.push_back(2 * factor.nudge);
   }
-  const int32_t* third = rule == SumRule::FixedPoint ? left_shifts.data() : halves.data();
-  op.set_channel_tables({factors.data(), biases.data(), third, right_shifts.data()}, kernels);
+  if (rule != SumRule::Estimated) {
+    return op.set_channel_tables({factors.data(), biases.data(), thirds.data(), right_shifts.data()}, kernels);
+  }
+  op.set_channel_tables({factors.data(), biases.data(), thirds.data(), right_shifts.data(), reals.data(),
+                         offsets.data(), two_nudges.data()},
+                        kernels);
 }
 
-/// After a ReLU it does not matter how negative values round, which saves half the work.
-SumRule exact_rule(const SumRecipe& recipe, const ElementParameters& parameters) {
+SumRule exact_rule(const KernelTable& kernels, const SumRecipe& recipe, const ElementParameters& parameters) {
   if (recipe.rounding == Rounding::NearestEven) return SumRule::NearestEven;
   if (recipe.wide) return SumRule::Shortened;
-  const bool rectified = parameters.clamp.min >= static_cast<float>(parameters.out.zero_point);
-  return rectified && suits(SumRule::Rectified, recipe) ? SumRule::Rectified : SumRule::FixedPoint;
+  const auto zero = static_cast<float>(parameters.out.zero_point);
+  if (kernels.estimates_rescaling) {
+    const bool bytes = std::max({std::abs(zero), zero - parameters.clamp.min, parameters.clamp.max - zero}) <= 255;
+    return bytes ? SumRule::Estimated : SumRule::FixedPoint;
+  }
+  // After a ReLU it does not matter how negative values round, which saves half the work.
+  return parameters.clamp.min >= zero && suits(SumRule::Rectified, recipe) ? SumRule::Rectified : SumRule::FixedPoint;
+}
+
+/// Gives `op`, which has its zero point and clamp, the quickest vector kernel that is right for these numbers, if there
+/// is one. As float32, outputs are rounded steps.
+bool choose_kernel(const Context& context, const SumRecipe& recipe, DataType to, ElementOp& op) {
+  const bool bare = to == DataType::Int32;
+  const bool affine = !bare && !context.exact && suits(SumRule::Affine, recipe);
+  const SumRule rule = affine ? SumRule::Affine : exact_rule(context.kernels, recipe, op.parameters);
+  if (!affine && !bare && !suits(rule, recipe)) return false;
+  op.kernel = to == DataType::Float32 ? context.kernels.finish_sums_as_steps(rule)
+                                      : context.kernels.finish_sums(recipe.sums, to, rule);
+  const int32_t zero = op.parameters.out.zero_point - (to == DataType::UInt8 ? 128 : 0);  // Kernels pack as signed.
+  affine ? set_affine_tables(op, recipe, zero, context.kernels)
+         : set_exact_tables(op, recipe, rule, zero, context.kernels);
+  return true;
 }
 
 }  // namespace
@@ -106,43 +134,28 @@ ElementOp sum_op(const Context& context, const SumRecipe& recipe, const TensorTy
   ElementOp op{.channels = std::ssize(recipe.biases), .out_size = bytes_of(output.element)};
   op.parameters.out = operand_of(output);
   op.parameters.clamp = clamp_of(stored_range(output, recipe.clamp, recipe.rounding));
-  const bool bare = output.element == DataType::Int32;
-  if (!bare && !context.exact && suits(SumRule::Affine, recipe)) {
-    op.kernel = context.kernels.finish_sums(recipe.sums, output.element, SumRule::Affine);
-    // The kernel packs as signed.
-    set_affine_tables(op, recipe, op.parameters.out.zero_point - (output.element == DataType::UInt8 ? 128 : 0),
-                      context.kernels);
-  } else if (const SumRule exact = exact_rule(recipe, op.parameters); bare || suits(exact, recipe)) {
-    op.kernel = context.kernels.finish_sums(recipe.sums, output.element, exact);
-    set_exact_tables(op, recipe, exact, context.kernels);
-  } else {
-    op.kernel =
-        recipe.sums == DataType::Int32 ? scalar_kernel<int32_t>(output.element) : scalar_kernel<float>(output.element);
-    std::vector<Channel> channels;
-    for (int64_t i = 0; i < op.channels; ++i)
-      channels.push_back({recipe.biases[i], recipe.rescales[i], recipe.rounding, recipe.wide});
-    op.y_size = sizeof(Channel);
-    op.set_channel_tables({channels.data()}, context.kernels);
-  }
+  if (choose_kernel(context, recipe, output.element, op)) return op;
+
+  op.kernel =
+      recipe.sums == DataType::Int32 ? scalar_kernel<int32_t>(output.element) : scalar_kernel<float>(output.element);
+  std::vector<Channel> channels;
+  for (int64_t i = 0; i < op.channels; ++i)
+    channels.push_back({recipe.biases[i], recipe.rescales[i], recipe.rounding, recipe.wide});
+  op.y_size = sizeof(Channel);
+  op.set_channel_tables({channels.data()}, context.kernels);
   return op;
 }
 
 std::optional<ElementOp> sum_op_to_steps(const Context& context, const SumRecipe& recipe, const TensorType& output,
                                          DataType working) {
-  const bool floats = working == DataType::Float32;
-  if (context.exact || !is_8_bit(output.element) || (floats && recipe.sums != DataType::Int32) ||
-      !suits(SumRule::Affine, recipe)) {
+  if (!is_8_bit(output.element) || (working == DataType::Float32 && recipe.sums != DataType::Int32))
     return std::nullopt;
-  }
   const IntegerRange range = stored_range(output, recipe.clamp, recipe.rounding);
   const int32_t zero = output.quantization.zero_point();
-  ElementOp op{.kernel = floats ? context.kernels.finish_sums_as_steps
-                                : context.kernels.finish_sums(recipe.sums, working, SumRule::Affine),
-               .parameters = {.clamp = clamp_of({range.min - zero, range.max - zero})},
+  ElementOp op{.parameters = {.clamp = clamp_of({range.min - zero, range.max - zero})},
                .channels = std::ssize(recipe.biases),
                .out_size = bytes_of(working)};
-  set_affine_tables(op, recipe, 0, context.kernels);
-  return op;
+  return choose_kernel(context, recipe, working, op) ? std::optional(op) : std::nullopt;
 }
 
 }  // namespace edgewise::cpu_acc

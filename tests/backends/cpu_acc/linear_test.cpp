@@ -142,6 +142,22 @@ TEST(CpuAccLinear, FactorsAboveOneSaturate) {
   });
 }
 
+TEST(CpuAccLinear, SumsBesideEveryTieRoundExactly) {
+  check_random_graphs(6, [](Case& c) {
+    constexpr int64_t kChannels = 16;
+    Tensor x({DataType::Int8, {127 * 256, 2}, {{1}, {0}}});  // With these weights, the sums are consecutive integers.
+    for (int64_t i = 0; i < x.size() / 2; ++i) {
+      x.data<int8_t>()[2 * i] = static_cast<int8_t>(i % 127);
+      x.data<int8_t>()[2 * i + 1] = static_cast<int8_t>(i / 127 - 128);
+    }
+    TensorType type{DataType::Int8, {kChannels, 2}, {{0x1p-7F, 0.5F, 0.75F}, std::vector<int32_t>(kChannels)}};
+    while (std::ssize(type.quantization.scales) < kChannels) type.quantization.scales.push_back(c.real(0.005F, 0.02F));
+    Tensor weights(type);
+    for (int64_t i = 0; i < weights.size(); ++i) weights.data<int8_t>()[i] = i % 2 == 0 ? 1 : 127;
+    return c.add(Dense{}, {c.input(x), c.add_constant(weights)}, {DataType::Int8, {{1}, {c.one_of({-128, 3, 127})}}});
+  });
+}
+
 TEST(CpuAccLinear, AsymmetricDynamicRanges) {
   check_random_graphs(20, [](Case& c) {
     const auto mode = c.one_of({InputQuantization::AsymmetricRows, InputQuantization::AsymmetricTensor});

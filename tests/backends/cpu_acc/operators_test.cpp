@@ -113,15 +113,40 @@ TEST(CpuAccElementwise, QuantizedBinary) {
                     c.clamp(), c.rounding()};
     c.may_fall_back_when_exact = op.kind > K::Mul;
     const Shape shape = any_shape(c);
-    Shape other = c.chance() ? shape : with_some_ones(c, shape);
-    other.back() = shape.back();
-    if (shape.back() == 1) other = shape;
+    const Shape other = c.chance() ? shape : with_some_ones(c, shape);
     const TensorId a = c.input(c.covering(type, c.real(0.2F, 2)).with_shape(shape));
     const TensorType second = c.covering(type, c.real(0.2F, 2)).with_shape(other);
     const TensorId b = c.chance() ? c.input(second) : c.constant(second);
     if (product(shape) == 1) return c.add(op, {a, a}, c.covering(type, 2));
-    const bool commutes = op.kind == K::Add || op.kind == K::Mul;
-    return c.add(op, commutes && c.chance() ? std::vector{b, a} : std::vector{a, b}, c.covering(type, 2));
+    return c.add(op, c.chance() ? std::vector{b, a} : std::vector{a, b}, c.covering(type, 2));
+  });
+}
+
+TEST(CpuAccElementwise, EveryPairOfBytesRoundsExactly) {
+  check_random_graphs(18, [](Case& c) {
+    const DataType type = c.one_of({DataType::Int8, DataType::UInt8});
+    const bool full_of_ties = c.chance(25);
+    const auto any_type = [&](float range) {
+      ElementType result = c.covering(type, range);
+      if (full_of_ties) result.quantization.scales = {std::exp2(std::round(std::log2(result.quantization.scale())))};
+      return result;
+    };
+    const auto all_values = [&](const Shape& shape) {
+      Tensor values(any_type(c.real(0.2F, 2)).with_shape(shape));
+      std::iota(values.data<uint8_t>(), values.data<uint8_t>() + 256, uint8_t{});
+      return c.input(values);
+    };
+    const Binary op{c.one_of({BinaryKind::Add, BinaryKind::Sub, BinaryKind::Mul})};
+    return c.add(op, {all_values({256, 1}), all_values({256})}, any_type(c.one_of({0.05F, 1.0F, 3.0F})));
+  });
+}
+
+TEST(CpuAccElementwise, AComputedOperandIsRepeatedOverNarrowPixels) {
+  check_random_graphs(30, [](Case& c) {
+    const DataType type = c.usual_type();
+    const int64_t channels = c.between(2, 40);
+    const TensorId x = c.input(c.covering(type).with_shape({c.between(100, 300), channels}));
+    return c.add(Binary{BinaryKind::Mul}, {x, c.input(c.covering(type).with_shape({channels}))}, c.covering(type));
   });
 }
 
@@ -230,7 +255,7 @@ TEST(CpuAccOperators, Resize) {
       }
       if (op.axes.size() < 2) op.axes.push_back(axis);
     }
-    c.may_fall_back_when_exact = op.interpolation != Interpolation::Nearest;
+    c.may_fall_back_when_exact = op.interpolation == Interpolation::Cubic || op.rounding == Rounding::NearestEven;
     const TensorId y = c.add(op, {c.input(c.covering(type).with_shape(shape))});
     if (type != DataType::Float32 || c.chance()) return y;
     return binary(c, BinaryKind::Add, y, c.input({type, c.chance() ? c.shape(y) : Shape{c.dimension(y, -1)}}));
@@ -255,6 +280,14 @@ TEST(CpuAccOperators, Recurrent) {
                         given(true, {batch, units}), given(op.cell == Cell::Lstm, {batch, units}),
                         given(op.cell == Cell::Gru && c.chance(), {units})});
     return outputs[c.between(0, std::ssize(outputs) - 1)];
+  });
+}
+
+TEST(CpuAccOperators, AFewPlanesBecomePixels) {
+  check_random_graphs(20, [](Case& c) {
+    c.share = 0;
+    return c.add(Transpose{{0, 2, 1}},
+                 {c.input({DataType::Float32, {c.between(1, 2), c.between(2, 4), c.between(2, 90)}})});
   });
 }
 

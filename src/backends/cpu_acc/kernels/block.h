@@ -32,6 +32,17 @@ EDGEWISE_INLINE auto load_lanes(const T* source) {
   }
 }
 
+/// `choose(T{})` for int8, uint8 and int16, else null.
+template <typename Choose>
+ElementKernel for_narrow_type(DataType type, Choose choose) {
+  if (type == DataType::Int8) return choose(int8_t{});
+  if (type == DataType::UInt8) return choose(uint8_t{});
+  return type == DataType::Int16 ? choose(int16_t{}) : nullptr;
+}
+
+/// Far outside any stored range, and well inside int32's.
+constexpr float kFar = 1e6F;
+
 /// Packs 32-bit lanes into a whole vector of int8, uint8 or int16, within a clamp.
 template <typename T>
 class Narrower {
@@ -65,13 +76,6 @@ class Narrower {
 EDGEWISE_INLINE I32 wrapping_add(I32 a, I32 b) { return bits_as<I32>(bits_as<U32>(a) + bits_as<U32>(b)); }
 EDGEWISE_INLINE I32 wrapping_shift_left(I32 x, I32 count) {
   return bits_as<I32>(bits_as<U32>(x) << bits_as<U32>(count));
-}
-
-/// TFLite's double rounding: to nearest after the multiplier, then ties away from zero after the shift.
-EDGEWISE_INLINE I32 rescale(I32 x, I32 multiplier, I32 left_shift, I32 right_shift) {
-  const I32 product = multiply_q31(wrapping_shift_left(x, left_shift), multiplier);
-  const I32 mask = ~wrapping_shift_left(splat<I32>(-1), right_shift);
-  return (product >> right_shift) - ((product & mask) > (mask >> 1) - (product >> 31));
 }
 
 }  // namespace edgewise::cpu_acc::EDGEWISE_ISA

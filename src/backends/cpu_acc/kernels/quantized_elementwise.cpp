@@ -1,5 +1,5 @@
 #include "backends/cpu_acc/kernels/arithmetic.h"
-#include "backends/cpu_acc/kernels/block.h"
+#include "backends/cpu_acc/kernels/rescale.h"
 
 namespace edgewise::cpu_acc::EDGEWISE_ISA {
 namespace {
@@ -56,16 +56,31 @@ template <BinaryKind Kind, typename T>
 void in_fixed_point(const Block& block, const ElementParameters& parameters) {
   const ElementParameters p = parameters;
   const Narrower<T> narrower(p.clamp);
+  const int32_t zero = p.out.zero_point - Narrower<T>::kOffset;
+  const FixedFactor& last = p.out.factor;
+  const float x_factor = p.x.factor.real * last.real;
+  const float y_factor = (Kind == BinaryKind::Sub ? -p.y.factor.real : p.y.factor.real) * last.real;
+  // A sum's estimate leaves out the rounding of each operand, and the nudge. Its terms can be large, and cancel.
+  const float error =
+      kByteEstimateError +
+      (Kind == BinaryKind::Mul ? 0 : 2 * last.real + last.nudge + 0x1p-13F * (x_factor + __builtin_fabsf(y_factor)));
   map_block<T>(block, [&](const T* x, const T* y) EDGEWISE_INLINED {
-    return narrower([&](int i) EDGEWISE_INLINED {
-      I32 a = load_lanes(x + i) - p.x.zero_point;
-      I32 b = load_lanes(y + i) - p.y.zero_point;
-      if constexpr (Kind != BinaryKind::Mul) {
-        a = rescale_by(a, p.x.factor);
-        b = rescale_by(b, p.y.factor);
+    const auto a = [&](int i) EDGEWISE_INLINED { return load_lanes(x + i) - p.x.zero_point; };
+    const auto b = [&](int i) EDGEWISE_INLINED { return load_lanes(y + i) - p.y.zero_point; };
+    const auto estimate = [&](int i) EDGEWISE_INLINED {
+      if constexpr (Kind == BinaryKind::Mul) {
+        return estimate_rescaled(a(i) * b(i), splat<F32>(last.real), splat<F32>(static_cast<float>(zero) + last.nudge),
+                                 splat<F32>(2 * last.nudge));
+      } else {
+        return to_float(a(i)) * x_factor + (to_float(b(i)) * y_factor + static_cast<float>(zero));
       }
-      const I32 combined = Kind == BinaryKind::Mul ? a * b : (Kind == BinaryKind::Add ? a + b : a - b);
-      return wrapping_add(rescale_by(combined, p.out.factor), splat<I32>(p.out.zero_point - Narrower<T>::kOffset));
+    };
+    return pack_exactly(narrower, error, estimate, [&](int i) EDGEWISE_INLINED {
+      const I32 left = Kind == BinaryKind::Mul ? a(i) : rescale_by(a(i), p.x.factor);
+      const I32 right = Kind == BinaryKind::Mul ? b(i) : rescale_by(b(i), p.y.factor);
+      const I32 combined =
+          Kind == BinaryKind::Mul ? left * right : (Kind == BinaryKind::Add ? left + right : left - right);
+      return wrapping_add(rescale_by(combined, last), splat<I32>(zero));
     });
   });
 }

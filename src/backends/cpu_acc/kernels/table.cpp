@@ -16,6 +16,7 @@ const KernelTable& kernels() {
     add_quantized_elementwise(table);
     add_index_elementwise(table);
     add_conversions(table);
+    add_finish_sums(table);
     add_reductions(table);
     add_transpose(table);
     return table;

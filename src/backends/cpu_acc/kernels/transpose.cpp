@@ -17,8 +17,42 @@ EDGEWISE_INLINE void transpose_square(const Block& block, const float* x, float*
   });
 }
 
+/// Output vector `Part` of `Rows` interleaved ones: `mixed`, with the lanes that come from row `Row` put in.
+template <int Rows, int Part, int Row, int... Lane>
+EDGEWISE_INLINE F32 mix_in(F32 mixed, F32 row, std::integer_sequence<int, Lane...>) {
+  // Row 0 starts out unmoved in `mixed`, and moves with row 1.
+  return __builtin_shufflevector(
+      mixed, row,
+      ((Part * kLanes + Lane) % Rows == Row ? kLanes + (Part * kLanes + Lane) / Rows
+                                            : (Row == 1 ? (Part * kLanes + Lane) / Rows : Lane))...);
+}
+
+/// A few planes to dense pixels, as at the start of a network with channels first. Returns the columns that are left.
+template <int Rows>
+Block interleave(Block block) {
+  const auto* x = static_cast<const float*>(block.x);
+  auto* out = static_cast<float*>(block.out);
+  for (; block.columns >= kLanes; block.columns -= kLanes, x += kLanes, out += Rows * kLanes) {
+    F32 rows[Rows];
+    unroll<Rows>([&](int r) EDGEWISE_INLINED { rows[r] = load<F32>(x + r * block.x_stride); });
+    unroll<Rows>([&](auto part) EDGEWISE_INLINED {
+      F32 mixed = rows[0];
+      unroll<Rows - 1>([&](auto r) EDGEWISE_INLINED {
+        mixed = mix_in<Rows, decltype(part)::value, decltype(r)::value + 1>(mixed, rows[r + 1],
+                                                                            std::make_integer_sequence<int, kLanes>());
+      });
+      store(out + part * kLanes, mixed);
+    });
+  }
+  block.x = x;
+  block.out = out;
+  return block;
+}
+
 void transpose_block(const Block& given) {
-  const Block block = given;
+  Block block = given;
+  if (block.out_stride == block.rows && block.rows == 2) block = interleave<2>(block);
+  if (block.out_stride == block.rows && block.rows == 3) block = interleave<3>(block);
   // Strips of a few cache lines, so that neither side is written or read a lone vector at a time.
   constexpr int64_t kStrip = 32;
   for (int64_t strip = 0; strip < block.rows; strip += kStrip) {

@@ -1,6 +1,7 @@
 // Resizing two neighbouring axes: each output row is blended from whole input rows, and then resampled across.
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <numeric>
 
@@ -23,6 +24,13 @@ Extent extent_around(const Shape& shape, int across) {
           product(shape, across + 1, rank)};
 }
 
+/// Whether blending bytes along two such axes never rounds a float, as when a size is doubled.
+bool blends_exactly(const ResizeAxis& axis) {
+  return axis.taps <= 2 && std::ranges::all_of(axis.weights, [](float weight) {
+           return std::abs(weight) <= 1 && weight * 128 == std::round(weight * 128);
+         });
+}
+
 class ResizeLayer final : public Layer {
  public:
   ResizeLayer(StepBuilder& builder, const Node& node)
@@ -43,7 +51,7 @@ class ResizeLayer final : public Layer {
     if (output.element == DataType::Float32) return;
 
     widen_ = builder.kernels.widen(input.element, DataType::Float32);
-    quantize_ = builder.kernels.quantize(output.element, true);
+    quantize_ = builder.kernels.quantize(output.element, op.rounding == Rounding::NearestEven);
     parameters_.clamp = clamp_of(stored_range(output, {}, op.rounding));
     if (op.rounding == Rounding::NearestEven) {  // The other rule blends the stored values.
       parameters_.x = operand_of(input);
@@ -132,7 +140,8 @@ Refusal check_resize(const Context& context, const Node& node) {
   const TensorType& input = context.graph.type(node.inputs[0]);
   if (op.interpolation == Interpolation::Nearest || input.element == DataType::Float32) return std::nullopt;
   if (!is_quantized(input) || !is_8_bit(input.element)) return fmt::format("the values are {}", input.element);
-  return context.exact ? "exact mode needs wider sums" : Refusal();
+  const bool is_exact = op.rounding != Rounding::NearestEven && std::ranges::all_of(op.axes, blends_exactly);
+  return context.exact && !is_exact ? "exact mode needs wider sums" : Refusal();
 }
 
 std::unique_ptr<Layer> make_resize_layer(StepBuilder& builder, const Node& node, Placement) {

@@ -109,6 +109,11 @@ EDGEWISE_INLINE I32 multiply_q31(I32 a, I32 b) {
   return bits_as<I32>(_mm256_blend_epi32(_mm256_srli_epi64(even, 31), _mm256_add_epi64(odd, odd), 0b1010'1010));
 }
 
+#define EDGEWISE_ESTIMATES_RESCALING
+
+EDGEWISE_INLINE F32 furthest_from_whole(F32 furthest, F32 x) { return at_least(furthest, abs(x - round(x))); }
+EDGEWISE_INLINE bool any_above(F32 x, float bound) { return _mm256_movemask_ps(bits_as<F32>(x > bound)) != 0; }
+
 /// A byte shuffle reads 16 entries, and gives zero for a negative index. So with the index lowered by 16 at each step,
 /// steps up to the right row contribute and later ones do not; rows are stored as differences, so the rest cancels.
 class ByteLookup {

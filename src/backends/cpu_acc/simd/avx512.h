@@ -38,7 +38,17 @@ EDGEWISE_INLINE F32 round(F32 x) {
   return bits_as<F32>(_mm512_roundscale_ps(bits_as<__m512>(x), _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC));
 }
 EDGEWISE_INLINE I32 truncate_to_int(F32 x) { return __builtin_convertvector(x, I32); }
+#if defined(EDGEWISE_EMULATED)
 EDGEWISE_INLINE I32 round_to_int(F32 x) { return truncate_to_int(round(x)); }
+#else
+EDGEWISE_INLINE I32 round_to_int(F32 x) { return bits_as<I32>(_mm512_cvtps_epi32(x)); }
+
+template <typename V>
+requires(sizeof(V) == kVectorBytes) EDGEWISE_INLINE void store_up_to(void* target, V value, int64_t count) {
+  if (__builtin_expect(count >= kLanesOf<V>, 1)) return store(target, value);
+  _mm512_mask_storeu_epi8(target, (uint64_t{1} << count * sizeof(LaneOf<V>)) - 1, raw(value));
+}
+#endif
 
 template <typename V, typename T>
 EDGEWISE_INLINE V load_widened(const T* source) {
@@ -96,28 +106,46 @@ EDGEWISE_INLINE I32 multiply_q31(I32 a, I32 b) {
   return bits_as<I32>((even >> 31 & 0xffff'ffff) | (odd >> 31 << 32));
 }
 
-/// As in avx2.h, since the byte permutation that would do this in one step came only after VNNI.
+#define EDGEWISE_ESTIMATES_RESCALING
+
+EDGEWISE_INLINE F32 furthest_from_whole(F32 furthest, F32 x) {
+#if defined(EDGEWISE_EMULATED)
+  return at_least(furthest, abs(x - round(x)));
+#else
+  constexpr int kLargerMagnitude = 0b10'11;
+  return _mm512_range_ps(furthest, _mm512_reduce_ps(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC),
+                         kLargerMagnitude);
+#endif
+}
+EDGEWISE_INLINE bool any_above(F32 x, float bound) {
+  return _mm512_cmp_ps_mask(bits_as<__m512>(x), _mm512_set1_ps(bound), _CMP_GT_OQ) != 0;
+}
+
+/// Finds each entry within a pair of them, since the permutation of single bytes came only after VNNI.
 class ByteLookup {
  public:
   EDGEWISE_INLINE explicit ByteLookup(const uint8_t* table) {
-    const auto row = [&](int i) { return bits_as<U8>(_mm512_broadcast_i32x4(load<__m128i>(table + 16 * i))); };
-    unroll<16>([&](auto i) EDGEWISE_INLINED { rows_[i] = i % 8 == 0 ? row(i) : row(i) ^ row(i - 1); });
+    unroll<4>([&](int i) EDGEWISE_INLINED { quarters_[i] = load<U16>(table + i * kVectorBytes); });
   }
 
-  EDGEWISE_INLINE U8 operator()(U8 x) const {
-    U8 index = x & 0x7f;
-    U8 low{};
-    U8 high{};
-    unroll<8>([&](auto i) EDGEWISE_INLINED {
-      low ^= bits_as<U8>(_mm512_shuffle_epi8(raw(rows_[i]), raw(index)));
-      high ^= bits_as<U8>(_mm512_shuffle_epi8(raw(rows_[i + 8]), raw(index)));
-      index -= 16;
-    });
-    return bits_as<I8>(x) < 0 ? high : low;
+  EDGEWISE_INLINE U8 operator()(U8 bytes) const {
+    const auto x = bits_as<U16>(bytes);
+    const U16 even = pairs(x >> 1, x << 8);
+    const U16 odd = pairs(x >> 9, x);
+    return bits_as<U8>((((x & 1) != 0 ? even >> 8 : even) & 0xff) | (((x & 0x100) != 0 ? odd : odd << 8) & 0xff00));
   }
 
  private:
-  U8 rows_[16];
+  /// By the low six bits of `index`, in the half of the table that the sign of `half` names.
+  EDGEWISE_INLINE U16 pairs(U16 index, U16 half) const {
+    const auto among = [&](int first) EDGEWISE_INLINED {
+      return bits_as<U16>(_mm512_permutex2var_epi16(raw(quarters_[first]), raw(index), raw(quarters_[first + 1])));
+    };
+    const U16 low = among(0), high = among(2);
+    return bits_as<I16>(half) < 0 ? high : low;
+  }
+
+  U16 quarters_[4];
 };
 
 }  // namespace edgewise::cpu_acc::EDGEWISE_ISA

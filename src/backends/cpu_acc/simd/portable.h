@@ -3,6 +3,9 @@
 // A set with an 8-bit dot product also defines EDGEWISE_HAS_BYTE_PRODUCTS, the type `ByteInput`, and
 // `add_byte_products<Lane>(sum, a, b)`, which adds to each lane the four products of its bytes. One whose
 // product is right only for small weights defines EDGEWISE_HAS_SMALL_BYTE_PRODUCTS and `add_small_byte_products`.
+//
+// A set whose `multiply_q31` takes many instructions defines EDGEWISE_ESTIMATES_RESCALING, `any_above(x, bound)`, and
+// `furthest_from_whole(furthest, x)`: the larger of `furthest` and x's distance from a whole number, unless x is NaN.
 #pragma once
 
 namespace edgewise::cpu_acc::EDGEWISE_ISA {

@@ -19,6 +19,7 @@ void add_float_elementwise(KernelTable& table);
 void add_quantized_elementwise(KernelTable& table);
 void add_index_elementwise(KernelTable& table);
 void add_conversions(KernelTable& table);
+void add_finish_sums(KernelTable& table);
 void add_reductions(KernelTable& table);
 void add_transpose(KernelTable& table);
 

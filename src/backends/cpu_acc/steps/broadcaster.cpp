@@ -1,5 +1,7 @@
 #include "backends/cpu_acc/steps/broadcaster.h"
 
+#include <cstring>
+
 #include "backends/cpu_acc/element_nodes.h"
 #include "backends/cpu_acc/steps/steps.h"
 
@@ -8,6 +10,39 @@ namespace {
 
 Broadcaster broadcaster_of(const Graph& graph, const Node& node) {
   return {graph.shape(node.inputs[0]), graph.shape(node.inputs[1]), graph.shape(node.output())};
+}
+
+std::optional<ElementOp> op_for(const Context& context, const Node& node, const Broadcaster& loops) {
+  const bool varies = size_of(context.graph.type(node.inputs[0]).element) > 1;
+  return binary_op(context, node, varies && loops.y_per_row(), varies && loops.swapped());
+}
+
+/// For bytes, with one value of `y` per row: spreads those over their rows, a piece of the block at a time.
+void run_spread(const ElementOp& op, const Block& block, bool swapped) {
+  constexpr int64_t kPiece = 2048;
+  alignas(kAlignment) uint8_t spread[kPiece + kReadSlack] = {};
+  const int64_t width = std::min(block.columns, kPiece);
+  for (int64_t row = 0; row < block.rows; row += kPiece / width) {
+    const int64_t rows = std::min(kPiece / width, block.rows - row);
+    for (int64_t i = 0; i < rows; ++i) {
+      std::memset(spread + i * width, static_cast<const uint8_t*>(block.y)[(row + i) * block.y_stride], width);
+    }
+    for (int64_t column = 0; column < block.columns; column += width) {
+      Block piece{static_cast<const uint8_t*>(block.x) + row * block.x_stride + column,
+                  block.x_stride,
+                  spread,
+                  width,
+                  static_cast<uint8_t*>(block.out) + row * block.out_stride + column,
+                  block.out_stride,
+                  rows,
+                  std::min(width, block.columns - column)};
+      if (swapped) {
+        std::swap(piece.x, piece.y);
+        std::swap(piece.x_stride, piece.y_stride);
+      }
+      op.kernel(piece, op.parameters);
+    }
+  }
 }
 
 }  // namespace
@@ -38,9 +73,10 @@ void Broadcaster::run(const Worker& caller, const ElementOp& op, const void* a, 
       const auto at = [&](size_t operand) {
         return (block[operand] + rows.begin * rows_.steps[operand]) * (operand == 2 ? op.out_size : op.x_size);
       };
-      op.kernel({xs + at(x), rows_.steps[x], ys + at(1 - x), rows_.steps[1 - x], static_cast<std::byte*>(out) + at(2),
-                 rows_.steps[2], rows.size(), walk_.row.length},
-                op.parameters);
+      const Block part{
+          xs + at(x),     rows_.steps[x], ys + at(1 - x),  rows_.steps[1 - x], static_cast<std::byte*>(out) + at(2),
+          rows_.steps[2], rows.size(),    walk_.row.length};
+      op.x_size == 1 && y_per_row() ? run_spread(op, part, swapped()) : op.kernel(part, op.parameters);
     });
   });
 }
@@ -52,7 +88,7 @@ FloatBroadcast::FloatBroadcast(const StepBuilder& builder, BinaryKind kind, cons
 
 Refusal check_broadcast(const Context& context, const Node& node) {
   const Broadcaster loops = broadcaster_of(context.graph, node);
-  if (binary_op(context, node, loops.y_per_row(), loops.swapped())) return std::nullopt;
+  if (op_for(context, node, loops)) return std::nullopt;
   return fmt::format("there is no kernel for {} of {} and {}", node.op.name(), context.graph.type(node.inputs[0]),
                      context.graph.type(node.inputs[1]));
 }
@@ -61,7 +97,7 @@ Step make_broadcast_step(StepBuilder& builder, NodeId id) {
   const Node& node = builder.graph.nodes[id];
   Broadcaster loops = broadcaster_of(builder.graph, node);
   loops.plan_tasks(builder);
-  const ElementOp op = *binary_op(builder.context, node, loops.y_per_row(), loops.swapped());
+  const ElementOp op = *op_for(builder.context, node, loops);
   const size_t a = builder.operand(node.inputs[0]);
   const size_t b = builder.operand(node.inputs[1]);
   return builder.finish({id}, "broadcast", [=](const Worker& worker) {

@@ -15,7 +15,7 @@ class Broadcaster {
   bool swapped() const { return walk_.row.steps[0] == 0 && walk_.row.steps[1] != 0; }
 
   void plan_tasks(const StepBuilder& builder);
-  /// `out` may be an operand that has the whole shape.
+  /// `out` may be an operand that has the whole shape. Kernels of bytes have no variants, and need none.
   void run(const Worker& caller, const ElementOp& op, const void* a, const void* b, void* out) const;
 
  private:
