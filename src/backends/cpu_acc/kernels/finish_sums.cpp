@@ -22,7 +22,8 @@ EDGEWISE_INLINE void round_sums(const Block& block, int64_t table_stride, int32_
   using enum SumRule;
   const I32 zero = splat<I32>(zero_point);
   map_block<From, int32_t>(block, [&](const From* x, const int32_t* tables) EDGEWISE_INLINED {
-    const auto table = [&](int index, int i) EDGEWISE_INLINED { return load<I32>(tables + index * table_stride + i); };
+    const auto table = [&](int index, int i)
+                           EDGEWISE_INLINED { return load<I32>(opaque(tables + index * table_stride) + i); };
     const auto reals = [&](int index, int i) EDGEWISE_INLINED { return bits_as<F32>(table(index, i)); };
     const auto sums = [&](int i) EDGEWISE_INLINED { return wrapping_add(as_integer(load_lanes(x + i)), table(1, i)); };
     const auto rounded = [&](int i) EDGEWISE_INLINED {
@@ -52,6 +53,15 @@ template <typename From, typename To, SumRule Rule>
 void sums_to_integers(const Block& block, const ElementParameters& parameters) {
   round_sums<From, Rule>(block, parameters.table_stride, parameters.out.zero_point - Narrower<To>::kOffset,
                          Narrower<To>(parameters.clamp));
+}
+
+/// Affine needs no integers on the way.
+void affine_to_float_steps(const Block& block, const ElementParameters& parameters) {
+  const ElementParameters p = parameters;
+  map_block<int32_t, float>(block, [&](const int32_t* x, const float* tables) EDGEWISE_INLINED {
+    return round(clamp(to_float(load_lanes(x)) * load<F32>(tables) + load<F32>(tables + p.table_stride), p.clamp.min,
+                       p.clamp.max));
+  });
 }
 
 template <SumRule Rule>
@@ -113,7 +123,8 @@ void add_finish_sums(KernelTable& table) {
     return from == DataType::Float32 ? find_finish_from<float>(to, rule) : find_finish_from<int32_t>(to, rule);
   };
   table.finish_sums_as_steps = [](SumRule rule) {
-    return for_rule(rule, []<SumRule Rule> { return sums_to_float_steps<Rule>; });
+    return for_rule(
+        rule, []<SumRule Rule> { return Rule == SumRule::Affine ? affine_to_float_steps : sums_to_float_steps<Rule>; });
   };
 }
 

@@ -77,13 +77,20 @@ EDGEWISE_INLINE void store_up_to(void* target, V value, int64_t count) {
   });
 }
 
+/// The same address, as one that compilers cannot work out. They would otherwise keep each offset from it in a
+/// register.
+template <typename T>
+EDGEWISE_INLINE T* opaque(T* pointer) {
+  asm("" : "+r"(pointer));
+  return pointer;
+}
+
 /// Steps through memory by a stride, and returns where it was. Compilers would otherwise compute every address of an
 /// unrolled loop beforehand, and spill them.
 template <typename T>
 EDGEWISE_INLINE T* advance(T*& pointer, int64_t stride) {
   T* current = pointer;
-  pointer += stride;
-  asm("" : "+r"(pointer));
+  pointer = opaque(pointer + stride);
   return current;
 }
 
