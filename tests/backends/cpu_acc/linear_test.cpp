@@ -143,9 +143,11 @@ TEST(CpuAccLinear, FactorsAboveOneSaturate) {
 }
 
 TEST(CpuAccLinear, SumsBesideEveryTieRoundExactly) {
-  check_random_graphs(6, [](Case& c) {
+  check_random_graphs(8, [](Case& c) {
     constexpr int64_t kChannels = 16;
-    Tensor x({DataType::Int8, {127 * 256, 2}, {{1}, {0}}});  // With these weights, the sums are consecutive integers.
+    const float scale = c.chance(80) ? c.real(0.6F, 1) : 1;  // Factors that floats cannot hold, or true ties.
+    // With these weights, the sums are consecutive integers.
+    Tensor x({DataType::Int8, {int64_t{127} * 256, 2}, {{scale}, {0}}});
     for (int64_t i = 0; i < x.size() / 2; ++i) {
       x.data<int8_t>()[2 * i] = static_cast<int8_t>(i % 127);
       x.data<int8_t>()[2 * i + 1] = static_cast<int8_t>(i / 127 - 128);
@@ -154,7 +156,8 @@ TEST(CpuAccLinear, SumsBesideEveryTieRoundExactly) {
     while (std::ssize(type.quantization.scales) < kChannels) type.quantization.scales.push_back(c.real(0.005F, 0.02F));
     Tensor weights(type);
     for (int64_t i = 0; i < weights.size(); ++i) weights.data<int8_t>()[i] = i % 2 == 0 ? 1 : 127;
-    return c.add(Dense{}, {c.input(x), c.add_constant(weights)}, {DataType::Int8, {{1}, {c.one_of({-128, 3, 127})}}});
+    return c.add(Dense{}, {c.input(x), c.add_constant(weights)},
+                 {DataType::Int8, {{1}, {c.one_of({-128, -128, 3, 127})}}});
   });
 }
 
