@@ -6,6 +6,7 @@
 #include "backends/tabulate.h"
 #include "ops/convert.h"
 #include "ops/quantized_binary.h"
+#include "ops/softmax.h"
 
 namespace edgewise::cpu_acc {
 namespace {
@@ -14,12 +15,20 @@ using Layout = ElementOp::Layout;
 
 bool is_plain_8_bit(const TensorType& type) { return is_8_bit(type.element) && !type.quantization.per_axis(); }
 
+/// Whether `y` is the last few axes of `full`, as an attention mask is, and long enough to be worth a call each time.
+bool is_periodic(const TensorType& y, const TensorType& full) {
+  constexpr int64_t kShortestPeriod = 256;
+  const auto first = std::ranges::find_if(y.shape, [](int64_t length) { return length != 1; });
+  return y.size() >= kShortestPeriod && y.shape.end() - first <= full.rank() &&
+         std::equal(first, y.shape.end(), full.shape.end() - (y.shape.end() - first));
+}
+
 std::optional<Layout> layout_of(const TensorType& y, const TensorType& full) {
   if (y.size() == full.size()) return Layout::Full;
   if (y.size() == 1) return Layout::Scalar;
   if (y.size() == channels_of(y.shape)) return Layout::PerChannel;
   if (channels_of(y.shape) == 1 && y.size() * channels_of(full.shape) == full.size()) return Layout::PerPixel;
-  return std::nullopt;
+  return is_periodic(y, full) ? std::optional(Layout::Full) : std::nullopt;
 }
 
 /// Null if the vector kernels could overflow on values of up to `largest`.
@@ -118,11 +127,20 @@ TensorId other_input(const Node& node, TensorId x) { return node.inputs[node.inp
 /// All but the place of the second operand.
 std::optional<ElementOp> arithmetic_op(const Context& context, const Node& node, TensorId x) {
   if (node.op.as<Binary>() == nullptr) return node.inputs.size() == 1 ? unary_op(context, node) : std::nullopt;
-  const std::optional<Layout> layout = layout_of(context.graph.type(other_input(node, x)), context.graph.type(x));
+  const TensorType& y = context.graph.type(other_input(node, x));
+  const std::optional<Layout> layout = layout_of(y, context.graph.type(x));
   if (!layout) return std::nullopt;
   auto result = binary_op(context, node, layout == Layout::Scalar || layout == Layout::PerPixel, node.inputs[0] != x);
-  if (result) result->layout = *layout;
+  if (!result) return std::nullopt;
+  result->layout = *layout;
+  if (layout == Layout::Full && y.size() < context.graph.type(x).size()) result->period = y.size() / y.shape.back();
   return result;
+}
+
+ElementOp node_op(const Context& context, const Node& node, TensorId x) {
+  const auto* softmax = node.op.as<Softmax>();
+  if (softmax == nullptr) return *arithmetic_op(context, node, x);
+  return {.kernel = context.kernels.softmax, .parameters = {.alpha = softmax->beta}, .whole_pixels = true};
 }
 
 ElementOp lookup_op(const Context& context, std::span<const NodeId> nodes, TensorId x) {
@@ -163,6 +181,13 @@ bool is_element_op(const Context& context, const Node& node, TensorId x) {
   return is_tabulable(context.graph, node, {&x, 1}) || arithmetic_op(context, node, x);
 }
 
+bool is_softmax_of_pixels(const Context& context, const Node& node) {
+  const auto* softmax = node.op.as<Softmax>();
+  if (softmax == nullptr || node.dynamic || softmax->logarithm) return false;
+  const TensorType& input = context.graph.type(node.inputs[0]);
+  return input.element == DataType::Float32 && softmax->axis + 1 == input.rank();
+}
+
 std::vector<ElementOp> element_ops(StepBuilder& builder, std::span<const NodeId> nodes, TensorId x) {
   const Graph& graph = builder.graph;
   std::vector<ElementOp> ops;
@@ -174,7 +199,7 @@ std::vector<ElementOp> element_ops(StepBuilder& builder, std::span<const NodeId>
     const size_t count = std::max<size_t>(known.size() - 1, 1);
     const Node& first = graph.nodes[nodes.front()];
     ElementOp& op = ops.emplace_back(known.size() > 1 ? lookup_op(builder.context, nodes.first(count), x)
-                                                      : *arithmetic_op(builder.context, first, x));
+                                                      : node_op(builder.context, first, x));
     op.channels = channels_of(graph.shape(x));
     if (known.size() == 1 && first.inputs.size() == 2) place_operand(builder, op, other_input(first, x));
     x = graph.nodes[nodes[count - 1]].output();

@@ -13,6 +13,9 @@ std::optional<ElementOp> binary_op(const Context& context, const Node& node, boo
 /// Whether an ElementOp can compute the node from `x`, one of its inputs.
 bool is_element_op(const Context& context, const Node& node, TensorId x);
 
+/// Such a node can be an ElementOp too, but only on blocks that have all the channels.
+bool is_softmax_of_pixels(const Context& context, const Node& node);
+
 /// The ops that compute these nodes in turn, starting from `x`. Runs of tabulable nodes become one lookup.
 std::vector<ElementOp> element_ops(StepBuilder& builder, std::span<const NodeId> nodes, TensorId x);
 

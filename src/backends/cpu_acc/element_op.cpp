@@ -43,6 +43,18 @@ void ElementOp::set_channel_tables(std::initializer_list<const void*> tables, co
 void ElementOp::apply(const Worker& worker, const PixelRun& run, const std::byte* x, int64_t x_stride, std::byte* out,
                       int64_t out_stride, const ElementParameters* override) const {
   const ElementParameters& given = override != nullptr ? *override : parameters;
+  if (period == 0) return apply_once(worker, run, x, x_stride, out, out_stride, given);
+  for (int64_t done = 0; done < run.count;) {
+    const int64_t first = (run.first + done) % period;
+    const PixelRun part{first, std::min(run.count - done, period - first), run.channels};
+    apply_once(worker, part, x + done * x_stride * x_size, x_stride, out + done * out_stride * out_size, out_stride,
+               given);
+    done += part.count;
+  }
+}
+
+void ElementOp::apply_once(const Worker& worker, const PixelRun& run, const std::byte* x, int64_t x_stride,
+                           std::byte* out, int64_t out_stride, const ElementParameters& given) const {
   const int64_t y_stride = layout == Layout::Full ? channels : (layout == Layout::PerPixel ? 1 : 0);
   const bool by_channel = layout == Layout::Full || layout == Layout::PerChannel;
   const std::byte* y = operand ? worker.input(*operand) : table.data();
@@ -51,7 +63,7 @@ void ElementOp::apply(const Worker& worker, const PixelRun& run, const std::byte
   const bool dense = run.channels.size() == channels && x_stride == channels && out_stride == channels;
   // A computed operand is repeated in each call, which only a long run repays.
   const bool too_short = layout == Layout::PerChannel && operand && run.count < 2 * repeats;
-  if (!dense || too_short || layout == Layout::PerPixel) {
+  if (!dense || too_short || whole_pixels || layout == Layout::PerPixel) {
     return kernel({x, x_stride, y, y_stride, out, out_stride, run.count, run.channels.size()}, given);
   }
   if (layout != Layout::PerChannel || run.count <= repeats)

@@ -29,6 +29,8 @@ struct ElementOp {
   Layout layout = Layout::Scalar;
   std::optional<size_t> operand;  ///< Where the second operand is, unless it is `table` or there is none.
   Bytes table;
+  int64_t period = 0;         ///< If not 0, a Full operand has only this many pixels, and then starts again.
+  bool whole_pixels = false;  ///< The kernel works along the channels, so a row of its block is one pixel.
   /// How many copies of a per-channel operand are laid end to end, so that narrow pixels can be taken several at a
   /// time.
   int64_t repeats = 1;
@@ -41,6 +43,10 @@ struct ElementOp {
   /// `x` and `out` point at the run's first element, and their strides are per pixel.
   void apply(const Worker& worker, const PixelRun& run, const std::byte* x, int64_t x_stride, std::byte* out,
              int64_t out_stride, const ElementParameters* override = nullptr) const;
+
+ private:
+  void apply_once(const Worker& worker, const PixelRun& run, const std::byte* x, int64_t x_stride, std::byte* out,
+                  int64_t out_stride, const ElementParameters& given) const;
 };
 
 /// Runs a kernel that has no second operand on `count` consecutive elements.

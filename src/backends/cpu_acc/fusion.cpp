@@ -64,21 +64,23 @@ class Fuser {
   bool is_free(NodeId id) const { return id < end_ && !taken_[id - first_]; }
 
   void add_epilogue(Unit& unit) {
-    for (std::vector<NodeId> next; !(next = successors(graph_.nodes[unit.nodes.back()].output())).empty();) {
+    const bool whole_pixels = graph_.nodes[unit.nodes.front()].op.as<MatMul>() != nullptr;
+    for (std::vector<NodeId> next;
+         !(next = successors(graph_.nodes[unit.nodes.back()].output(), whole_pixels)).empty();) {
       for (const NodeId id : next) taken_[id - first_] = true;
       unit.nodes.insert(unit.nodes.end(), next.begin(), next.end());
     }
   }
 
-  /// The nodes that can overwrite `x` in place with their result.
-  std::vector<NodeId> successors(TensorId x) {
+  /// The nodes that can overwrite `x` in place with their result. `whole_pixels`: no block of it lacks any channel.
+  std::vector<NodeId> successors(TensorId x, bool whole_pixels) {
     const std::vector<NodeId>& readers = readers_[x];
     if (readers.empty() || !std::ranges::all_of(readers, [&](NodeId id) { return is_free(id); })) return {};
     const Node& node = graph_.nodes[readers.front()];
     if (readers.size() == 1) {
       const bool fits =
           is_element_op(context_, node, x) && graph_.type(node.output()).byte_size() == graph_.type(x).byte_size();
-      return fits ? readers : std::vector<NodeId>();
+      return fits || (whole_pixels && is_softmax_of_pixels(context_, node)) ? readers : std::vector<NodeId>();
     }
     // A gate such as x * sigmoid(x), which in 8 bits is still one table.
     std::vector<TensorId> known{x};
@@ -127,9 +129,20 @@ class Fuser {
     return ((conv != nullptr ? graph_.type(node.inputs[1]).size() : 0) + rows * input[2] * input[3]) * size;
   }
 
+  /// Whether this product reads each of many float rows once, so that they need never exist together.
+  bool is_attention(const Node& product) const {
+    const TensorType& scores = graph_.type(product.inputs[0]);
+    const TensorType& output = graph_.type(product.output());
+    return scores.element == DataType::Float32 && static_cast<int64_t>(scores.byte_size()) >= kBytesWorthFusing &&
+           scores.size() / scores.shape.back() == output.size() / output.shape.back();
+  }
+
   bool can_pull(const Chain& chain, const Unit& unit) const {
     const Node& producer = graph_.nodes[chain.units.back().nodes.front()];
     const Node& consumer = graph_.nodes[unit.nodes.front()];
+    if (producer.op.as<MatMul>() != nullptr && consumer.op.as<MatMul>() != nullptr) {
+      return chain.units.size() == 1 && is_attention(consumer);
+    }
     if (producer.op.as<Conv>() == nullptr || unit.way->make_layer == nullptr) return false;
     if (consumer.op.as<Conv>() != nullptr) {
       const Linear linear(graph_, consumer);

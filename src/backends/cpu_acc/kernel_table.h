@@ -254,6 +254,9 @@ struct KernelTable {
   ElementKernel softmax;
   /// Along each row; `alpha` is epsilon, and `beta` is 1 to subtract the mean.
   ElementKernel normalize;
+  /// Transforms `lanes` signals in place, from bit-reversed order. A value is a vector of real parts and then one of
+  /// imaginary parts. `twiddles` are the first half of the roots of unity, as pairs.
+  void (*butterflies)(float* values, int64_t length, const float* twiddles);
   /// 32-bit elements: `out` has a row for each column of `x`.
   void (*transpose)(const Block&);
 

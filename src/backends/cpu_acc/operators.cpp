@@ -7,6 +7,7 @@
 #include "backends/cpu_acc/layers/linear_layer.h"
 #include "backends/cpu_acc/steps/steps.h"
 #include "ops/convert.h"
+#include "ops/fourier.h"
 #include "ops/gather.h"
 #include "ops/movement.h"
 #include "ops/normalize.h"
@@ -67,6 +68,7 @@ constexpr Way kWays[] = {
     step_way<Softmax>(kUsualTypes, check_softmax, make_softmax_step),
     step_way<Normalize>("float32", check_normalize, make_normalize_step),
     step_way<Recurrent>("float32", check_recurrent, make_recurrent_step),
+    step_way<Fourier>("float32, of a power of two", check_fourier, make_fourier_step),
     movement_way<Reshape>(),
     movement_way<Transpose>(),
     movement_way<Slice>(),

@@ -6,6 +6,7 @@
 #include "ops/binary.h"
 #include "ops/movement.h"
 #include "ops/pool.h"
+#include "ops/softmax.h"
 #include "ops/unary.h"
 #include "tests/backends/cpu_acc/harness.h"
 #include "tests/support/random_layers.h"
@@ -263,6 +264,21 @@ TEST(CpuAccFusion, FusedLayersHandOverWideValues) {
     return expands ? x : add_conv(c, form, x, same(1), 6);
   });
   EXPECT_THAT(used, IsSupersetOf({ContainsRegex("gemm i.* > depthwise"), ContainsRegex("depthwise > gemm i")}));
+}
+
+TEST(CpuAccFusion, AttentionNeverHoldsAllItsScores) {
+  const auto used = check_random_graphs(12, [](Case& c) {
+    const int64_t heads = c.between(5, 7), queries = c.between(100, 130), depth = c.between(2, 9);
+    const int64_t keys = c.chance(70) ? c.between(150, 170) : c.between(1, 40);
+    const auto input = [&](const Shape& shape) { return c.input({DataType::Float32, shape}); };
+    const int64_t shared = c.one_of({heads, int64_t{1}});
+    const TensorId query = input({heads, queries, depth});
+    const TensorId scores = c.add(MatMul{true}, {query, input({shared, keys, depth})});
+    const TensorId masked = c.add(Binary{BinaryKind::Add}, {scores, input({c.one_of({queries, int64_t{1}}), keys})});
+    const TensorId shares = c.add(Softmax{.axis = c.chance(80) ? 2 : 1, .beta = 0.7F}, {masked});
+    return c.add(MatMul{}, {shares, input({shared, keys, c.between(1, 20)})});
+  });
+  EXPECT_THAT(used, Contains("matmul f32 > matmul f32"));
 }
 
 TEST(CpuAccFusion, LayersWriteIntoAConcatenation) {

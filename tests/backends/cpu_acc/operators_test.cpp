@@ -6,6 +6,7 @@
 
 #include "ops/compose.h"
 #include "ops/convert.h"
+#include "ops/fourier.h"
 #include "ops/movement.h"
 #include "ops/normalize.h"
 #include "ops/pool.h"
@@ -139,6 +140,17 @@ TEST(CpuAccElementwise, EveryPairOfBytesRoundsExactly) {
     const Binary op{c.one_of({BinaryKind::Add, BinaryKind::Sub, BinaryKind::Mul})};
     return c.add(op, {all_values({256, 1}), all_values({256})}, any_type(c.one_of({0.05F, 1.0F, 3.0F})));
   });
+}
+
+TEST(CpuAccElementwise, AnOperandOfTheLastAxesStartsAgain) {
+  const auto used = check_random_graphs(30, [](Case& c) {
+    const DataType type = c.usual_type();
+    const Shape last{c.between(16, 40), c.between(16, 70)};
+    const TensorId x = c.input(c.covering(type).with_shape({c.between(1, 3), c.between(2, 9), last[0], last[1]}));
+    const TensorType y = c.covering(type).with_shape(c.chance() ? last : Shape{1, 1, last[0], last[1]});
+    return c.add(Binary{BinaryKind::Sub}, {x, c.chance() ? c.input(y) : c.constant(y)}, c.covering(type, 2));
+  });
+  EXPECT_THAT(used, ElementsAre("elementwise"));
 }
 
 TEST(CpuAccElementwise, AComputedOperandIsRepeatedOverNarrowPixels) {
@@ -281,6 +293,14 @@ TEST(CpuAccOperators, Recurrent) {
                         given(op.cell == Cell::Gru && c.chance(), {units})});
     return outputs[c.between(0, std::ssize(outputs) - 1)];
   });
+}
+
+TEST(CpuAccOperators, Fourier) {
+  const auto used = check_random_graphs(60, [](Case& c) {
+    const Shape shape{c.between(1, 24), int64_t{1} << c.between(0, 9), c.one_of({1, 1, 3}), c.between(1, 2)};
+    return c.add(Fourier{1, c.chance(), c.chance()}, {c.input({DataType::Float32, shape})});
+  });
+  EXPECT_THAT(used, ElementsAre("fourier"));
 }
 
 TEST(CpuAccOperators, AFewPlanesBecomePixels) {

@@ -18,6 +18,7 @@ const KernelTable& kernels() {
     add_conversions(table);
     add_finish_sums(table);
     add_reductions(table);
+    add_fourier(table);
     add_transpose(table);
     return table;
   }();

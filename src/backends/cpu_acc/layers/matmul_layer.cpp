@@ -36,16 +36,18 @@ Extent matrices_of(const Shape& shape) {
 
 class MatMulLayer final : public Layer {
  public:
-  MatMulLayer(StepBuilder& builder, const Node& node)
+  MatMulLayer(StepBuilder& builder, const Node& node, Placement placement)
       : transpose_b_(node.op.as<MatMul>()->transpose_b),
         b_type_(builder.graph.type(node.inputs[1])),
         gemm_(b_type_.element == DataType::Float32 ? builder.kernels.float_gemm : builder.kernels.wide_gemm),
-        a_(builder, node.inputs[0], matrices_of(builder.graph.shape(node.inputs[0])), nullptr, gemm_.a_type),
+        a_(builder, node.inputs[0], matrices_of(builder.graph.shape(node.inputs[0])), placement.upstream.get(),
+           gemm_.a_type),
         band_(builder, a_, {0, 1}, kBandRows, true),
         depth_{0, a_.extent.channels},
         packer_(builder.kernels, gemm_, {&depth_, 1}),
         b_(builder.operand(node.inputs[1])) {
     const TensorType& output = builder.graph.type(node.output());
+    upstream = std::move(placement.upstream);
     kernel = fmt::format("matmul {}", gemm_.name);
     extent = matrices_of(output.shape);
     element_size = bytes_of(output.element);
@@ -64,7 +66,10 @@ class MatMulLayer final : public Layer {
     }
   }
 
-  void start(const Worker& worker) const override { *worker.own<int64_t>(packed_number_) = -1; }
+  void start(const Worker& worker) const override {
+    Layer::start(worker);
+    *worker.own<int64_t>(packed_number_) = -1;
+  }
 
   void compute(const Worker& worker, const Region& region, const Target& target) const override {
     static constexpr int64_t kOneSegment[] = {0};
@@ -139,8 +144,8 @@ Refusal check_matmul(const Context& context, const Node& node) {
   return fmt::format("it multiplies {} by {} into {}", a, b, output.element);
 }
 
-std::unique_ptr<Layer> make_matmul_layer(StepBuilder& builder, const Node& node, Placement) {
-  return std::make_unique<MatMulLayer>(builder, node);
+std::unique_ptr<Layer> make_matmul_layer(StepBuilder& builder, const Node& node, Placement placement) {
+  return std::make_unique<MatMulLayer>(builder, node, std::move(placement));
 }
 
 }  // namespace edgewise::cpu_acc

@@ -21,6 +21,7 @@ void add_index_elementwise(KernelTable& table);
 void add_conversions(KernelTable& table);
 void add_finish_sums(KernelTable& table);
 void add_reductions(KernelTable& table);
+void add_fourier(KernelTable& table);
 void add_transpose(KernelTable& table);
 
 }  // namespace edgewise::cpu_acc::EDGEWISE_ISA

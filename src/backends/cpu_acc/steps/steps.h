@@ -24,6 +24,9 @@ Step make_normalize_step(StepBuilder& builder, NodeId id);
 Refusal check_recurrent(const Context& context, const Node& node);
 Step make_recurrent_step(StepBuilder& builder, NodeId id);
 
+Refusal check_fourier(const Context& context, const Node& node);
+Step make_fourier_step(StepBuilder& builder, NodeId id);
+
 /// Any operator that only moves elements.
 Step make_movement_step(StepBuilder& builder, NodeId id);
 /// A Concat along the channels, of which some inputs are already in their place in the output.
