@@ -1,5 +1,7 @@
 #include "base/cpu_features.h"
 
+#include <unistd.h>
+
 #if defined(__x86_64__)
 #include <cpuid.h>
 #elif defined(__aarch64__) || defined(__arm__)
@@ -26,6 +28,15 @@ CpuFeatures cpu_features() {
   cpu.neon = (getauxval(AT_HWCAP) & HWCAP_NEON) != 0;
 #endif
   return cpu;
+}
+
+int64_t second_level_cache_bytes() {
+#if defined(_SC_LEVEL2_CACHE_SIZE)
+  static const int64_t bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
+  return bytes;
+#else
+  return 0;
+#endif
 }
 
 }  // namespace edgewise

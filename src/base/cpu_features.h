@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 namespace edgewise {
 
 /// The instruction sets that both the CPU and the operating system support.
@@ -14,5 +16,7 @@ struct CpuFeatures {
 };
 
 CpuFeatures cpu_features();
+/// Of one core. Not positive where the system does not say.
+int64_t second_level_cache_bytes();
 
 }  // namespace edgewise

@@ -6,15 +6,19 @@
 #include "backends/cpu_acc/packing.h"
 #include "backends/cpu_acc/weight_facts.h"
 #include "base/checked.h"
+#include "base/cpu_features.h"
 
 namespace edgewise::cpu_acc {
 namespace {
 
 // Measured on Zen 3, with 32 KiB of first-level cache and 512 KiB of second.
 constexpr int64_t kNearBytes = 96 << 10;  ///< A band's inputs and sums, where the weights are at hand.
-constexpr int64_t kFarBytes = 200 << 10;  ///< Weights that stay at hand; otherwise, a band's inputs.
+constexpr int64_t kFarBytes = 200 << 10;  ///< Weights that stay at hand.
 constexpr int64_t kMostSumBytes = 96 << 10;
 constexpr int64_t kChannelGranule = 64;
+
+/// A band's inputs, where the weights are not at hand: each band reads them all again.
+int64_t far_band_bytes() { return std::clamp(second_level_cache_bytes() * 25 / 64, kFarBytes, 2 * kFarBytes); }
 
 class GemmLayer final : public LinearLayer {
  public:
@@ -107,7 +111,7 @@ class GemmLayer final : public LinearLayer {
     const int64_t input_bytes =
         input_.extent.channels * input_.working_size * linear.window[0].stride * linear.window[1].stride;
     const bool at_hand = linear.weights.size() * input_.working_size <= kFarBytes;
-    const int64_t fitting = at_hand ? kNearBytes / (input_bytes + extent.channels * 4) : kFarBytes / input_bytes;
+    const int64_t fitting = at_hand ? kNearBytes / (input_bytes + extent.channels * 4) : far_band_bytes() / input_bytes;
     const int64_t pixels = std::max(fitting / kPixelGranule, int64_t{2}) * kPixelGranule;
     return std::min(divide_up(pixels, extent.width), extent.height);
   }
