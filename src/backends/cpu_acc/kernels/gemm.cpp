@@ -208,6 +208,7 @@ void add_gemm(KernelTable& table) {
 #endif
 #if defined(EDGEWISE_HAS_BYTE_PRODUCTS)
   table.byte_gemm = kernel_of<Quads>("i8", data_type_of<ByteInput>(), Int8, 2 * Quads::kGroupGranule, Quads::arrange);
+  table.small_byte_gemm = {};  // That of the set which this one extends.
 #elif defined(EDGEWISE_HAS_SMALL_BYTE_PRODUCTS)
   table.small_byte_gemm = kernel_of<SmallQuads>("i8xi7", UInt8, Int8, 1, nullptr);
 #endif
