@@ -179,9 +179,12 @@ TEST(GpuAccKernels, MalisDotProducts) {
     traits.dot_products = true;
     traits.busy_items = is_sweep() ? 32 : 1;
   });
+  bool first = true;
   const auto used =
       check_on_gpu(10,
-                   [](Case& c) {
+                   [&](Case& c) {
+                     if (std::exchange(first, false))  // Large enough for the large tile, whatever the seed.
+                       return add_conv(c, Form::Int8, input_for(c, Form::Int8, {1, 12, 12, 5}), same(3), 8);
                      const Window window = is_sweep() && c.chance() ? same(1) : Window{any_axis(c), any_axis(c)};
                      return any_convolution(c, c.one_of({Form::Int8, Form::Mixed}), window, c.between(1, 9),
                                             c.between(5, 12), is_sweep() ? c.between(1, 2) : 1);
