@@ -19,11 +19,15 @@ die() {
 }
 
 # need_packages PACKAGE...: installs those of Debian's packages that are missing.
-need_packages() {
+need_packages() (
   if ! command -v dpkg-query >/dev/null; then
     echo "This is not Debian, so install the equivalents of these yourself: $*" >&2
     return
   fi
+  # apt-get fails beside another, so scripts that run side by side take turns.
+  mkdir -p "$cache"
+  exec 9>"$cache/packages.lock"
+  flock 9
   local package missing=() as_root=()
   for package; do
     dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed || missing+=("$package")
@@ -35,8 +39,9 @@ need_packages() {
   fi
   echo "Installing ${missing[*]}"
   "${as_root[@]}" apt-get update -qq
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
-}
+  # A service that a package starts must not inherit the lock.
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null 9>&-
+)
 
 # need_build_tools [PACKAGE...]: what the library and the executable are built with, and any others.
 need_build_tools() {
