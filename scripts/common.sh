@@ -18,6 +18,13 @@ die() {
   exit 1
 }
 
+# hold_lock FILE: waits for the lock, and holds it on descriptor 9 until the calling subshell ends.
+hold_lock() {
+  mkdir -p "$(dirname "$1")"
+  exec 9>"$1"
+  flock 9
+}
+
 # need_packages PACKAGE...: installs those of Debian's packages that are missing.
 need_packages() (
   if ! command -v dpkg-query >/dev/null; then
@@ -25,9 +32,7 @@ need_packages() (
     return
   fi
   # apt-get fails beside another, so scripts that run side by side take turns.
-  mkdir -p "$cache"
-  exec 9>"$cache/packages.lock"
-  flock 9
+  hold_lock "$cache/packages.lock"
   local package missing=() as_root=()
   for package; do
     dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed || missing+=("$package")
@@ -59,9 +64,7 @@ need_venv() (
   folder=$1
   shift
   wanted=$(echo "# $(python3 -VV) in $folder" && cat "$@")
-  mkdir -p "$(dirname "$folder")"
-  exec 9>"$folder.lock"
-  flock 9
+  hold_lock "$folder.lock"
   [[ -x $folder/bin/python && $(cat "$folder/contents" 2>/dev/null) == "$wanted" ]] && return
   echo "Installing Python packages in $folder"
   python3 -m venv --clear "$folder"
