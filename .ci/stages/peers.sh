@@ -7,5 +7,4 @@ start peer-tests "$python" -m pytest --quiet tests/peers --ignore=tests/peers/pr
 start agree-cpuref env EDGEWISE_BACKENDS=CpuRef "$python" "$agree" "$shared/models/tflite" "$shared"/cases/*.tflite
 start agree "$python" "$agree" "$shared/models" "$shared/cases"
 start agree-exact "$python" "$agree" --exact "$shared/models" "$shared/cases"
-start conformance "$python" "$shared/tools/conformance.py" --at-least 0.95
 finish

@@ -190,10 +190,12 @@ class Flattener {
     builder_.set_origins(node.origins);
     Ids outputs(state.begin(), state.end());
     for (size_t i = 0; i < stacks.size(); ++i) {
-      const auto& [axis, reverse, if_empty] = stacks[i];
+      const auto& [axis, reverse, if_empty, joins] = stacks[i];
       Ids parts;
-      for (const Ids& results : steps)
-        parts.push_back(unsqueeze(builder_, results[results.size() - stacks.size() + i], axis));
+      for (const Ids& results : steps) {
+        const TensorId result = results[results.size() - stacks.size() + i];
+        parts.push_back(joins ? reshape(builder_, result, {builder_.size(result)}) : unsqueeze(builder_, result, axis));
+      }
       if (reverse) std::ranges::reverse(parts);
       if (parts.empty())
         parts = {slice(builder_, unsqueeze(builder_, builder_.add_constant(Tensor(if_empty)), axis), axis, 0, 0)};

@@ -10,18 +10,24 @@ class Stack {
   explicit Stack(const Stacking& stacking) : stacking_(stacking), type_(stacking.if_empty) {}
 
   void push(const Tensor& value) {
-    if (count_ > 0 && (value.shape() != type_.shape || value.element() != type_.element)) {
+    const bool fits = value.element() == type_.element && (stacking_.joins || value.shape() == type_.shape);
+    if (count_ > 0 && !fits) {
       fail(ErrorKind::Runtime, "step {} gives {} where earlier steps gave {}", count_, value.type(), type_);
     }
     if (count_++ == 0) type_ = value.type();
-    require_supported(count_ * std::max<int64_t>(value.size(), 1) <= kMaxElements,
-                      "a loop's output exceeds {} elements", kMaxElements);
-    require_within(Limit::TensorBytes, count_ * static_cast<int64_t>(value.byte_size()),
+    elements_ += value.size();
+    require_supported(std::max(elements_, count_) <= kMaxElements, "a loop's output exceeds {} elements", kMaxElements);
+    require_within(Limit::TensorBytes, static_cast<int64_t>(bytes_.size() + value.byte_size()),
                    "a loop's output has too many bytes after {} steps", count_);
     bytes_.insert(bytes_.end(), value.data(), value.data() + value.byte_size());
   }
 
   void store(Tensor& output) const {
+    if (stacking_.joins) {
+      output.reset({type_.element, {elements_}});
+      std::ranges::copy(bytes_, output.data());
+      return;
+    }
     TensorType type{type_.element, type_.shape};
     const int axis = resolve_axis(stacking_.axis, type.rank() + 1);
     type.shape.insert(type.shape.begin() + axis, count_);
@@ -41,6 +47,7 @@ class Stack {
   TensorType type_;
   std::vector<std::byte> bytes_;
   int64_t count_ = 0;
+  int64_t elements_ = 0;
 };
 
 /// Where a body's operands lie.

@@ -11,6 +11,7 @@ struct Stacking {
   int64_t axis = 0;  ///< Of the stack. May count from the end.
   bool reverse = false;
   TensorType if_empty;  ///< Stands for a step's result if there is no step.
+  bool joins = false;   ///< Instead of stacking the results, join their elements into one vector. Shapes may differ.
 
   bool operator==(const Stacking&) const = default;
 };

@@ -9,11 +9,42 @@ const T& only(const std::vector<T>& values, std::string_view name, std::string_v
   return values.front();
 }
 
+/// An absent attribute is an empty list. One that holds another kind of value is not.
+template <typename T>
+std::vector<T> list_of(const Attribute* attribute, std::vector<T> Attribute::*list, std::string_view kind) {
+  if (attribute == nullptr) return {};
+  const size_t held = attribute->integers.size() + attribute->numbers.size() + attribute->texts.size();
+  require(held == (attribute->*list).size() && !attribute->tensor && !attribute->graph,
+          "the attribute '{}' should be a list of {}", attribute->name, kind);
+  return attribute->*list;
+}
+
 }  // namespace
 
 const Attribute* Attributes::find(std::string_view name) const {
   const auto found = std::ranges::find(attributes, name, &Attribute::name);
-  return found != attributes.end() ? &*found : nullptr;
+  if (found == attributes.end()) return nullptr;
+  found->was_read = true;
+  return &*found;
+}
+
+void Attributes::ignore(std::initializer_list<std::string_view> names) const {
+  for (const std::string_view name : names) find(name);
+}
+
+void Attributes::require_all_read() const {
+  for (const Attribute& attribute : attributes) {
+    // ONNX reserves names with two underscores for the annotations of tools.
+    if (attribute.was_read || attribute.name.starts_with("__")) continue;
+    require(std::ranges::count(attributes, attribute.name, &Attribute::name) == 1, "the attribute '{}' is given twice",
+            attribute.name);
+    fail(ErrorKind::Unsupported, "the attribute '{}' is not supported", attribute.name);
+  }
+}
+
+bool Attributes::has_only(std::initializer_list<std::string_view> names) const {
+  return std::ranges::all_of(attributes,
+                             [&](const Attribute& attribute) { return std::ranges::count(names, attribute.name) > 0; });
 }
 
 int64_t Attributes::integer(std::string_view name, std::optional<int64_t> fallback) const {
@@ -44,15 +75,15 @@ size_t Attributes::choice(std::string_view name, std::initializer_list<std::stri
 }
 
 std::vector<int64_t> Attributes::integers(std::string_view name) const {
-  return has(name) ? find(name)->integers : std::vector<int64_t>();
+  return list_of(find(name), &Attribute::integers, "integers");
 }
 
 std::vector<float> Attributes::numbers(std::string_view name) const {
-  return has(name) ? find(name)->numbers : std::vector<float>();
+  return list_of(find(name), &Attribute::numbers, "floats");
 }
 
 std::vector<std::string> Attributes::texts(std::string_view name) const {
-  return has(name) ? find(name)->texts : std::vector<std::string>();
+  return list_of(find(name), &Attribute::texts, "strings");
 }
 
 std::vector<int64_t> Attributes::lengths(std::string_view name, size_t length, int64_t least) const {

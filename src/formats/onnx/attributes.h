@@ -22,15 +22,25 @@ struct Attribute {
   std::vector<std::string> texts;
   std::optional<StoredTensor> tensor;
   std::shared_ptr<GraphProto> graph;
+  mutable bool was_read = false;
 };
 
 /// A node's attributes. A getter throws if its attribute holds something else, or is absent and has no fallback.
+///
+/// Asking for an attribute in any way marks it as read, so that `require_all_read` can refuse the others. An object is
+/// therefore for one thread at a time, and each lowering works on a copy.
 class Attributes {
  public:
   std::vector<Attribute> attributes;
 
   const Attribute* find(std::string_view name) const;
   bool has(std::string_view name) const { return find(name) != nullptr; }
+  /// Accepts attributes that cannot change the result. The caller says why.
+  void ignore(std::initializer_list<std::string_view> names) const;
+  /// Throws, naming an attribute that nothing has asked for: to go on without it could give a wrong answer.
+  void require_all_read() const;
+  /// Whether every attribute has one of these names. Marks none as read.
+  bool has_only(std::initializer_list<std::string_view> names) const;
 
   int64_t integer(std::string_view name, std::optional<int64_t> fallback = {}) const;
   bool flag(std::string_view name, bool fallback = false) const { return integer(name, fallback ? 1 : 0) != 0; }

@@ -55,7 +55,10 @@ Attributes bind_attributes(const NodeProto& node, const Call& call) {
   for (const Attribute& attribute : node.attributes) {
     const Attribute* value = attribute.reference.empty() ? &attribute : call.arguments.find(attribute.reference);
     if (value == nullptr && call.function != nullptr) value = call.function->defaults.find(attribute.reference);
-    if (value != nullptr) bound.attributes.emplace_back(*value).name = attribute.name;
+    if (value == nullptr) continue;
+    Attribute& copy = bound.attributes.emplace_back(*value);
+    copy.name = attribute.name;
+    copy.was_read = false;  // By a rewrite, or as an argument of the call.
   }
   return bound;
 }
@@ -169,13 +172,15 @@ class Converter {
     auto facts = std::make_shared<NodeFacts>(NodeFacts{bind_attributes(proto, scope.call), scope.call.opset});
     facts->serial = node_count_;
     facts->own_inputs = node.inputs.size();
+    facts->names = std::make_shared<OperandNames>(OperandNames{proto.inputs, proto.outputs});
     for (const TensorId id : node.inputs) facts->stored_codes.push_back(id == kNoTensor ? 0 : scope.target.codes[id]);
     Lower* lower = proto.lower != nullptr ? proto.lower : find_lowering(proto.op);
     if (lower != nullptr) {
       convert_attributes(scope, *facts, node);
       node.lower = [lower, facts](Lowering& lowering) { NodeLowering::run(*lower, *facts, lowering); };
     }
-    if (proto.op == "Constant" && facts->tensor && proto.outputs.size() == 1) {
+    if (proto.op == "Constant" && facts->tensor && facts->has_only({"value", "sparse_value"}) && proto.inputs.empty() &&
+        proto.outputs.size() == 1) {
       const std::string& name = proto.outputs.front();
       bind(scope, name, scope.target.add_constant(scope.call.prefix + name, *facts->tensor));
       return;

@@ -6,6 +6,15 @@
 namespace edgewise::onnx {
 namespace {
 
+/// The weights' spatial shape, which the attribute kernel_shape may only repeat.
+Shape kernel_of(const Attributes& attributes, Value weights) {
+  const Shape kernel = spatial_shape(weights);
+  const Integers stated = attributes.integers("kernel_shape");
+  require(stated.empty() || stated == kernel, "the kernel_shape {} is not that of the weights, {}", Dims{stated},
+          Dims{kernel});
+  return kernel;
+}
+
 /// From ONNX's [C, O / groups, window...] to a convolution's [O, C / groups, window...].
 Value swap_channels(Value weights, int64_t groups) {
   if (groups == 1) return weights.move_axis(0, 1);
@@ -59,7 +68,7 @@ Value tap_positions(const NodeLowering& node, const Window& window, const Shape&
 }  // namespace
 
 Value convolve(const Attributes& attributes, Value x, Value weights, Value bias, Conv conv) {
-  conv.window = as_planar(window_of(attributes, spatial_shape(weights), spatial_shape(x)));
+  conv.window = as_planar(window_of(attributes, kernel_of(attributes, weights), spatial_shape(x)));
   conv.groups = attributes.count("group", 1);
   const Value image = to_image(x);
   return from_image(image.apply(conv, {to_image(weights), bias}, is_float(x.element()) ? x.element() : DataType::Int32),
@@ -73,17 +82,38 @@ void lower_conv(NodeLowering& node) {
 void lower_conv_transpose(NodeLowering& node) {
   const Value x = node.input(0);
   const Value weights = node.input(1);
-  const TransposedConv conv{as_planar(transposed_window(node, spatial_shape(weights), spatial_shape(x))),
+  const TransposedConv conv{as_planar(transposed_window(node, kernel_of(node, weights), spatial_shape(x))),
                             node.count("group", 1)};
   node.set_output(from_image(
       to_image(x).apply(conv, {to_image(swap_channels(weights, conv.groups)), node.optional_input(2)}), x.rank()));
+}
+
+/// A depthwise convolution over the samples that the last call left and the new ones.
+void lower_causal_conv_with_state(NodeLowering& node) {
+  const Value x = node.input(0).with_rank(3, "the input");
+  const Value weights = node.input(1).with_rank(3, "the weights");
+  const WindowAxis taps{.size = weights.dimension(2), .dilation = node.count("dilation", 1)};
+  const bool is_gated = node.choice("activation", {"none", "silu", "swish"}) != 0;
+  require(taps.size > 0, "the weights {} have no taps", weights.type());
+  const Shape state_shape{x.dimension(0), x.dimension(1), taps.extent() - 1};
+  const Value past = node.has_input(3) ? node.input(3) : x.constant(0).broadcast(state_shape);
+  require(past.shape() == state_shape, "the state is {}, but should have the shape {}", past.type(), Dims{state_shape});
+
+  const Value samples = concat({past, x}, 2);
+  const Value bias = node.optional_input(2);
+  Value result = x;
+  if (x.size() > 0) {
+    result = from_image(to_image(samples).apply(Conv{{{}, taps}, x.dimension(1)}, {to_image(weights), bias}), 3);
+  }
+  node.set_outputs(
+      {is_gated ? result.unary(UnaryKind::Silu) : result, samples.slice(2, x.dimension(2), state_shape[2])});
 }
 
 /// Samples the image at every tap of every output pixel. A plain convolution along the taps does the rest.
 void lower_deform_conv(NodeLowering& node) {
   const Value x = node.input(0);
   const Value weights = node.input(1);
-  const Window window = window_of(node, spatial_shape(weights), spatial_shape(x));
+  const Window window = window_of(node, kernel_of(node, weights), spatial_shape(x));
   const Shape output = spatial_shape(node.input(2).with_rank(x.rank(), "the offsets"));
   const int64_t batch = x.dimension(0);
   const int64_t groups = node.count("offset_group", 1);

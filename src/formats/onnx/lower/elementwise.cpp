@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "formats/onnx/lower/lowerings.h"
+#include "ops/movement.h"
 
 namespace edgewise::onnx {
 namespace {
@@ -8,7 +9,9 @@ namespace {
 /// Before opset 7, a second operand could line up with an axis of the first, not only with its last.
 Value aligned(const NodeLowering& node, BinaryKind kind, Value first, Value second) {
   const bool is_slope = kind == BinaryKind::PRelu && second.rank() == 1 && first.rank() > 1;
-  if (node.opset >= 7 || (!node.has("axis") && !is_slope)) return second;
+  if (node.opset >= 7) return second;
+  node.ignore({"broadcast"});  // Without it the shapes are equal, and broadcasting does nothing.
+  if (!node.has("axis") && !is_slope) return second;
   Shape shape = second.shape();
   shape.resize(std::max(first.rank() - first.axis(node.integer("axis", 1)), second.rank()), 1);
   return second.reshape(shape);
@@ -21,6 +24,7 @@ Value combine_inputs(NodeLowering& node, BinaryKind kind) {
 }
 
 void set_cast_output(NodeLowering& node, DataType element) {
+  node.ignore({"saturate", "round_mode"});  // They apply only to float8 results, which are refused.
   node.set_raw_output(0, node.raw(0).element() == element ? node.raw(0) : node.input(0).cast(element));
 }
 
@@ -41,11 +45,30 @@ Unary with_default_parameters(UnaryKind kind) {
   return {kind};
 }
 
+UnaryKind gelu_kind(const NodeLowering& node) {
+  return node.choice("approximate", {"none", "tanh"}) == 0 ? UnaryKind::Gelu : UnaryKind::GeluTanh;
+}
+
+Value swish(const NodeLowering& node, Value x) {
+  const float alpha = node.number("alpha", 1);
+  return alpha == 1 ? x.unary(UnaryKind::Silu) : x * (x * alpha).unary(UnaryKind::Sigmoid);
+}
+
+/// The second input times the activated first, without broadcasting.
+void set_gated_output(NodeLowering& node, Value gate) {
+  const Value linear = node.input(1);
+  require(gate.shape() == linear.shape(), "the gate {} and the values {} differ in shape", gate.type(), linear.type());
+  node.set_output(gate * linear);
+}
+
 }  // namespace
 
 void lower_unary(NodeLowering& node, UnaryKind kind) {
-  const Unary defaults = with_default_parameters(kind);
-  node.set_output(node.input(0).unary(kind, node.number("alpha", defaults.alpha), node.number("beta", defaults.beta)));
+  // A function has only the parameters for which it has a default.
+  Unary op = with_default_parameters(kind);
+  if (op.alpha != 0) op.alpha = node.number("alpha", op.alpha);
+  if (op.beta != 0) op.beta = node.number("beta", op.beta);
+  node.set_output(node.input(0).unary(kind, op.alpha, op.beta));
 }
 
 void lower_binary(NodeLowering& node, BinaryKind kind) {
@@ -64,7 +87,12 @@ void lower_mod(NodeLowering& node) {
 }
 
 void lower_bit_shift(NodeLowering& node) {
-  lower_binary(node, node.choice("direction", {"LEFT", "RIGHT"}) == 0 ? BinaryKind::ShiftLeft : BinaryKind::ShiftRight);
+  require(node.has("direction"), "the attribute 'direction' is missing");
+  const BinaryKind kind =
+      node.choice("direction", {"LEFT", "RIGHT"}) == 0 ? BinaryKind::ShiftLeft : BinaryKind::ShiftRight;
+  const Value amounts = node.input(1);
+  // A negative amount shifts every bit out.
+  node.set_output(node.input(0).binary(kind, (amounts < 0).select(amounts.constant(64), amounts)));
 }
 
 void lower_pow(NodeLowering& node) {
@@ -80,7 +108,32 @@ void lower_where(NodeLowering& node) { node.set_output(node.input(0).select(node
 void lower_cast(NodeLowering& node) { set_cast_output(node, data_type(node.integer("to"))); }
 
 void lower_cast_like(NodeLowering& node) {
-  set_cast_output(node, node.stored_code(1) != 0 ? data_type(node.stored_code(1)) : node.raw(1).element());
+  const DataType like = node.raw(1).element();
+  set_cast_output(node, node.stored_code(1) != 0 ? data_type(node.stored_code(1)) : like);
+}
+
+void lower_bit_cast(NodeLowering& node) {
+  const Value x = node.raw(0).with_quantization({});
+  const DataType element = data_type(node.integer("to"));
+  require(size_of(element) == size_of(x.element()), "{} and {} differ in width", x.element(), element);
+  node.set_raw_output(0, x.apply(Reshape{x.shape()}, {}, element));
+}
+
+/// Elu is expm1 below zero. Above it, expm1(x) is -expm1(-x) * exp(x), in which nothing cancels either.
+void lower_expm1(NodeLowering& node) {
+  const Value x = node.input(0);
+  const Value below = x.unary(UnaryKind::Abs).unary(UnaryKind::Negate).unary(UnaryKind::Elu, 1);
+  const Value above = below.unary(UnaryKind::Negate) * x.unary(UnaryKind::Exp);
+  node.set_output((x < 0).select(below, x.equals(0).select(x, above)));
+}
+
+/// log(1 + x), corrected by the share of x that survives the addition: Goldberg, "What Every Computer Scientist Should
+/// Know About Floating-Point Arithmetic", theorem 4.
+void lower_log1p(NodeLowering& node) {
+  const Value x = node.input(0);
+  const Value sum = x + 1;
+  const Value is_own_result = sum.equals(1).binary(BinaryKind::Or, sum.equals(INFINITY));
+  node.set_output(is_own_result.select(x, sum.unary(UnaryKind::Log) * (x / (sum - 1))));
 }
 
 void lower_is_inf(NodeLowering& node) {
@@ -104,9 +157,9 @@ void lower_relu(NodeLowering& node) {
   node.set_output(clip(x, x.constant(0), {}));
 }
 
-void lower_gelu(NodeLowering& node) {
-  lower_unary(node, node.choice("approximate", {"none", "tanh"}) == 0 ? UnaryKind::Gelu : UnaryKind::GeluTanh);
-}
+void lower_gelu(NodeLowering& node) { lower_unary(node, gelu_kind(node)); }
+
+void lower_geglu(NodeLowering& node) { set_gated_output(node, node.input(0).unary(gelu_kind(node))); }
 
 void lower_celu(NodeLowering& node) {
   const double alpha = node.number("alpha", 1);
@@ -118,11 +171,9 @@ void lower_selu(NodeLowering& node) {
                   node.number("gamma", 1.05070102F));
 }
 
-void lower_swish(NodeLowering& node) {
-  const Value x = node.input(0);
-  const float alpha = node.number("alpha", 1);
-  node.set_output(alpha == 1 ? x.unary(UnaryKind::Silu) : x * (x * alpha).unary(UnaryKind::Sigmoid));
-}
+void lower_swish(NodeLowering& node) { node.set_output(swish(node, node.input(0))); }
+
+void lower_swiglu(NodeLowering& node) { set_gated_output(node, swish(node, node.input(0))); }
 
 void lower_mish(NodeLowering& node) {
   const Value x = node.input(0);

@@ -19,9 +19,8 @@ void lower_fused_conv(NodeLowering& node) {
 }
 
 void lower_fused_gemm(NodeLowering& node) {
-  const Value bias = node.has_input(2) ? node.input(2).scaled(node.number("beta", 1)) : Value();
-  node.set_output(activate(node, gemm(node, node.input(0), node.input(1), bias), node.numbers("activation_alpha"),
-                           node.numbers("activation_beta")));
+  node.set_output(activate(node, gemm(node, node.input(0), node.input(1), gemm_bias(node)),
+                           node.numbers("activation_alpha"), node.numbers("activation_beta")));
 }
 
 void lower_fused_matmul(NodeLowering& node) {
@@ -47,6 +46,7 @@ void lower_skip_normalization(NodeLowering& node, bool subtract_mean) {
   const Value sum = node.input(0).plus_optional(node.optional_input(subtract_mean ? 4 : 3)) + node.input(1);
   const Normalize op{{sum.axis(-1)}, node.number("epsilon", 1e-12F), subtract_mean};
   node.set_output(sum.apply(op, {node.input(2), subtract_mean ? node.optional_input(3) : Value()}));
+  set_statistics(node, sum, op, 1, 2);
   node.set_output(3, sum);
 }
 

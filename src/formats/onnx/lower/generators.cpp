@@ -64,16 +64,19 @@ void lower_constant(NodeLowering& node) {
   if (node.has("value_ints")) return node.set_output(node.int64_vector(node.integers("value_ints")));
   if (node.has("value_float")) return node.set_output(floats("value_float").reshape({}));
   if (node.has("value_floats")) return node.set_output(floats("value_floats"));
-  require_supported(node.tensor.has_value(), "only numeric constants are supported");
+  require_supported(node.tensor && (node.has("value") || node.has("sparse_value")),
+                    "only numeric constants are supported");
   node.set_output(tensor_attribute(node));
 }
 
 void lower_constant_of_shape(NodeLowering& node) {
+  require(!node.has("value") || node.tensor, "the attribute 'value' should be a tensor");
   const Value value = node.tensor ? tensor_attribute(node).reshape({}) : node.scalar(0, DataType::Float32);
   node.set_output(value.broadcast(node.input_integers(0)));
 }
 
 void lower_range(NodeLowering& node) {
+  node.ignore({"stash_type"});  // Float16 is computed in float32 in any case.
   const int64_t length = range_length(node);
   const Value start = node.input(0).reshape({});
   node.set_output(node.iota(length, start.element()) * node.input(2).reshape({}) + start);

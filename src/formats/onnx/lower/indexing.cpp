@@ -9,9 +9,38 @@
 namespace edgewise::onnx {
 namespace {
 
-/// The enumerators are in this order.
-ScatterKind scatter_kind(const NodeLowering& node) {
-  return static_cast<ScatterKind>(node.choice("reduction", {"none", "add", "mul", "min", "max"}));
+/// Sets the output of ScatterElements or ScatterNd, whose kind is filled in from the attribute "reduction".
+template <typename Scatter>
+void scatter(NodeLowering& node, Scatter op) {
+  using enum ScatterKind;
+  constexpr ScatterKind kKinds[] = {Replace, Add, Mul, Min, Max, Add};
+  constexpr size_t kMean = 5;
+  const size_t reduction = node.choice("reduction", {"none", "add", "mul", "min", "max", "mean"});
+  op.kind = kKinds[reduction];
+  const Value data = node.input(0);
+  const Value indices = node.input(1);
+  const Value updates = node.input(2);
+  if (reduction != kMean) return node.set_output(data.apply(op, {indices, updates}));
+
+  require(data.element() != DataType::Bool, "bool values have no mean");
+  const bool is_real = is_float(data.element());
+  const DataType wide = is_real                              ? DataType::Float64
+                        : data.element() == DataType::UInt64 ? DataType::UInt64
+                                                             : DataType::Int64;
+  const Value one = node.scalar(1, wide);
+  const auto total = [&](Value first, Value rest) { return first.apply(op, {indices, rest}); };
+  const Value counts = total(one.broadcast(data.shape()), one.broadcast(updates.shape()));
+  const Value first = data.cast(wide);
+  const Value rest = updates.cast(wide);
+  if (is_real) return node.set_output((total(first, rest) / counts).cast(data.element()));
+
+  // The sum of 64-bit integers can overflow where their mean cannot, so high and low halves are summed apart.
+  constexpr double kHalf = 0x1p32;
+  const auto half_sum = [&](BinaryKind part) { return total(first.binary(part, kHalf), rest.binary(part, kHalf)); };
+  const Value high = half_sum(BinaryKind::FloorDiv);
+  const Value low = high.binary(BinaryKind::FloorMod, counts) * kHalf + half_sum(BinaryKind::FloorMod);
+  const Value mean = high.binary(BinaryKind::FloorDiv, counts) * kHalf + low.binary(BinaryKind::FloorDiv, counts);
+  node.set_output(mean.cast(data.element()));
 }
 
 /// For an operator with an optional axis, which otherwise works on the flattened input. Its outputs are dynamic, so no
@@ -40,13 +69,10 @@ void lower_gather_nd(NodeLowering& node) {
 }
 
 void lower_scatter_elements(NodeLowering& node) {
-  const Value x = node.input(0);
-  node.set_output(x.apply(ScatterElements{x.axis(node.integer("axis", 0)), scatter_kind(node)}, node.inputs_from(1)));
+  scatter(node, ScatterElements{node.raw(0).axis(node.integer("axis", 0))});
 }
 
-void lower_scatter_nd(NodeLowering& node) {
-  node.set_output(node.input(0).apply(ScatterNd{scatter_kind(node)}, node.inputs_from(1)));
-}
+void lower_scatter_nd(NodeLowering& node) { scatter(node, ScatterNd{}); }
 
 void lower_tensor_scatter(NodeLowering& node) {
   const Value cache = node.input(0);
@@ -88,6 +114,7 @@ void lower_trilu(NodeLowering& node) {
 
 void lower_top_k(NodeLowering& node) {
   const Value x = node.input(0);
+  node.ignore({"sorted"});  // Without it any order will do, and ours is always sorted.
   const int64_t count = node.has("k") ? node.integer("k") : node.input_integer(1);
   node.set_outputs(x.apply_many(TopK{x.axis(node.integer("axis", -1)), count, node.flag("largest", true)}));
 }

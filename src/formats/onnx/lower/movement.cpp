@@ -32,12 +32,15 @@ Value crop_and_pad(Value x, Pad pad, Value filling) {
     int64_t& before = pad.before[axis];
     int64_t& after = pad.after[axis];
     const int64_t length = x.dimension(axis);
-    require(before >= -length && after >= -length, "the padding {} and {} removes more than an axis of length {}",
-            before, after, length);
-    const int64_t start = std::max<int64_t>(-before, 0);
-    x = x.slice(axis, start, length - start + std::min<int64_t>(after, 0));
-    before = std::max<int64_t>(before, 0);
-    after = std::max<int64_t>(after, 0);
+    const int64_t total = checked_add(checked_add(length, before), after);
+    // A constant can fill an axis of which nothing is left.
+    require(total >= 0 && (pad.mode == PadMode::Constant || (before >= -length && after >= -length)),
+            "the padding {} and {} removes more than an axis of length {}", before, after, length);
+    const int64_t start = -std::clamp<int64_t>(before, -length, 0);
+    const int64_t kept = std::max<int64_t>(length - start + std::min<int64_t>(after, 0), 0);
+    x = x.slice(axis, kept > 0 ? start : 0, kept);
+    before = std::clamp<int64_t>(before, 0, total);
+    after = total - kept - before;
     pads = pads || before > 0 || after > 0;
   }
   const bool needs_filling = pad.mode == PadMode::Constant && filling && filling.size() > 0 && filling.scalar() != 0;
@@ -46,9 +49,15 @@ Value crop_and_pad(Value x, Pad pad, Value filling) {
 
 }  // namespace
 
-void lower_identity(NodeLowering& node) { node.set_raw_output(0, {node.lowering(), node.lowering().input(0)}); }
+void lower_identity(NodeLowering& node) {
+  require(node.has_input(0), "input 0 is missing");
+  node.set_raw_output(0, node.raw(0));
+}
 
 void lower_dropout(NodeLowering& node) {
+  // These matter only in training, which before opset 12 no runtime does, whatever is_test says.
+  node.ignore({"ratio", "seed", "is_test"});
+  node.ignore_input(1);
   require_supported(node.input_integer(2, 0) == 0 || node.input_number(1, 0.5) == 0, "training mode is not supported");
   lower_identity(node);
   const DataType mask = node.opset < 10 ? node.raw(0).element() : DataType::Bool;
@@ -58,10 +67,11 @@ void lower_dropout(NodeLowering& node) {
 void lower_reshape(NodeLowering& node) {
   const Value x = node.data(0);
   const Integers given = node.list("shape", 1);
+  const bool allows_zero = node.flag("allowzero");
   Shape shape = given;
   int64_t* free = nullptr;
   for (int axis = 0; axis < std::ssize(shape); ++axis) {
-    if (shape[axis] == 0 && !node.flag("allowzero")) shape[axis] = x.dimension(axis);
+    if (shape[axis] == 0 && !allows_zero) shape[axis] = x.dimension(axis);
     if (shape[axis] == -1 && free == nullptr) *(free = &shape[axis]) = 1;
     require(shape[axis] >= 0, "{} is no shape", Dims{given});
   }
@@ -128,6 +138,8 @@ void lower_split(NodeLowering& node) {
   const Value x = node.data(0);
   const int64_t axis = node.integer("axis", 0);
   const auto count = static_cast<int64_t>(node.output_count());
+  require(node.integer("num_outputs", count) == count, "num_outputs is {}, but there are {} outputs",
+          node.integer("num_outputs", count), count);
   Integers lengths = node.list("split", 1);
   if (lengths.empty()) {
     for (int64_t left = x.dimension(axis); std::ssize(lengths) < count; left -= lengths.back()) {
@@ -204,7 +216,9 @@ void lower_space_to_depth(NodeLowering& node) {
   const Shape s = x.shape();
   const int64_t block = node.count("blocksize");
   require(s[1] % block == 0 && s[2] % block == 0, "{} x {} pixels do not divide into blocks of {}", s[1], s[2], block);
-  const Value blocks = x.reshape({s[0], s[1] / block, block, s[2] / block, block, s[3]}).transpose({0, 1, 3, 2, 4, 5});
+  const Value tiles = x.reshape({s[0], s[1] / block, block, s[2] / block, block, s[3]});
+  const Value blocks = node.choice("mode", {"DCR", "CRD"}) == 0 ? tiles.transpose({0, 1, 3, 2, 4, 5})
+                                                                : tiles.transpose({0, 1, 3, 5, 2, 4});
   node.set_output(blocks.reshape({s[0], s[1] / block, s[2] / block, block * block * s[3]}).channels_first());
 }
 

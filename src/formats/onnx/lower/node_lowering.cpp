@@ -18,7 +18,27 @@ TensorId before_narrowing(const Graph& graph, TensorId id) {
 
 void NodeLowering::run(Lower& lower, const NodeFacts& facts, Lowering& lowering) {
   NodeLowering node(facts, lowering);
+  if (facts.opset < 6) node.ignore({"consumed_inputs"});  // A hint about reusing memory.
   lower(node);
+  node.require_all_understood();
+}
+
+TensorId NodeLowering::read(size_t index) const {
+  if (index < own_inputs) inputs_read_[index] = true;
+  return lowering_.optional_input(index);
+}
+
+void NodeLowering::require_all_understood() const {
+  require_all_read();
+  for (size_t i = 0; i < own_inputs; ++i) {
+    require_supported(inputs_read_[i] || !lowering_.has_input(i), "input {}, '{}', is not supported", i,
+                      names->inputs[i]);
+  }
+  if (lowering_.call()) return;  // The nested graph gives the outputs.
+  for (size_t i = 0; i < output_count(); ++i) {
+    require_supported(!has_output(i) || lowering_.outputs()[i] != kNoTensor, "output {}, '{}', is not supported", i,
+                      names->outputs[i]);
+  }
 }
 
 std::vector<Value> NodeLowering::inputs_from(size_t first) {
@@ -28,6 +48,7 @@ std::vector<Value> NodeLowering::inputs_from(size_t first) {
 }
 
 Value NodeLowering::data(size_t index) {
+  read(index);
   const Value value(lowering_, lowering_.input(index));
   if (value.type().quantization.per_axis()) return value.with_quantization({});
   if (value.element() != DataType::Float16) return value;

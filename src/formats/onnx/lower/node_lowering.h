@@ -18,6 +18,11 @@ struct NestedGraph {
   std::vector<TensorType> outputs;  ///< As the file claims them to be.
 };
 
+struct OperandNames {
+  Names inputs;
+  Names outputs;
+};
+
 /// What is known about a node before any shape is.
 struct NodeFacts : Attributes {
   int64_t opset = 0;                            ///< Of the default domain.
@@ -26,6 +31,7 @@ struct NodeFacts : Attributes {
   std::vector<int64_t> stored_codes;            ///< Per own input, the file's element type if it is a stored tensor.
   std::optional<StoredTensor::Decoded> tensor;  ///< No operator has more than one tensor attribute.
   std::map<std::string, NestedGraph, std::less<>> graphs;
+  std::shared_ptr<const OperandNames> names;  ///< For messages.
 };
 
 /// What a lowering function sees: its node's attributes, inputs and outputs.
@@ -33,13 +39,19 @@ struct NodeFacts : Attributes {
 /// Two conventions are kept here, so that the functions need not know them. Float16 is computed in float32: inputs are
 /// widened, results are narrowed, and the next node reads past the narrowing. And the quantisation that QuantizeLinear
 /// leaves on its result is hidden, since ONNX's integer tensors have none.
+///
+/// The node is refused if it has an attribute or an input that its function never asks about, or an output that the
+/// function does not set. That is how a newer opset's additions are told from what is known. So a function asks on
+/// every path, and names what cannot matter with `ignore` or `ignore_input`.
 class NodeLowering : public NodeFacts {
  public:
   static void run(Lower& lower, const NodeFacts& facts, Lowering& lowering);
 
   Lowering& lowering() const { return lowering_; }
 
-  bool has_input(size_t index) const { return lowering_.has_input(index); }
+  bool has_input(size_t index) const { return read(index) != kNoTensor; }
+  /// Accepts an input that cannot change the result. The caller says why.
+  void ignore_input(size_t index) const { read(index); }
   /// Throws if the input is absent.
   Value input(size_t index) { return data(index).with_quantization({}); }
   Value optional_input(size_t index) { return has_input(index) ? input(index) : Value(); }
@@ -49,7 +61,7 @@ class NodeLowering : public NodeFacts {
   /// 0 unless the input is a stored tensor.
   int64_t stored_code(size_t index) const { return index < own_inputs ? stored_codes[index] : 0; }
   /// Exactly as its writer left it. May be absent.
-  Value raw(size_t index) const { return {lowering_, lowering_.optional_input(index)}; }
+  Value raw(size_t index) const { return {lowering_, read(index)}; }
 
   // The values of inputs that are parameters. Reading one that is computed at run time splits the plan.
   Integers input_integers(size_t index) const;
@@ -77,9 +89,15 @@ class NodeLowering : public NodeFacts {
   void set_raw_output(size_t index, Value value) { lowering_.set_output(index, value.id()); }
 
  private:
-  NodeLowering(const NodeFacts& facts, Lowering& lowering) : NodeFacts(facts), lowering_(lowering) {}
+  NodeLowering(const NodeFacts& facts, Lowering& lowering)
+      : NodeFacts(facts), lowering_(lowering), inputs_read_(facts.own_inputs) {}
+
+  /// The input, or kNoTensor. Marks it as read.
+  TensorId read(size_t index) const;
+  void require_all_understood() const;
 
   Lowering& lowering_;
+  mutable std::vector<bool> inputs_read_;
 };
 
 }  // namespace edgewise::onnx

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "formats/onnx/lower/lowerings.h"
 #include "ops/normalize.h"
 #include "ops/pool.h"
@@ -14,21 +16,50 @@ Value normalize(Value x, const Integers& axes, float epsilon, Value scale, Value
 
 /// The mean and the variance, with the axes kept.
 std::pair<Value, Value> moments(Value x, const Integers& axes) {
-  const Value mean = x.reduce(ReduceKind::Mean, axes);
+  // The second step makes the mean of equal values exact.
+  const Value estimate = x.reduce(ReduceKind::Mean, axes);
+  const Value mean = estimate + (x - estimate).reduce(ReduceKind::Mean, axes);
   return {mean, (x - mean).unary(UnaryKind::Square).reduce(ReduceKind::Mean, axes)};
 }
 
-/// Scale and bias are inputs 1 and 2. Returns the axes.
-Integers normalize_layer(NodeLowering& node, bool subtract_mean) {
+/// Scale and bias are inputs 1 and 2. The mean, if it is subtracted, and the inverse deviation are optional outputs.
+void normalize_layer(NodeLowering& node, bool subtract_mean) {
   const Value x = node.input(0);
-  Integers axes = x.axes_from(x.axis(node.integer("axis", -1)));
+  const Integers axes = x.axes_from(x.axis(node.integer("axis", -1)));
   node.set_output(normalize(x, axes, epsilon_of(node), node.input(1), node.optional_input(2), subtract_mean));
-  return axes;
+  // Statistics are computed in float32 at least, so their type matters only where they are outputs.
+  const int64_t stash_type = node.integer("stash_type", 1);
+  require_supported(!(node.has_output(1) || node.has_output(2)) || data_type(stash_type) == DataType::Float32,
+                    "the stash_type {} is not supported", stash_type);
+  const Normalize op{resolve_axes(axes, x.rank()), epsilon_of(node), subtract_mean};
+  set_statistics(node, x, op, subtract_mean ? std::optional<size_t>(1) : std::nullopt, subtract_mean ? 2 : 1);
+}
+
+/// Whether x * factor - offset is as good as (x - mean) * factor, where offset is mean * factor. The first form rounds
+/// to the offset's last digit, which must be small beside normalised values.
+bool is_small_offset(Value offset) {
+  constexpr double kMostDeviations = 64;
+  return offset.is_constant() &&
+         std::ranges::all_of(offset.numbers(), [](double value) { return std::abs(value) <= kMostDeviations; });
 }
 
 }  // namespace
 
+void set_statistics(NodeLowering& node, Value x, const Normalize& op, std::optional<size_t> mean_output,
+                    size_t inverse_deviation_output) {
+  if (!node.has_output(inverse_deviation_output) && !(mean_output && node.has_output(*mean_output))) return;
+  const Integers axes(op.axes.begin(), op.axes.end());
+  const auto [mean, variance] = moments(x, axes);
+  const Value spread = op.subtract_mean ? variance : x.unary(UnaryKind::Square).reduce(ReduceKind::Mean, axes);
+  if (mean_output) node.set_raw_output(*mean_output, mean.cast(DataType::Float32));
+  node.set_raw_output(inverse_deviation_output, (spread + op.epsilon).unary(UnaryKind::Rsqrt).cast(DataType::Float32));
+}
+
 void lower_batch_normalization(NodeLowering& node) {
+  // Before opset 14 it is further outputs that ask for training, and those are refused. The parameters' shapes show
+  // what `spatial` says.
+  node.ignore({"is_test", "spatial"});
+  const float momentum = node.number("momentum", 0.9F);
   const Value x = node.input(0);
   const auto parameter = [&](size_t index) { return node.input(index).cast(x.element()); };
   Value mean = parameter(3);
@@ -39,7 +70,6 @@ void lower_batch_normalization(NodeLowering& node) {
     const auto [batch_mean, batch_variance] = moments(x, axes);
     mean = batch_mean.flatten();
     variance = batch_variance.flatten();
-    const float momentum = node.number("momentum", 0.9F);
     node.set_raw_output(1, (parameter(3) * momentum + mean * (1 - momentum)).cast(node.raw(3).element()));
     node.set_raw_output(2, (parameter(4) * momentum + variance * (1 - momentum)).cast(node.raw(4).element()));
   }
@@ -48,7 +78,9 @@ void lower_batch_normalization(NodeLowering& node) {
     return values.rank() == 1 && x.rank() > 2 ? values.along(1, x.rank()) : values;
   };
   const Value factor = parameter(1) / (variance + epsilon_of(node)).unary(UnaryKind::Sqrt);
-  node.set_output(x * spread(factor) + spread(parameter(2) - mean * factor));
+  const Value offset = mean * factor;
+  node.set_output(is_small_offset(offset) ? x * spread(factor) + spread(parameter(2) - offset)
+                                          : (x - spread(mean)) * spread(factor) + spread(parameter(2)));
 }
 
 void lower_instance_normalization(NodeLowering& node) {
@@ -59,6 +91,7 @@ void lower_instance_normalization(NodeLowering& node) {
 
 void lower_group_normalization(NodeLowering& node) {
   const Value x = node.input(0);
+  node.ignore({"stash_type"});  // Statistics are computed in float32 at least.
   const int64_t groups = node.count("num_groups");
   const int64_t channels = x.dimension(1);
   require(channels % groups == 0, "{} channels cannot form {} groups", channels, groups);
@@ -69,20 +102,15 @@ void lower_group_normalization(NodeLowering& node) {
       normalize(input, {2, 3}, epsilon_of(node), grouped(node.input(1)), grouped(node.input(2))).reshape(x.shape()));
 }
 
-void lower_layer_normalization(NodeLowering& node) {
-  const Integers axes = normalize_layer(node, true);
-  if (node.output_count() == 1) return;
-  const auto [mean, variance] = moments(node.input(0), axes);
-  node.set_raw_output(1, mean.cast(DataType::Float32));
-  node.set_raw_output(2, (variance + epsilon_of(node)).unary(UnaryKind::Rsqrt).cast(DataType::Float32));
-}
+void lower_layer_normalization(NodeLowering& node) { normalize_layer(node, true); }
 
 void lower_rms_normalization(NodeLowering& node) { normalize_layer(node, false); }
 
 void lower_mean_variance_normalization(NodeLowering& node) {
   const Value x = node.input(0);
-  const auto [mean, variance] = moments(x, node.has("axes") ? node.integers("axes") : Integers{0, 2, 3});
-  node.set_output((x - mean) / (variance.unary(UnaryKind::Sqrt) + 1e-9));
+  const Integers axes = node.has("axes") ? node.integers("axes") : Integers{0, 2, 3};
+  const auto [mean, variance] = moments(x, axes.empty() ? x.axes_from(0) : axes);
+  node.set_output((x - mean) / (variance.unary(UnaryKind::Sqrt) + node.number("epsilon", 1e-9F)));
 }
 
 void lower_lp_normalization(NodeLowering& node) {

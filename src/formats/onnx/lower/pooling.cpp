@@ -8,15 +8,23 @@
 namespace edgewise::onnx {
 namespace {
 
-/// Pads further where ceil_mode adds a window. It adds none that would begin after the input.
+/// Pads further where the last window reaches past the padding that the node gives. With ceil_mode that is any window
+/// which begins before the input ends. In either mode, as in ONNX Runtime, it is also a single window that is longer
+/// than the input by less than a stride.
 Window pool_window(const Attributes& attributes, const Shape& input) {
   Window window = window_of(attributes, attributes.integers("kernel_shape"), input);
-  for (size_t i = 0; attributes.flag("ceil_mode") && i < window.size(); ++i) {
+  const bool rounds_up = attributes.flag("ceil_mode");
+  for (size_t i = 0; i < window.size(); ++i) {
     WindowAxis& axis = window[i];
     const int64_t end = input[i] + axis.pad_before;
-    int64_t last_start = round_up(std::max<int64_t>(end + axis.pad_after - axis.extent(), 0), axis.stride);
-    if (last_start >= end && last_start > 0) last_start -= axis.stride;
-    axis.pad_after = std::max<int64_t>(last_start + axis.extent() - end, 0);
+    const int64_t room = end + axis.pad_after - axis.extent();
+    if (room < 0) {
+      if (input[i] > 0 && -room < axis.stride) axis.pad_after -= room;
+    } else if (rounds_up) {
+      int64_t last_start = round_up(room, axis.stride);
+      if (last_start >= end && last_start > 0) last_start -= axis.stride;
+      axis.pad_after = std::max<int64_t>(last_start + axis.extent() - end, 0);
+    }
   }
   return window;
 }
@@ -88,7 +96,14 @@ Value average_pool(const Attributes& attributes, Value x) {
   const Window window = pool_window(attributes, input);
   Window counted = window_of(attributes, attributes.integers("kernel_shape"), input);
   const auto is_padded = [](const WindowAxis& axis) { return axis.pad_before + axis.pad_after > 0; };
-  if (!attributes.flag("count_include_pad") || std::ranges::none_of(counted, is_padded)) counted.clear();
+  const bool counts_padding = attributes.flag("count_include_pad");
+  for (size_t i = 0; counts_padding && i < window.size(); ++i) {
+    // PyTorch settles that taps past the padding do not count, but it has no dilated average.
+    require_supported(window[i].dilation == 1 || window[i].pad_after <= counted[i].pad_after,
+                      "count_include_pad is ambiguous where a dilated window reaches past the padding: ONNX's "
+                      "reference counts those taps, and ONNX Runtime does not");
+  }
+  if (!counts_padding || std::ranges::none_of(counted, is_padded)) counted.clear();
   for (size_t i = 0; i < counted.size(); ++i)
     counted[i].pad_after = std::min(counted[i].pad_after, window[i].pad_after);
   return pool(x, PoolKind::Average, window, counted);
@@ -110,6 +125,7 @@ void lower_max_pool(NodeLowering& node) {
   const Window window = pool_window(node, spatial_shape(x));
   const Value maxima = pool(x, PoolKind::Max, window);
   node.set_output(maxima);
+  node.ignore({"storage_order"});  // It concerns only the indices.
   if (node.has_output(1)) node.set_output(1, max_indices(node, window).reshape(maxima.shape()));
 }
 

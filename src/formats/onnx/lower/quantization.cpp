@@ -133,11 +133,26 @@ Value dynamic_matmul(Value x, Value b, Value scale, Value zero_point) {
 }
 
 void lower_quantize_linear(NodeLowering& node) {
-  const int64_t code = node.has_input(2) ? node.stored_code(2) : node.integer("output_dtype", 0);
+  node.ignore({"saturate"});  // It applies only to float8 results, which are refused.
+  const int64_t stated_code = node.integer("output_dtype", 0);
+  const int64_t code = node.has_input(2) && node.stored_code(2) != 0 ? node.stored_code(2) : stated_code;
   const DataType element = node.has_input(2) ? node.raw(2).element()
                            : code != 0       ? widened_data_type(code)
                                              : DataType::UInt8;
-  node.set_output(quantize(node.input(0), scaling_of(node), element, narrow_bits(code)));
+  require(stated_code == 0 || (stated_code == code && widened_data_type(code) == element),
+          "the output_dtype {} is not the zero point's type", stated_code);
+
+  Value x = node.input(0);
+  Scaling scaling = scaling_of(node);
+  const int64_t precision = node.integer("precision", 0);
+  if (precision != 0 && data_type(precision) != DataType::Float32) {
+    const DataType divided_in = data_type(precision);
+    require(is_float(divided_in), "a division cannot have the precision {}", divided_in);
+    const auto rounded = [&](Value values) { return values.cast(divided_in).cast(DataType::Float64); };
+    x = rounded(rounded(x) / rounded(spread(scaling.scale, scaling, x))).unary(UnaryKind::Round);
+    scaling.scale = node.scalar(1, DataType::Float32);
+  }
+  node.set_output(quantize(x, scaling, element, narrow_bits(code)));
 }
 
 void lower_dequantize_linear(NodeLowering& node) {
@@ -186,6 +201,8 @@ void lower_matmul_n_bits(NodeLowering& node) {
   const int64_t depth = node.count("K");
   const int64_t block = node.count("block_size");
   require(bits == 2 || bits == 4 || bits == 8, "weights cannot have {} bits", bits);
+  node.ignore({"accuracy_level"});  // It allows less precision than float32, and does not ask for it.
+  require_supported(!node.flag("weight_prepacked"), "weights that are packed for one device are not supported");
   require_supported(!node.has_input(4), "reordered groups (g_idx) are not supported");
   const auto rows = [&](Value x, int64_t length) {
     x = x.reshape({outputs, x.size() / outputs});

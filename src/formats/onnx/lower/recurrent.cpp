@@ -24,15 +24,16 @@ enum Direction : size_t { kForward, kReverse, kBoth };
 /// The cell with its activations, for each direction.
 std::vector<Recurrent> cells_of(const NodeLowering& node, Cell kind) {
   const size_t direction = node.choice("direction", {"forward", "reverse", "bidirectional"});
-  const Recurrent common{
-      .cell = kind, .gate_clip = node.number("clip", 0), .reset_after_weights = node.flag("linear_before_reset")};
+  const Recurrent common{.cell = kind,
+                         .gate_clip = node.number("clip", 0),
+                         .reset_after_weights = kind == Cell::Gru && node.flag("linear_before_reset")};
   std::vector<Recurrent> cells(direction == kBoth ? 2 : 1, common);
   cells.back().reverse = direction != kForward;
 
   const std::vector<std::string> names = node.texts("activations");
-  if (names.empty()) return cells;
   std::vector<float> alphas = node.numbers("activation_alpha");
   std::vector<float> betas = node.numbers("activation_beta");
+  if (names.empty()) return cells;  // The default activations have no parameters.
   size_t used = 0;
   const auto next = [&] {
     require(used < names.size(), "{} activations are too few", names.size());
@@ -57,8 +58,11 @@ class Pass {
         x_(node.input(kX).with_rank(3, "X").move_axis(batch_axis_, 1)),
         recurrent_weights_(recurrent_weights()),
         units_(recurrent_weights_.dimension(-1)) {
-    require_supported(!node.flag("input_forget") || cell.gate_activation.kind == UnaryKind::Sigmoid,
-                      "coupled gates need the Sigmoid activation");
+    require(node.integer("hidden_size", units_) == units_, "the hidden_size {} is not that of the weights, {}",
+            node.integer("hidden_size", units_), units_);
+    require_supported(
+        cell.cell != Cell::Lstm || !node.flag("input_forget") || cell.gate_activation.kind == UnaryKind::Sigmoid,
+        "coupled gates need the Sigmoid activation");
   }
 
   std::vector<Value> run() const {
@@ -70,7 +74,8 @@ class Pass {
       bias = both.slice(0, 0, rows) + both.slice(0, rows, apart ? rows - units_ : rows).with_length(0, rows);
     }
     const Value cell_state = cell_.cell == Cell::Lstm ? state(kCellState) : Value();
-    const Value peepholes = node_.has_input(kPeepholes) ? ordered(own(kPeepholes)).reshape({3, units_}) : Value();
+    const Value peepholes =
+        cell_state && node_.has_input(kPeepholes) ? ordered(own(kPeepholes)).reshape({3, units_}) : Value();
     const Value lengths = node_.has_input(kLengths) ? node_.input(kLengths).cast(DataType::Int32) : Value();
     return gate_inputs(ordered(bias))
         .apply_many(cell_,
@@ -122,6 +127,7 @@ class Pass {
 
 void lower_recurrent(NodeLowering& node, Cell kind) {
   std::vector<std::vector<Value>> outputs(kind == Cell::Lstm ? 3 : 2);
+  node.ignore({"output_sequence"});  // In old opsets, it repeats whether the first output is wanted.
   int64_t direction = 0;
   for (const Recurrent& cell : cells_of(node, kind)) {
     const std::vector<Value> results = Pass(node, cell, direction++).run();

@@ -12,7 +12,7 @@ namespace {
 struct Reduction {
   explicit Reduction(NodeLowering& node)
       : x(node.input(0)), axes(node.list("axes", 1)), keep(node.flag("keepdims", true)) {
-    if (axes.empty() && !node.flag("noop_with_empty_axes")) axes = x.axes_from(0);
+    if (!node.flag("noop_with_empty_axes") && axes.empty()) axes = x.axes_from(0);
   }
   Value sum(Value terms) const { return terms.reduce(ReduceKind::Sum, axes, keep); }
   /// The input, in a type that has roots and logarithms.
@@ -22,6 +22,13 @@ struct Reduction {
   Integers axes;
   bool keep;
 };
+
+/// For CumSum and CumProduct.
+template <typename Accumulation>
+void accumulate(NodeLowering& node) {
+  const Value x = node.input(0);
+  node.set_output(x.apply(Accumulation{x.axis(node.input_integer(1)), node.flag("exclusive"), node.flag("reverse")}));
+}
 
 /// Applies an operation along what Softmax and its relatives mean by their axis.
 template <typename Operation>
@@ -97,9 +104,13 @@ void lower_arg_extreme(NodeLowering& node, bool largest) {
   node.set_output(node.flag("keepdims", true) ? index : index.squeeze({axis}));
 }
 
-void lower_cum_sum(NodeLowering& node) {
+void lower_cum_sum(NodeLowering& node) { accumulate<CumSum>(node); }
+
+void lower_cum_prod(NodeLowering& node) { accumulate<CumProduct>(node); }
+
+void lower_log_cum_sum_exp(NodeLowering& node) {
   const Value x = node.input(0);
-  node.set_output(x.apply(CumSum{x.axis(node.input_integer(1)), node.flag("exclusive"), node.flag("reverse")}));
+  node.set_output(x.apply(LogCumSumExp{x.axis(node.integer("axis", 0))}));
 }
 
 Value softmax(Value x, int64_t axis, int64_t opset, bool logarithm) {

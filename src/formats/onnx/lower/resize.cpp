@@ -69,12 +69,13 @@ double source_position(Coordinates coordinates, const Stretch& stretch, int64_t 
   const double unrounded_output = stretch.is_ratio ? output : input * stretch.scale;
   const double half_pixel = stretch.unscaled(x + 0.5) - 0.5;
   const double crop = stretch.crop_end - stretch.crop_start;
+  // Aligned corners use the output's whole length, as in ONNX Runtime and PyTorch. ONNX's text uses the unrounded one.
   // clang-format off
   switch (coordinates) {
     case Coordinates::HalfPixel: return half_pixel;
     case Coordinates::HalfPixelSymmetric: return half_pixel + input / 2 * (1 - output / unrounded_output);
     case Coordinates::PyTorchHalfPixel: return output > 1 ? half_pixel : 0;
-    case Coordinates::AlignCorners: return output > 1 ? x * (input - 1) / (unrounded_output - 1) : 0;
+    case Coordinates::AlignCorners: return output > 1 ? x * (input - 1) / (output - 1) : 0;
     case Coordinates::Asymmetric: return stretch.unscaled(x);
     case Coordinates::ShiftedHalfPixel: return half_pixel + 0.5;
     case Coordinates::Crop: break;
@@ -199,7 +200,11 @@ void lower_upsample(NodeLowering& node) {
 void lower_resize(NodeLowering& node) {
   if (node.opset < 11) return lower_upsample(node);
   const Method method(node, false);
+  // Exporters write these also where they do not apply: without a crop, or without sizes.
+  node.ignore({"extrapolation_value", "keep_aspect_ratio_policy"});
+  node.ignore_input(1);
   const Integers sizes = node.input_integers(3);
+  require(!node.has_input(2) || node.raw(2).size() == 0 || sizes.empty(), "both scales and sizes are given");
   std::vector<Stretch> stretches = sizes.empty() ? by_scales(node, node.input_numbers(2)) : by_sizes(node, sizes);
   if (method.coordinates == Coordinates::Crop) {
     const std::vector<double> region = node.input_numbers(1);

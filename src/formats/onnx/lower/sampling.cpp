@@ -44,8 +44,9 @@ void lower_affine_grid(NodeLowering& node) {
 }
 
 void lower_roi_align(NodeLowering& node) {
-  const bool half_pixel =
-      node.text("coordinate_transformation_mode", node.opset >= 16 ? "half_pixel" : "") == "half_pixel";
+  const bool half_pixel = node.has("coordinate_transformation_mode")
+                              ? node.choice("coordinate_transformation_mode", {"half_pixel", "output_half_pixel"}) == 0
+                              : node.opset >= 16;
   const RoiAlign op{.height = node.count("output_height", 1),
                     .width = node.count("output_width", 1),
                     .samples = node.integer("sampling_ratio", 0),

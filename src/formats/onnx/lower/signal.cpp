@@ -27,12 +27,12 @@ Value mirror_spectrum(const NodeLowering& node, Value half, int axis, int64_t le
   return concat({half, half.slice(axis, length - kept, length - kept, -1) * conjugator}, axis);
 }
 
-/// a0 - a1 * cos(t) + a2 * cos(2t), where the three add up to 1.
-void lower_cosine_window(NodeLowering& node, double a0, double a1) {
+/// a0 - a1 * cos(t) + a2 * cos(2t)
+void lower_cosine_window(NodeLowering& node, double a0, double a1, double a2 = 0) {
   const int64_t size = positive_input(node, 0);
   const int64_t period = node.flag("periodic", true) ? size : std::max<int64_t>(size - 1, 1);
   const Value angles = node.iota(size, DataType::Float64) * (2 * std::numbers::pi / static_cast<double>(period));
-  set_typed_output(node, (angles * 2).unary(UnaryKind::Cos) * (1 - a0 - a1) - angles.unary(UnaryKind::Cos) * a1 + a0);
+  set_typed_output(node, (angles * 2).unary(UnaryKind::Cos) * a2 - angles.unary(UnaryKind::Cos) * a1 + a0);
 }
 
 }  // namespace
@@ -62,8 +62,13 @@ void lower_stft(NodeLowering& node) {
 }
 
 void lower_hann_window(NodeLowering& node) { lower_cosine_window(node, 0.5, 0.5); }
-void lower_hamming_window(NodeLowering& node) { lower_cosine_window(node, 25.0 / 46, 21.0 / 46); }
-void lower_blackman_window(NodeLowering& node) { lower_cosine_window(node, 0.42, 0.5); }
+
+void lower_hamming_window(NodeLowering& node) {
+  if (node.opset < 29) return lower_cosine_window(node, 25.0 / 46, 21.0 / 46);
+  lower_cosine_window(node, node.number("alpha", 0.54F), node.number("beta", 0.46F));
+}
+
+void lower_blackman_window(NodeLowering& node) { lower_cosine_window(node, 0.42, 0.5, 0.08); }
 
 /// A triangle per band. Their corners are whole bins, evenly spaced in mels.
 void lower_mel_weight_matrix(NodeLowering& node) {

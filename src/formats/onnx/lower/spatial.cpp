@@ -25,6 +25,7 @@ Window window_of(const Attributes& attributes, const Shape& kernel, const Shape&
   require(kernel.size() == axes, "a window of {} does not fit the spatial shape {}", Dims{kernel}, Dims{input});
   const Integers strides = attributes.lengths("strides", axes, 1);
   const Integers dilations = attributes.lengths("dilations", axes, 1);
+  attributes.ignore({"pads"});  // Exporters write it beside an auto_pad, which takes precedence.
   const Integers pads =
       auto_pad(attributes) == kExplicit ? attributes.lengths("pads", 2 * axes, 0) : Integers(2 * axes);
   Window window;
