@@ -1,5 +1,8 @@
 // One sweep moves each Transpose past the node that reads it, so that it travels until it meets another. A look ahead
 // stops it where going on would cost more, such as before an upsampling that feeds an output. Costs count elements.
+//
+// Valid for the operators that `permutable_inputs` names, which compute the same values in any layout. Float sums may
+// change their order; integer nodes whose rounding depends on the order are not passed.
 #include <unordered_set>
 
 #include "ops/movement.h"

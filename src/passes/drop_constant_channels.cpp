@@ -1,4 +1,7 @@
 // Training often leaves filters dead: quantised, their scale is so small that no input can move their output.
+//
+// Valid to the bit: a channel goes only if the least and the greatest possible sum give the same stored value, and if
+// the next layer pads nothing, so that the channel adds the same to each of its sums.
 
 #include <numeric>
 #include <utility>

@@ -1,3 +1,6 @@
+// Valid where every operand is the dequantisation of 8-bit values with a positive, normal scale. No NaN or infinity can
+// then enter, and the integer node is defined as the float one between its Dequantize and its Quantize. A layer also
+// needs sums that fit 32 bits, and a bias that their steps can hold.
 #include <cmath>
 
 #include "ops/convert.h"

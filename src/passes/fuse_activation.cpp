@@ -1,4 +1,7 @@
 // Exporters order the constants of these functions in many ways, so the rule compares coefficients, not nodes.
+//
+// Valid where each coefficient is the function's own to five digits, and each factor on the way is moderate. The fused
+// function then differs by rounding, and gives NaN wherever the spelt-out one does.
 #include <cmath>
 #include <numbers>
 
@@ -26,7 +29,9 @@ std::optional<Cubic> multiply(const Cubic& a, const Cubic& b) {
 /// A tensor as a polynomial in `x`.
 std::optional<Cubic> cubic_in(const Rewriter& rewriter, TensorId id, TensorId x, int depth = 8) {
   if (id == x) return Cubic{0, 1};
-  if (const std::optional<double> value = rewriter.scalar_value(id)) return Cubic{*value};
+  if (const std::optional<double> value = rewriter.scalar_value(id)) {
+    return is_moderate(*value) ? std::optional(Cubic{*value}) : std::nullopt;
+  }
   const Node* node = rewriter.producer(id);
   if (node == nullptr || depth == 0) return std::nullopt;
   const auto operand = [&](size_t index) { return cubic_in(rewriter, node->input(index), x, depth - 1); };
@@ -79,7 +84,7 @@ struct Scaled {
 
 /// Whether slope * x + offset rises from 0 at -3 to 1 at 3, where `x` may itself be an affine function.
 bool is_swish_ramp(const Rewriter& rewriter, const Affine& ramp, TensorId x) {
-  const Affine inner = ramp.x == x ? Affine{x} : affine_form(rewriter, x);
+  const Affine inner = affine_form(rewriter, x, ramp.x);
   return ramp.x == inner.x && is_near(ramp.slope, inner.slope / 6) && is_near(ramp.offset, inner.offset / 6 + 0.5);
 }
 
@@ -89,7 +94,8 @@ std::optional<Scaled> gated(const Rewriter& rewriter, TensorId x, const Affine& 
   if (const std::optional<Clipped> clipped = as_clipped(node); clipped && gate.offset == 0 && clipped->clamp.min == 0) {
     const Affine ramp = unclipped(rewriter, *node);
     const double top = clipped->clamp.max;
-    if (!is_swish_ramp(rewriter, {ramp.x, ramp.slope / top, ramp.offset / top}, x)) return std::nullopt;
+    if (top <= 0 || !is_moderate(top) || !is_swish_ramp(rewriter, {ramp.x, ramp.slope / top, ramp.offset / top}, x))
+      return std::nullopt;
     return Scaled{UnaryKind::HardSwish, gate.slope * top};
   }
   const Unary* op = node != nullptr ? node->op.as<Unary>() : nullptr;
@@ -115,37 +121,37 @@ std::optional<Scaled> gated(const Rewriter& rewriter, TensorId x, const Affine& 
 std::optional<TensorId> fuse_product(Rewriter& rewriter, TensorId a, TensorId b) {
   // The first factor is x, or a multiple of it.
   std::vector<Affine> candidates{{a}};
-  if (const auto scaling = constant_operation(rewriter, rewriter.producer(a))) {
-    const Affine whole = affine_form(rewriter, a);
-    const Affine inner = affine_form(rewriter, scaling->x);
-    if (whole.x == inner.x && whole.x != a && (scaling->is(BinaryKind::Mul) || scaling->is(BinaryKind::Div))) {
-      candidates.push_back({scaling->x, whole.slope / inner.slope});
-    }
+  if (const Node* scaling = rewriter.producer(a); scaling != nullptr && !as_clipped(scaling)) {
+    const std::optional<Affine> step = affine_step(rewriter, *scaling);
+    if (step && step->offset == 0) candidates.push_back(*step);
   }
   for (const Affine& candidate : candidates) {
     const std::optional<Scaled> result = gated(rewriter, candidate.x, affine_form(rewriter, b));
     if (!result || rewriter.shape(a) != rewriter.shape(b)) continue;
     const double factor = result->factor * candidate.slope;
+    if (!is_moderate(factor)) continue;
     const TensorId activated = unary(rewriter, result->function, candidate.x);
     return is_near(factor, 1) ? activated : binary_scalar(rewriter, BinaryKind::Mul, activated, factor);
   }
   return std::nullopt;
 }
 
-/// max(x, slope * x)
+/// max(x, slope * x), for a slope below 1. Not for 0, whose product with an infinite x is NaN.
 std::optional<TensorId> fuse_leak(Rewriter& rewriter, TensorId x, TensorId leak) {
   const std::optional<Cubic> form = cubic_in(rewriter, leak, x, 1);
-  if (!form || *form != Cubic{0, (*form)[1]} || !((*form)[1] < 1) || rewriter.shape(x) != rewriter.shape(leak))
-    return std::nullopt;
-  return unary(rewriter, UnaryKind::LeakyRelu, x, static_cast<float>((*form)[1]));
+  if (!form || rewriter.shape(x) != rewriter.shape(leak)) return std::nullopt;
+  const double slope = (*form)[1];
+  if (*form != Cubic{0, slope} || slope >= 1 || !is_moderate(slope)) return std::nullopt;
+  return unary(rewriter, UnaryKind::LeakyRelu, x, static_cast<float>(slope));
 }
 
-/// `factor` times a clipped affine function, where the product lies in [0, 1].
+/// `factor` times a clipped affine function, where the product lies in [0, 1] and is a half at x = 0.
+/// A ramp that lies elsewhere, such as (x - low) / span, must subtract first: slope * x + offset would cancel.
 TensorId fuse_ramp(Rewriter& rewriter, const Node* node, double factor) {
   const std::optional<Clipped> clipped = as_clipped(node);
   if (!clipped || clipped->clamp.min != 0 || factor <= 0 || !is_near(clipped->clamp.max * factor, 1)) return kNoTensor;
   const Affine ramp = unclipped(rewriter, *node);
-  if (ramp.offset == 0) return kNoTensor;
+  if (!is_near(ramp.offset * factor, 0.5) || !is_moderate(ramp.slope * factor)) return kNoTensor;
   return unary(rewriter, UnaryKind::HardSigmoid, ramp.x, static_cast<float>(ramp.slope * factor),
                static_cast<float>(ramp.offset * factor));
 }

@@ -1,3 +1,7 @@
+// (w * x + b) * f + c becomes (w * f) * x + (b * f + c).
+//
+// Valid while w * f stays finite and normal, and the sum loses little by starting from its bias. Weights are not read,
+// so `can_fold` bounds the constants instead, which leaves room for any weights below 2^100.
 #include <cmath>
 
 #include "graph/constant_folder.h"
@@ -13,6 +17,21 @@ namespace {
 using enum BinaryKind;
 
 bool scales(const ConstantOperation& operation) { return operation.is(Mul) || operation.is(Div); }
+
+bool can_fold(const Rewriter& rewriter, const ConstantOperation& operation) {
+  constexpr float kLargestOffset = 0x1p10F;
+  constexpr float kLargestFactor = 0x1p16F;
+  // Dead channels have factors down to zero, which is harmless beside live ones. So this bounds only the largest.
+  constexpr float kLeastPeakFactor = 0x1p-40F;
+  const ConstantValues constant(rewriter.graph().tensors[operation.constant]);
+  float peak = 0;
+  for (const float value : constant->values<float>()) {
+    const float magnitude = std::abs(operation.is(Div) ? 1 / value : value);
+    if (!(magnitude <= (scales(operation) ? kLargestFactor : kLargestOffset))) return false;
+    peak = std::max(peak, magnitude);
+  }
+  return !scales(operation) || peak >= kLeastPeakFactor;
+}
 
 /// The bias after the operation, where an absent one is zero.
 TensorId new_bias(Rewriter& rewriter, const ConstantOperation& operation, TensorId bias, TensorId constant) {
@@ -91,6 +110,8 @@ TensorId fuse_affine(Rewriter& rewriter, const Node& node) {
   if (producer == nullptr || rewriter.readers(operation->x) != 1 || rewriter.element(operation->x) != DataType::Float32)
     return kNoTensor;
   const Node before = *producer;
+  const bool is_layer = before.op.as<Conv>() || before.op.as<TransposedConv>() || before.op.as<Dense>();
+  if (!(is_layer || before.op.as<Normalize>()) || !can_fold(rewriter, *operation)) return kNoTensor;
   for (const size_t parameter : {1, 2}) {
     if (before.input(parameter) != kNoTensor && !rewriter.is_constant(before.input(parameter))) return kNoTensor;
   }

@@ -1,3 +1,4 @@
+// Valid where the two ranges overlap, and then to the bit: both forms let NaN through.
 #include "ops/checks.h"
 #include "ops/pool.h"
 #include "passes/matching.h"

@@ -1,3 +1,4 @@
+// Valid in any case: each product meets the same weight, in another order.
 #include "ops/movement.h"
 #include "passes/matching.h"
 #include "passes/permute.h"

@@ -1,3 +1,4 @@
+// Valid in any case: the products are the same, and only their operands lie elsewhere.
 #include "ops/checks.h"
 #include "ops/movement.h"
 #include "passes/matching.h"

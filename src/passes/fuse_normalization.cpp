@@ -1,3 +1,6 @@
+// Valid where the statistics are of the same tensor and axes, and epsilon is finite and not negative. The fused
+// operator subtracts the mean before it squares or scales, so it cancels no more than any spelt-out form. A NaN or an
+// infinity spoils its own group and no other.
 #include "ops/normalize.h"
 #include "ops/strided.h"
 #include "passes/matching.h"

@@ -1,3 +1,5 @@
+// Valid for padding with real zeros, which add nothing to a sum of products with finite weights. An average goes on
+// counting them.
 #include "ops/movement.h"
 #include "ops/pool.h"
 #include "passes/matching.h"

@@ -1,3 +1,5 @@
+// Valid where the maximum and the sum are along the same single axis. The operator takes the same steps, so a row with
+// a NaN, with plus infinity, or with nothing but minus infinity is NaN in both forms.
 #include "ops/checks.h"
 #include "ops/softmax.h"
 #include "passes/matching.h"

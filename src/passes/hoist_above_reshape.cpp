@@ -1,3 +1,4 @@
+// Valid, to the bit, where the Reshape keeps the element type and each element still meets the same operand.
 #include "ops/movement.h"
 #include "passes/matching.h"
 #include "passes/rules.h"

@@ -10,28 +10,12 @@ namespace {
 /// Keeps the rules linear in a long chain of scalar arithmetic.
 constexpr int kMaxAffineSteps = 4;
 
-/// One node as an affine function of its input.
-std::optional<Affine> affine_step(const Rewriter& rewriter, const Node& node) {
-  if (!is_real(rewriter.element(node.output()))) return std::nullopt;
-  if (const auto* op = node.op.as<Unary>(); op != nullptr && op->kind == UnaryKind::Negate)
-    return Affine{node.input(0), -1};
-  const std::optional<ConstantOperation> operation = constant_operation(rewriter, &node);
-  const std::optional<double> value = operation ? rewriter.scalar_value(operation->constant) : std::nullopt;
-  if (!value || !std::isfinite(*value)) return std::nullopt;
-  if (operation->is(BinaryKind::Add)) return Affine{operation->x, 1, *value};
-  if (operation->is(BinaryKind::Sub)) return Affine{operation->x, 1, -*value};
-  if (operation->op.kind == BinaryKind::Sub) return Affine{operation->x, -1, *value};
-  if (operation->is(BinaryKind::Mul)) return Affine{operation->x, *value};
-  if (operation->is(BinaryKind::Div) && *value != 0) return Affine{operation->x, 1 / *value};
-  return std::nullopt;
-}
-
-Affine extend(const Rewriter& rewriter, Affine form) {
-  for (int i = 0; i < kMaxAffineSteps; ++i) {
+Affine extend(const Rewriter& rewriter, Affine form, TensorId until) {
+  for (int i = 0; i < kMaxAffineSteps && form.x != until; ++i) {
     const Node* node = rewriter.producer(form.x);
     if (node == nullptr || (node->op.as<Binary>() != nullptr && !node->op.as<Binary>()->clamp.is_open())) break;
     const std::optional<Affine> step = affine_step(rewriter, *node);
-    if (!step) break;
+    if (!step || (step->offset != 0 && form.offset != 0)) break;
     form = {step->x, form.slope * step->slope, form.slope * step->offset + form.offset};
   }
   return form;
@@ -40,6 +24,8 @@ Affine extend(const Rewriter& rewriter, Affine form) {
 }  // namespace
 
 bool is_near(double value, double target) { return std::abs(value - target) <= 1e-5 * std::abs(target); }
+
+bool is_moderate(double factor) { return std::abs(factor) >= 0x1p-16 && std::abs(factor) <= 0x1p16; }
 
 TensorId unary_input(const Rewriter& rewriter, TensorId id, UnaryKind kind) {
   const Node* node = rewriter.producer(id);
@@ -73,11 +59,27 @@ bool is_per_channel(const Rewriter& rewriter, TensorId id) {
   return rewriter.size(id) == 1 || (rewriter.size(id) > 1 && rewriter.size(id) == rewriter.dimension(id, -1));
 }
 
-Affine affine_form(const Rewriter& rewriter, TensorId id) { return extend(rewriter, {id}); }
+std::optional<Affine> affine_step(const Rewriter& rewriter, const Node& node) {
+  if (!is_real(rewriter.element(node.output()))) return std::nullopt;
+  if (const auto* op = node.op.as<Unary>(); op != nullptr && op->kind == UnaryKind::Negate)
+    return Affine{node.input(0), -1};
+  const std::optional<ConstantOperation> operation = constant_operation(rewriter, &node);
+  const std::optional<double> value = operation ? rewriter.scalar_value(operation->constant) : std::nullopt;
+  if (!value || !std::isfinite(*value)) return std::nullopt;
+  if (operation->is(BinaryKind::Add)) return Affine{operation->x, 1, *value};
+  if (operation->is(BinaryKind::Sub)) return Affine{operation->x, 1, -*value};
+  if (operation->op.kind == BinaryKind::Sub) return Affine{operation->x, -1, *value};
+  if (!is_moderate(*value)) return std::nullopt;
+  if (operation->is(BinaryKind::Mul)) return Affine{operation->x, *value};
+  if (operation->is(BinaryKind::Div)) return Affine{operation->x, 1 / *value};
+  return std::nullopt;
+}
+
+Affine affine_form(const Rewriter& rewriter, TensorId id, TensorId until) { return extend(rewriter, {id}, until); }
 
 Affine affine_form(const Rewriter& rewriter, const Node& node) {
   const std::optional<Affine> step = affine_step(rewriter, node);
-  return step ? extend(rewriter, *step) : Affine{node.output()};
+  return step ? extend(rewriter, *step, kNoTensor) : Affine{node.output()};
 }
 
 std::optional<Clamp> combine(Clamp first, Clamp second) {

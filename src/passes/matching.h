@@ -14,6 +14,9 @@ using Pair = std::array<TensorId, 2>;
 
 /// Whether two constants agree to the digits that exporters write.
 bool is_near(double value, double target);
+/// Whether a factor may be merged with others: it is within 2^16 of 1, either way. Zero hides a NaN or an infinity from
+/// whatever the merged factor is applied to, and extreme factors overflow or underflow at another step once merged.
+bool is_moderate(double factor);
 
 /// The input of the Unary of this kind that writes a tensor, or kNoTensor.
 TensorId unary_input(const Rewriter& rewriter, TensorId id, UnaryKind kind);
@@ -49,8 +52,12 @@ struct Affine {
   double slope = 1;
   double offset = 0;
 };
-/// Looks back through float arithmetic with scalar constants. Where there is none, the result is the tensor itself.
-Affine affine_form(const Rewriter& rewriter, TensorId id);
+/// One node as a function of its input, if it is float arithmetic with a finite offset or a moderate factor. Its clamp
+/// is ignored.
+std::optional<Affine> affine_step(const Rewriter& rewriter, const Node& node);
+/// Looks back through such nodes, but not past `until`. Where there are none, the result is the tensor itself.
+/// It passes one offset at most, since two can cancel: (x + 2^23) - 2^23 rounds x to a whole number.
+Affine affine_form(const Rewriter& rewriter, TensorId id, TensorId until = kNoTensor);
 /// The same from a node, whose own clamp is ignored.
 Affine affine_form(const Rewriter& rewriter, const Node& node);
 

@@ -1,4 +1,5 @@
 // The rewrites, one file each. Those that return a tensor are rules for Rewriter::apply.
+// Each file opens by saying when its rule is valid, special values included.
 #pragma once
 
 #include "graph/rewriter.h"

@@ -1,3 +1,4 @@
+// Valid, to the bit, for operators that neither keep state nor draw random numbers.
 #include <unordered_map>
 
 #include "ops/compose.h"

@@ -1,3 +1,4 @@
+// Valid for every value, NaN and the infinities included, and to the bit unless a rule says otherwise.
 #include <cmath>
 
 #include "passes/matching.h"
@@ -12,6 +13,8 @@ TensorId clip(Rewriter& rewriter, TensorId x, Clamp clamp) {
   return unary(rewriter, UnaryKind::Clip, x, clamp.min, clamp.max);
 }
 
+/// Within rounding. The roots are IEEE 754's square root, as PyTorch's powers are. C's pow differs at -0 and at minus
+/// infinity.
 TensorId simplify_power(Rewriter& rewriter, TensorId x, double exponent) {
   if (exponent == 2) return unary(rewriter, UnaryKind::Square, x);
   if (exponent == 3) return binary(rewriter, Mul, unary(rewriter, UnaryKind::Square, x), x);
@@ -21,7 +24,7 @@ TensorId simplify_power(Rewriter& rewriter, TensorId x, double exponent) {
   return kNoTensor;
 }
 
-/// A sum that is scaled by one over its count.
+/// A sum that is scaled by one over its count. Within rounding.
 TensorId as_mean(Rewriter& rewriter, TensorId sums, double factor) {
   const auto sum = rewriter.match_sole<Reduce>(sums);
   if (!sum || sum->attributes().kind != ReduceKind::Sum) return kNoTensor;
@@ -41,7 +44,10 @@ bool has_exact_reciprocal(double value) {
 
 TensorId simplify_scalar(Rewriter& rewriter, const ConstantOperation& operation, double value) {
   const TensorId x = operation.x;
-  if (value == 0 && (operation.is(Add) || operation.is(Sub))) return x;
+  // In floats, -0 + 0 is +0, and the sign of a zero decides that of a later quotient.
+  const bool is_real = is_float(rewriter.element(x));
+  if (value == 0 && operation.is(Add) && (!is_real || std::signbit(value))) return x;
+  if (value == 0 && operation.is(Sub) && !std::signbit(value)) return x;
   if (value == 1 && (operation.is(Mul) || operation.is(Div) || operation.is(Pow))) return x;
   if (rewriter.element(x) != DataType::Float32 || std::isnan(value)) return kNoTensor;
   const auto single = static_cast<float>(value);

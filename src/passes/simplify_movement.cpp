@@ -1,3 +1,4 @@
+// Valid to the bit: these rules move values and compute none.
 #include "ops/convert.h"
 #include "ops/movement.h"
 #include "ops/resize.h"

@@ -1,3 +1,5 @@
+// Valid to the bit where the scale is positive, so that a maximum picks the same value, and where zero is a stored
+// value, so that padding can be.
 #include "ops/convert.h"
 #include "ops/gather.h"
 #include "ops/movement.h"

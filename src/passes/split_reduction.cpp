@@ -1,3 +1,4 @@
+// Valid for float32 in any case: only the order of the sums changes.
 #include "ops/normalize.h"
 #include "passes/matching.h"
 #include "passes/rules.h"
@@ -32,7 +33,13 @@ TensorId normalize_runs(Rewriter& rewriter, const Node& node, const Normalize& o
     return broadcast(rewriter, statistic, std::move(shape));
   };
   TensorId x = node.input(0);
-  if (op.subtract_mean) x = binary(rewriter, Sub, x, spread(reduce_runs(rewriter, ReduceKind::Mean, x, runs)));
+  if (op.subtract_mean && rewriter.size(x) > 0) {
+    // The mean is taken from the first value, so that equal values become exactly zero.
+    TensorId first = x;
+    for (const int axis : op.axes) first = slice(rewriter, first, axis, 0, 1);
+    x = binary(rewriter, Sub, x, spread(first));
+    x = binary(rewriter, Sub, x, spread(reduce_runs(rewriter, ReduceKind::Mean, x, runs)));
+  }
   const TensorId variance = reduce_runs(rewriter, ReduceKind::Mean, unary(rewriter, UnaryKind::Square, x), runs);
   TensorId gain = unary(rewriter, UnaryKind::Rsqrt, binary_scalar(rewriter, Add, variance, op.epsilon));
   if (node.input(1) != kNoTensor) gain = binary(rewriter, Mul, gain, node.input(1));

@@ -1,3 +1,5 @@
+// Valid where the sums fit 32 bits and their scales are finite, as `integer_operands` checks. The sums are then exact,
+// and the result differs only by the float layer's own rounding.
 #include <utility>
 
 #include "passes/dequantized.h"

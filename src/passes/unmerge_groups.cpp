@@ -1,3 +1,5 @@
+// Valid where the groups divide the channels, and the scale and the bias vary only by group: the same values share
+// statistics.
 #include "ops/movement.h"
 #include "ops/normalize.h"
 #include "passes/matching.h"

@@ -70,7 +70,7 @@ TEST(Simplification, RemovesWhatChangesNothing) {
           {"narrow and widen",
            {"Cast", "Cast"},
            [](PassGraph& g, TensorId x) { return cast(g, cast(g, x, DataType::Float16), DataType::Float32); }},
-          {"neutral operands", {}, [](PassGraph& g, TensorId x) { return g(Sub, g(Add, g(Mul, x, 1.0), 0.0), 0.0); }},
+          {"neutral operands", {}, [](PassGraph& g, TensorId x) { return g(Sub, g(Add, g(Mul, x, 1.0), -0.0), 0.0); }},
           {"zero less x", {"Sub"}, [](PassGraph& g, TensorId x) { return g(Sub, g.add_scalar(0), x); }},
           {"square", {"Square"}, [](PassGraph& g, TensorId x) { return g(Pow, x, 2.0); }},
           {"exact reciprocal", {"Mul"}, [](PassGraph& g, TensorId x) { return g(Div, x, 8.0); }},
