@@ -31,7 +31,7 @@ void normalize(const Normalize& op, const Operands& operands) {
   const Tensor* bias = operands.optional_input(2);
   Index strides{};
   const std::span groups(reinterpret_cast<Statistics*>(operands.scratch), group_strides(op, input.shape(), strides));
-  const double share = static_cast<double>(groups.size()) / static_cast<double>(input.size());
+  const double group_size = static_cast<double>(input.size()) / static_cast<double>(groups.size());
   const auto spread_over_input = [&](const Tensor* t) {
     return t ? broadcast_strides(t->shape(), input.rank()) : Index{};
   };
@@ -49,10 +49,10 @@ void normalize(const Normalize& op, const Operands& operands) {
 
   std::ranges::fill(groups, Statistics{});
   if (op.subtract_mean) for_each_element([&](const auto& at, Statistics& group) { group.mean += x[at[0]]; });
-  for (Statistics& group : groups) group.mean *= share;
+  for (Statistics& group : groups) group.mean /= group_size;
   for_each_element(
       [&](const auto& at, Statistics& group) { group.spread += (x[at[0]] - group.mean) * (x[at[0]] - group.mean); });
-  for (Statistics& group : groups) group.spread = 1 / std::sqrt(group.spread * share + op.epsilon);
+  for (Statistics& group : groups) group.spread = 1 / std::sqrt(group.spread / group_size + op.epsilon);
   for_each_element([&](const auto& at, const Statistics& group) {
     double value = (x[at[0]] - group.mean) * group.spread;
     if (scale != nullptr) value *= scale->data<Real>()[at[2]];

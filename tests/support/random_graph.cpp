@@ -20,6 +20,14 @@ TensorId Case::input(const Tensor& values) {
   return add_input(values.type());
 }
 
+void Case::spoil_last_input() {
+  const std::span<float> values = inputs.back().values<float>();
+  for (int64_t count = between(1, 2); count > 0; --count) {
+    const float special = one_of({NAN, INFINITY, -INFINITY});
+    values[between(0, std::ssize(values) - 1)] = special;
+  }
+}
+
 StageRun run_stage(const Case& test, Settings settings) {
   Workspace workspace(std::make_shared<LoadedModel>("test", Bytes(), SourceModel{.graphs = {SourceGraph()}}),
                       std::move(settings));

@@ -27,6 +27,8 @@ class Case : public TestGraph {
   /// For an integer type, a random quantisation that covers roughly `-range` to `range`.
   ElementType covering(DataType element, float range = 1);
   DataType usual_type() { return one_of({DataType::Float32, DataType::Int8, DataType::UInt8}); }
+  /// The same type, except that either 8-bit type may become the other.
+  DataType either_sign(DataType type) { return is_8_bit(type) ? one_of({DataType::Int8, DataType::UInt8}) : type; }
   Rounding rounding() {
     return one_of({Rounding::FixedPoint, Rounding::FixedPointFloatProduct, Rounding::NearestEven});
   }
@@ -37,14 +39,19 @@ class Case : public TestGraph {
   TensorId input(const Tensor& values);
   TensorId constant(const TensorType& type) { return add_constant(random_tensor(type, random)); }
 
+  /// Turns one or two of the last input's values into NaN or an infinity.
+  void spoil_last_input();
+
   std::mt19937 random;
   std::vector<Tensor> inputs;
   /// How many steps an integer output may be off outside exact mode: one for each node that rounds.
   int steps = 1;
   /// How far a float output may be off, as a share of its largest value.
   double share = 2e-5;
+  bool may_fall_back = false;
   bool may_fall_back_when_exact = false;
   bool fp16 = false;
+  bool mixes_signs = false;  ///< A layer's output may have the other 8-bit type than its input.
 };
 
 struct StageRun {

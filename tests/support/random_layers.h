@@ -34,7 +34,7 @@ TensorId add_layer(Case& c, Form form, T op, TensorId x, const Shape& shape) {
   op.rounding = c.rounding();
   TensorType weights{DataType::Float32, shape};
   TensorType bias{DataType::Float32, {outputs}};
-  ElementType output = c.covering(c.element(x));
+  ElementType output = c.covering(c.mixes_signs ? c.either_sign(c.element(x)) : c.element(x));
   if (form == Form::UInt8) {
     weights = c.covering(DataType::UInt8, gain).with_shape(shape);
   } else if (form != Form::Float) {

@@ -130,7 +130,8 @@ struct WinogradKernel {
   /// From 9 taps to every position, each `bytes` long, a whole number of vectors. Strides are in bytes.
   void (*transform_weights)(const std::byte* taps, int64_t tap_stride, std::byte* positions, int64_t position_stride,
                             int64_t bytes);
-  void (*transform_output)(const WinogradTiles&);
+  /// Returns false if a float result is NaN, infinite or huge: it may then be so only through a neighbour in its tile.
+  bool (*transform_output)(const WinogradTiles&);
   /// Integers are exact if no weight and no sum is larger than these.
   int32_t weight_limit;
   int32_t sum_limit;

@@ -86,6 +86,21 @@ bool has_small_weights(const Context& context, TensorId weights) {
                                     });
 }
 
+bool has_filter_of_one_sign(const Context& context, TensorId weights) {
+  const TensorType& type = context.graph.type(weights);
+  const int64_t depth = type.size() / type.shape.front();
+  return context.weights.fact<bool>(
+      context.graph.tensors[weights].constant, fmt::format("one sign {}", type), [&](const Bytes& values) {
+        for (int64_t first = 0; first < type.size(); first += depth) {
+          const std::span filter(values.data<float>() + first, depth);
+          const bool has_positive = std::ranges::any_of(filter, [](float weight) { return weight > 0; });
+          const bool has_negative = std::ranges::any_of(filter, [](float weight) { return weight < 0; });
+          if (has_positive != has_negative) return true;
+        }
+        return false;
+      });
+}
+
 WeightBounds weight_bounds(const Context& context, TensorId weights, int32_t low, int32_t high, WeightBounds enough) {
   const TensorType& type = context.graph.type(weights);
   const IntegerRange stored = stored_range({type.element}, {}, Rounding::FixedPoint);

@@ -1,4 +1,4 @@
-// What a layer must know about its 8-bit weights before it chooses a kernel.
+// What a layer must know about its weights before it chooses a kernel.
 #pragma once
 
 #include <optional>
@@ -12,6 +12,9 @@ bool has_zero_points(const TensorType& weights);
 std::optional<int8_t> byte_zero_point(const TensorType& weights);
 /// Whether all lie within kSmallWeight once they are stored as int8, as those of 7 bits or fewer do.
 bool has_small_weights(const Context& context, TensorId weights);
+
+/// Whether some output channel has float weights that are not all zero, and of which none is negative or none positive.
+bool has_filter_of_one_sign(const Context& context, TensorId weights);
 
 /// The most that the sum for one output channel can reach, for inputs from `low` to `high`, and the largest weight.
 /// Both are without zero points. The weights are read only if the worst case would exceed `enough`.

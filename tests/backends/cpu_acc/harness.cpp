@@ -13,7 +13,7 @@ StageRun run(const Case& test, const cpu_acc::KernelTable& kernels, bool exact, 
   Settings settings({.backends = {"CpuAcc"},
                      .threads = threads,
                      .exact = exact,
-                     .strict = !(exact && test.may_fall_back_when_exact),
+                     .strict = !test.may_fall_back && !(exact && test.may_fall_back_when_exact),
                      .fp16 = test.fp16});
   settings.backends.front() = std::make_unique<CpuAcc>(kernels);
   return run_stage(test, std::move(settings));

@@ -28,6 +28,7 @@ bool any_set_has(cpu_acc::GemmKernel cpu_acc::KernelTable::*gemm) {
 }
 
 Form any_form(Case& c) {
+  c.mixes_signs = true;
   return c.one_of({Form::Float, Form::Float, Form::Int8, Form::Int8, Form::UInt8, Form::Mixed, Form::Int16,
                    Form::RawSums, Form::Dynamic});
 }
@@ -121,6 +122,64 @@ TEST(CpuAccLinear, WinogradTransformsLargeWeightsAsItRuns) {
   if (has_only_wide_products()) {
     EXPECT_THAT(used, Contains("winograd4 i16"));
   }
+}
+
+TEST(CpuAccLinear, AnInputThatIsNotFiniteTouchesOnlyItsOwnWindows) {
+  int turn = 0;
+  const auto used = check_random_graphs(62, [&](Case& c) {
+    const auto spoilt = [&](const Shape& shape) {
+      const TensorId x = input_for(c, Form::Float, shape);
+      c.spoil_last_input();
+      return x;
+    };
+    if (++turn <= 2) return add_conv(c, Form::Float, spoilt({1, 11, 12, 230}), same(3), 203);  // In several chunks.
+    if (turn % 3 == 0) {
+      return add_conv(c, Form::Float, spoilt({c.between(1, 2), c.between(9, 18), c.between(9, 26), c.between(24, 40)}),
+                      same(3), c.between(17, 70));
+    }
+    const Window window{any_axis(c), any_axis(c)};
+    const int64_t groups = c.between(1, 4);
+    const int64_t depth = c.between(1, 5);
+    const TensorId x = spoilt({1, c.between(9, 12), c.between(9, 12), groups * depth});
+    const Shape weights{groups * c.between(1, 5), window[0].size, window[1].size, depth};
+    return turn % 3 == 1 ? add_layer(c, Form::Float, Conv{window, groups}, x, weights)
+                         : add_layer(c, Form::Float, TransposedConv{window, groups}, x, weights);
+  });
+  EXPECT_THAT(used, IsSupersetOf({"winograd4 f32", "conv f32", "transposed f32"}));
+}
+
+TEST(CpuAccLinear, AHugeInputLeavesItsNeighboursTheirDigits) {
+  const auto used = check_random_graphs(4, [](Case& c) {
+    const TensorId x = input_for(c, Form::Float, {1, 16, 16, 32});
+    c.inputs.back().data<float>()[0] = c.one_of({-1e9F, 1e30F});
+    const TensorId y = add_conv(c, Form::Float, x, same(3), 32);
+    return c.add(Slice{{{0, 1}, {2, 14}, {0, 16}, {0, 32}}}, {y});  // The rows whose windows do not hold it.
+  });
+  EXPECT_THAT(used, Contains("winograd4 f32"));
+}
+
+TEST(CpuAccLinear, AFilterOfOneSignKeepsItsSign) {
+  check_random_graphs(6, [](Case& c) {
+    Tensor x({DataType::Float32, {1, 16, 16, 32}});
+    for (float& value : x.values<float>().first(c.between(5, 9) * 16 * 32)) value = c.real(0, 100);
+    Tensor weights = random_tensor({DataType::Float32, {32, 3, 3, 32}}, c.random);
+    const int64_t channel = c.between(0, 31);
+    const float sign = c.one_of({-1.0F, 1.0F});
+    for (float& weight : weights.values<float>().subspan(channel * 9 * 32, 9 * 32)) weight = sign * std::abs(weight);
+    const TensorId sums = c.add(Conv{same(3)}, {c.input(x), c.add_constant(weights)});
+    const TensorId own = c.add(Slice{{{0, 1}, {0, 16}, {0, 16}, {channel, 1}}}, {sums});
+    return c.add(Unary{UnaryKind::Sqrt}, {c.add(Binary{BinaryKind::Mul}, {own, c.add_scalar(sign)})});
+  });
+}
+
+TEST(CpuAccLinear, ExactModeUsesNoFloatWinograd) {
+  Case c(0);
+  c.built.outputs = {add_conv(c, Form::Float, input_for(c, Form::Float, {1, 16, 16, 32}), same(3), 32)};
+  const auto kernel = [&](bool exact) {
+    return run_stage(c, Settings({.backends = {"CpuAcc"}, .exact = exact})).steps.front().kernel;
+  };
+  EXPECT_THAT(kernel(false), ContainsRegex("winograd"));
+  EXPECT_THAT(kernel(true), ContainsRegex("conv f32"));
 }
 
 TEST(CpuAccLinear, TheLargestSumsAreExact) {
@@ -228,21 +287,19 @@ TEST(CpuAccLinear, MatMul) {
     const int64_t depth = c.between(1, 40);
     const int64_t columns = c.between(1, 50);
     const TensorId a = c.input(c.covering(type).with_shape({c.one_of({1, 3}), 2, c.between(1, 70), depth}));
-    const TensorId b = c.input(c.covering(type).with_shape(
-        {c.one_of({1, 2}), op.transpose_b ? columns : depth, op.transpose_b ? depth : columns}));
-    return c.add(op, {a, b}, c.covering(type, 4));
+    const TensorId b = c.input(
+        c.covering(c.either_sign(type))
+            .with_shape({c.one_of({1, 2}), op.transpose_b ? columns : depth, op.transpose_b ? depth : columns}));
+    return c.add(op, {a, b}, c.covering(c.either_sign(type), 4));
   });
 }
-
-/// Rounding differences would grow through a chain of 8-bit layers, so those are judged only in exact mode.
-constexpr int kAnySteps = 255;
 
 TEST(CpuAccFusion, InvertedResidualsRunDepthFirst) {
   const auto used = check_random_graphs(8, [](Case& c) {
     const Form form = c.one_of({Form::Float, Form::Int8});
     const int64_t stride = c.between(1, 2);
     const int64_t wide = c.one_of({100, 128});
-    c.steps = kAnySteps;
+    c.steps = 2;  // One of the sum's own, and one from the inputs that rounded the other way on the way there.
     const TensorId x = input_for(c, form, {1, c.between(76, 80), c.between(38, 42), 6});
     TensorId y = c.add(Unary{UnaryKind::HardSwish}, {add_conv(c, form, x, same(1), wide)});
     y = add_conv(c, form, add_conv(c, form, y, same(c.one_of({3, 5}), stride), wide, wide), same(1), 6);

@@ -14,6 +14,7 @@
 #include "ops/resize.h"
 #include "ops/softmax.h"
 #include "tests/backends/cpu_acc/harness.h"
+#include "tests/support/random_operators.h"
 
 namespace edgewise::testing {
 namespace {
@@ -223,7 +224,8 @@ TEST(CpuAccOperators, Reduce) {
       for (float& value : x.values<float>()) value += 0.5F;
     }
     // With the input's own scale, many results are ties.
-    return c.add(op, {c.input(x)}, c.chance(30) ? x.type() : c.covering(type, kind == ReduceKind::Sum ? 30 : 1));
+    return c.add(op, {c.input(x)},
+                 c.chance(30) ? x.type() : c.covering(c.either_sign(type), kind == ReduceKind::Sum ? 30 : 1));
   });
 }
 
@@ -234,9 +236,10 @@ TEST(CpuAccOperators, Softmax) {
     const Softmax op{neighbouring_axes(c, shape).back(), c.one_of({1.0F, 0.5F, 6.0F}),
                      type == DataType::Float32 && c.chance(30), c.rounding()};
     c.may_fall_back_when_exact = type != DataType::Float32;
-    const Quantization probabilities{{1.0F / 256}, {type == DataType::Int8 ? -128 : 0}};
+    const DataType output = c.either_sign(type);
+    const Quantization probabilities{{1.0F / 256}, {output == DataType::Int8 ? -128 : 0}};
     return c.add(op, {c.input(c.covering(type, 5).with_shape(shape))},
-                 {type, type == DataType::Float32 ? Quantization() : probabilities});
+                 {output, type == DataType::Float32 ? Quantization() : probabilities});
   });
 }
 
@@ -248,6 +251,31 @@ TEST(CpuAccOperators, Normalize) {
     };
     return c.add(Normalize{neighbouring_axes(c, shape), 1e-2F, c.chance(70)},
                  {c.input({DataType::Float32, shape}), optional(), optional()});
+  });
+}
+
+TEST(CpuAccOperators, EqualValuesNormaliseToZero) {
+  check_random_graphs(60, [](Case& c) {
+    c.share = 0;
+    Tensor x({DataType::Float32, any_shape(c)});
+    std::ranges::fill(x.values<float>(), c.real(0.1F, 1) * c.one_of({1.0F, -1e3F, 1e7F}));
+    return c.add(Normalize{neighbouring_axes(c, x.shape()), 1e-12F}, {c.input(x)});
+  });
+}
+
+TEST(CpuAccOperators, AnInputThatIsNotFiniteTouchesOnlyItsOwnResults) {
+  check_random_graphs(150, [](Case& c) {
+    const Shape shape{c.between(1, 2), c.between(4, 9), c.between(4, 9), c.between(1, 40)};
+    const TensorId x = c.input({DataType::Float32, shape});
+    c.spoil_last_input();
+    return with_any_reach(c, x);
+  });
+}
+
+TEST(CpuAccOperators, EveryMixOf8BitTypes) {
+  check_random_graphs(600, [](Case& c) {
+    c.may_fall_back = true;
+    return between_8_bit_types(c);
   });
 }
 

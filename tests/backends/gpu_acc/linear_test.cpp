@@ -49,6 +49,19 @@ TEST(GpuAccKernels, Convolution) {
               IsSupersetOf({"conv f32 4x8", "conv f32 2x4", "conv i32 4x8", "pointwise f32 2x4", "pointwise i32 4x8"}));
 }
 
+TEST(GpuAccKernels, AnInputThatIsNotFiniteStaysInItsGroupAndItsWindows) {
+  check_on_gpu(24, [](Case& c) {
+    const Window window = c.chance(30) ? same(1) : Window{any_axis(c), any_axis(c)};
+    const int64_t groups = c.between(2, 4);
+    const int64_t depth = c.between(1, 6);
+    const TensorId x = input_for(c, Form::Float, {1, c.between(9, 11), c.between(9, 11), groups * depth});
+    c.spoil_last_input();
+    const Shape weights{groups * c.between(1, 6), window[0].size, window[1].size, depth};
+    return c.chance(70) ? gpu_layer(c, Form::Float, Conv{window, groups}, x, weights)
+                        : gpu_layer(c, Form::Float, TransposedConv{window, groups}, x, weights);
+  });
+}
+
 TEST(GpuAccKernels, GroupedAndTransposedConvolution) {
   const auto used = check_on_gpu(24, [](Case& c) {
     const Form form = is_sweep() ? gpu_form(c) : Form::UInt8;

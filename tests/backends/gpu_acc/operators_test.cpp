@@ -14,6 +14,7 @@
 #include "ops/unary.h"
 #include "tests/backends/gpu_acc/harness.h"
 #include "tests/support/random_layers.h"
+#include "tests/support/random_operators.h"
 
 namespace edgewise::testing {
 namespace {
@@ -204,6 +205,31 @@ TEST(GpuAccKernels, ATensorThatOthersReadIsNotFusedAway) {
     const TensorId sum = c.add(Binary{}, {y, y});
     return c.add(Binary{BinaryKind::Sub}, {sum, c.add(Transpose{{1, 0}}, {y})});
   });
+}
+
+TEST(GpuAccKernels, AnInputThatIsNotFiniteTouchesOnlyItsOwnResults) {
+  check_on_gpu(24, [](Case& c) {
+    const TensorId x = c.input({DataType::Float32, {1, c.between(4, 7), c.between(4, 7), c.between(1, 9)}});
+    c.spoil_last_input();
+    return with_any_reach(c, x);
+  });
+}
+
+TEST(GpuAccKernels, EqualValuesNormaliseToZero) {
+  check_on_gpu(12, [](Case& c) {
+    c.share = 0;
+    Tensor x({DataType::Float32, {2, c.between(3, 50), c.between(3, 50)}});
+    std::ranges::fill(x.values<float>(), c.real(0.1F, 1) * c.one_of({1.0F, -1e3F, 1e7F}));
+    return c.add(Normalize{{c.one_of({1, 2})}, 1e-12F}, {c.input(x)});
+  });
+}
+
+TEST(GpuAccKernels, EveryMixOf8BitTypes) {
+  const auto build = [](Case& c) {
+    c.steps = 1;
+    return between_8_bit_types(c);
+  };
+  check_on_gpu(16, build, {.strict = false});
 }
 
 }  // namespace

@@ -161,9 +161,12 @@ void softmax(const Block& block, const ElementParameters& parameters) {
 void normalize(const Block& block, const ElementParameters& parameters) {
   for_each_row(block, [&](const float* x, float* out, int64_t count) EDGEWISE_INLINED {
     const auto length = static_cast<float>(count);
-    const float mean = parameters.beta == 0
-                           ? 0
-                           : Sum::along(count, [&](int64_t i) EDGEWISE_INLINED { return load<F32>(x + i); }) / length;
+    float mean = 0;
+    if (parameters.beta != 0) {
+      // Summed as distances from the first value, so that the mean of equal values is exact.
+      const float first = x[0];
+      mean = first + Sum::along(count, [&](int64_t i) EDGEWISE_INLINED { return load<F32>(x + i) - first; }) / length;
+    }
     const float squares = Sum::along(count, [&](int64_t i) EDGEWISE_INLINED {
       const F32 deviation = load<F32>(x + i) - mean;
       return deviation * deviation;

@@ -110,11 +110,17 @@ void transform_weights(const std::byte* taps, int64_t tap_stride, std::byte* pos
   }
 }
 
+/// A tile's outputs share its rounding error, which is about 2^-20 of the largest. This bounds the sum of their squares
+/// before the bias, and lies beyond the activations of trained networks, which mostly fit float16.
+constexpr float kMostTileEnergy = 0x1p34F;
+
 template <typename Tile, typename V>
-void transform_output(const WinogradTiles& tiles) {
+bool transform_output(const WinogradTiles& tiles) {
   constexpr int kSize = Tile::kSize;
   constexpr int kSide = kSize + 2;
+  constexpr float kScale = Tile::kOddScale << Tile::kShift;
   const WinogradTiles call = tiles;
+  I32 in_range = splat<I32>(-1);
   for (int64_t tile = 0; tile < call.tiles; ++tile) {
     const int64_t width = call.width - tile * kSize;
     for (int64_t channel = 0; channel < call.channels; channel += kLanes) {
@@ -122,6 +128,7 @@ void transform_output(const WinogradTiles& tiles) {
       auto* value = column;
       const F32 bias = call.finish.bias != nullptr ? load<F32>(call.finish.bias + channel) : F32{};
       V results[kSize][kSize];
+      F32 energy{};
       transform_square<kSide, kSize, V>(
           [](const auto& line) EDGEWISE_INLINED { return Tile::output(line); },
           [&](int y, int) EDGEWISE_INLINED {
@@ -130,12 +137,13 @@ void transform_output(const WinogradTiles& tiles) {
           },
           [&](int y, int x, V result) EDGEWISE_INLINED {
             if constexpr (std::is_same_v<V, F32>) {
-              constexpr float kInverse = 1.0F / (Tile::kOddScale << Tile::kShift);
-              results[y][x] = clamp(result * kInverse + bias, call.finish.clamp.min, call.finish.clamp.max);
+              energy += result * result;
+              results[y][x] = clamp(result * (1 / kScale) + bias, call.finish.clamp.min, call.finish.clamp.max);
             } else {
               results[y][x] = bits_as<V>(bits_as<I32>(result * Tile::kOddInverse) >> Tile::kShift);
             }
           });
+      in_range &= energy < kMostTileEnergy * kScale * kScale;
 
       auto* corner = static_cast<LaneOf<V>*>(call.pixels) + tile * kSize * call.pixel_stride + channel;
       const auto pixel = [&](int64_t y, int64_t x) { return corner + y * call.row_stride + x * call.pixel_stride; };
@@ -150,6 +158,9 @@ void transform_output(const WinogradTiles& tiles) {
       }
     }
   }
+  int32_t in_every_lane = -1;
+  for (int lane = 0; lane < kLanes; ++lane) in_every_lane &= in_range[lane];
+  return in_every_lane != 0;
 }
 
 template <typename Tile, typename Operand, typename Sum>

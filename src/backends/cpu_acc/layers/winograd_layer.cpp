@@ -1,7 +1,12 @@
 // 3x3 convolution by Winograd's method: transform a band of input tiles, multiply each position's values by its own
 // matrix of weights, and transform back. kernels/winograd.cpp has the arithmetic.
+//
+// Integers are exact. Floats are not: each output of a tile depends, through terms that should cancel, on all the
+// tile's inputs. So exact mode and filters of one sign do without the method, and a band in which a result is NaN,
+// infinite or huge is computed again as a plain convolution.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "backends/cpu_acc/layers/linear_layer.h"
@@ -65,6 +70,7 @@ bool is_exact(const Context& context, const Linear& linear, const WinogradKernel
 std::optional<Plan> choose_plan(const Context& context, const Linear& linear) {
   const auto fits = [](const WindowAxis& axis) { return axis.size == 3 && axis.stride == 1 && axis.dilation == 1; };
   if (linear.groups != 1 || !std::ranges::all_of(linear.window, fits)) return std::nullopt;
+  if (linear.is_float() && context.exact) return std::nullopt;
   std::optional<Plan> best;
   double best_cycles = 0.85 * estimate_direct(context, linear);
   const auto& kernels = linear.is_float() ? context.kernels.float_winograd : context.kernels.integer_winograd;
@@ -76,6 +82,8 @@ std::optional<Plan> choose_plan(const Context& context, const Linear& linear) {
     best = plan;
     best_cycles = cycles;
   }
+  // A sum of terms of one sign must keep that sign, for the root or the logarithm that may follow.
+  if (best && linear.is_float() && has_filter_of_one_sign(context, linear.node.inputs[1])) return std::nullopt;
   return best;
 }
 
@@ -128,10 +136,12 @@ class WinogradLayer final : public LinearLayer {
       const std::byte* inputs = band_.load(worker, region.image, {top, top + tile_rows * winograd_.tile + 2});
       const Target out = advanced(target, part.begin);
       const int64_t blocks = divide_up(tile_rows * tiles_across_, block_tiles_);
-      for (int64_t block = 0; block < blocks; ++block) {
-        sum_block(worker, inputs, part_of(tile_rows * tiles_across_, blocks, block), rows,
-                  sums_target(worker, rows, out));
+      const Target sums = sums_target(worker, rows, out);
+      bool is_sound = true;
+      for (int64_t block = 0; block < blocks && is_sound; ++block) {
+        is_sound = sum_block(worker, inputs, part_of(tile_rows * tiles_across_, blocks, block), rows, sums);
       }
+      if (!is_sound) sum_directly(inputs, rows, sums);
       finish(worker, rows, out);
     }
   }
@@ -140,7 +150,8 @@ class WinogradLayer final : public LinearLayer {
   /// An odd number of cache lines, so that the positions do not all fall into the same sets.
   static int64_t position_stride(int64_t bytes) { return (divide_up(bytes, kAlignment) | 1) * int64_t{kAlignment}; }
 
-  /// Per panel: each position's matrix, or else each chunk of the depth with its nine taps.
+  /// Per panel, each position's matrix, if those are stored. Then, unless they are stored and exact, the taps: per
+  /// panel, each chunk of the depth with its nine.
   Bytes pack(const Context& context, const Linear& linear) const {
     const int64_t depth = input_.extent.channels;
     const int64_t chunk = chunk_groups_ * gemm_.group_size();
@@ -151,26 +162,31 @@ class WinogradLayer final : public LinearLayer {
     }
     const std::string kind = stored_ ? fmt::format("winograd{}", winograd_.tile) : "winograd taps";
     const ConstantPtr& constant = context.graph.tensors[linear.node.inputs[1]].constant;
-    return context.weights.get(constant, layout_name(kind, context.kernels, linear.weights, pieces),
-                               [&](const Bytes& values) {
-                                 const Packer packer(context.kernels, gemm_, pieces);
-                                 const size_t size = panels_.padded(panels_.columns) * column_bytes();
-                                 const std::shared_ptr<std::byte> packed = context.weights.allocate(size);
-                                 const std::shared_ptr<std::byte> scratch = allocate(packer.scratch_bytes());
-                                 const std::shared_ptr<std::byte> taps = allocate(packer.scratch_bytes());
-                                 for (Range panel; panel.end < panels_.columns;) {
-                                   panel = panels_.at(panel.end);
-                                   std::byte* place = packed.get() + panel.begin * column_bytes();
-                                   packer.pack_panel({values.data(), linear.weights, 9 * depth, 1, pieces}, panel,
-                                                     scratch.get(), stored_ ? taps.get() : place);
-                                   const int64_t matrix = groups_ * panels_.padded(panel.size()) * 4;
-                                   if (stored_) winograd_.transform_weights(taps.get(), matrix, place, matrix, matrix);
-                                 }
-                                 return Bytes(packed, size);
-                               });
+    const std::string layout = layout_name(kind, context.kernels, linear.weights, pieces);
+    const bool keeps_taps = !stored_ || linear.is_float();
+    return context.weights.get(constant, layout, [&](const Bytes& values) {
+      const Packer packer(context.kernels, gemm_, pieces);
+      const size_t size = taps_offset() + (keeps_taps ? panels_.padded(panels_.columns) * tap_column_bytes() : 0);
+      const std::shared_ptr<std::byte> packed = context.weights.allocate(size);
+      const std::shared_ptr<std::byte> scratch = allocate(packer.scratch_bytes());
+      const std::shared_ptr<std::byte> passing_taps = allocate(packer.scratch_bytes());
+      for (Range panel; panel.end < panels_.columns;) {
+        panel = panels_.at(panel.end);
+        std::byte* taps =
+            keeps_taps ? packed.get() + taps_offset() + panel.begin * tap_column_bytes() : passing_taps.get();
+        packer.pack_panel({values.data(), linear.weights, 9 * depth, 1, pieces}, panel, scratch.get(), taps);
+        const int64_t matrix = groups_ * panels_.padded(panel.size()) * 4;
+        if (stored_)
+          winograd_.transform_weights(taps, matrix, packed.get() + panel.begin * column_bytes(), matrix, matrix);
+      }
+      return Bytes(packed, size);
+    });
   }
 
-  int64_t column_bytes() const { return (stored_ ? winograd_.positions() : 9) * groups_ * 4; }
+  int64_t tap_column_bytes() const { return 9 * groups_ * 4; }
+  /// Of the weights that Winograd's method reads.
+  int64_t column_bytes() const { return stored_ ? winograd_.positions() * groups_ * 4 : tap_column_bytes(); }
+  int64_t taps_offset() const { return stored_ ? panels_.padded(panels_.columns) * column_bytes() : 0; }
 
   /// Calls `visit(tile row, tile column, tiles before, count)` for each run of side-by-side tiles.
   template <typename Visitor>
@@ -201,8 +217,10 @@ class WinogradLayer final : public LinearLayer {
     }
   }
 
-  void sum_block(const Worker& worker, const std::byte* inputs, Range tiles, const Region& rows,
+  /// Returns false if the sums cannot be trusted.
+  bool sum_block(const Worker& worker, const std::byte* inputs, Range tiles, const Region& rows,
                  const Target& sums) const {
+    bool is_sound = true;
     transform_inputs(worker, inputs, tiles);
     for (Range panel{0, rows.channels.begin}; panel.end < rows.channels.end;) {
       panel = panels_.at(panel.end);
@@ -210,11 +228,40 @@ class WinogradLayer final : public LinearLayer {
       multiply_panel(worker, tiles.size(), panel.begin, width);
       for_each_tile_run(tiles, [&](int64_t y, int64_t x, int64_t before, int64_t count) {
         const int64_t corner = y * sums.row_stride + x * sums.pixel_stride + panel.begin - rows.channels.begin;
-        winograd_.transform_output({sums.data + corner * 4, sums.row_stride, sums.pixel_stride, panel.size(), count,
-                                    worker.own(products_) + before * width * 4,
-                                    position_stride(tiles.size() * width * 4) / 4, width, rows.rows.size() - y,
-                                    extent.width - x, sum_finish(panel.begin)});
+        is_sound &= winograd_.transform_output({sums.data + corner * 4, sums.row_stride, sums.pixel_stride,
+                                                panel.size(), count, worker.own(products_) + before * width * 4,
+                                                position_stride(tiles.size() * width * 4) / 4, width,
+                                                rows.rows.size() - y, extent.width - x, sum_finish(panel.begin)});
       });
+    }
+    return is_sound;
+  }
+
+  /// For floats. A chunk's nine taps are the right-hand matrix of a product whose rows are the windows.
+  void sum_directly(const std::byte* inputs, const Region& rows, const Target& sums) const {
+    std::array<int64_t, 9> taps{};
+    for (int tap = 0; tap < 9; ++tap) taps[tap] = tap / 3 * band_.row_stride() + tap % 3 * band_.pixel_stride();
+    for (Range panel{0, rows.channels.begin}; panel.end < rows.channels.end;) {
+      panel = panels_.at(panel.end);
+      const SumFinish finish = sum_finish(panel.begin);
+      const std::byte* packed = weights_.data() + taps_offset() + panel.begin * tap_column_bytes();
+      GemmCall call{.rows = extent.width,
+                    .row_stride = band_.pixel_stride(),
+                    .segments = taps,
+                    .panels = {panel.size(), panels_.lanes, panels_.vectors_each},
+                    .columns = {0, panel.size()},
+                    .c_stride = sums.pixel_stride};
+      for (int64_t group = 0; group < groups_; group += chunk_groups_) {
+        call.groups = std::min(chunk_groups_, groups_ - group);
+        call.b = packed + 9 * group * panels_.padded(panel.size()) * 4;
+        call.accumulate = group > 0;
+        call.finish = {group == 0 ? finish.bias : nullptr, group + call.groups == groups_ ? finish.clamp : Clamp{}};
+        for (int64_t row = 0; row < rows.rows.size(); ++row) {
+          call.a = inputs + row * band_.row_stride() + group * 4;
+          call.c = sums.data + (row * sums.row_stride + panel.begin - rows.channels.begin) * 4;
+          gemm_.run(call);
+        }
+      }
     }
   }
 

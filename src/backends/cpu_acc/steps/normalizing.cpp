@@ -62,8 +62,17 @@ Routine normalize_routine(StepBuilder& builder, const Normalize& op, ReducedAxes
     const std::span means(caller.shared<float>(mean_slot), count);
     const std::span factors(caller.shared<float>(factor_slot), count);
     const auto length = static_cast<float>(axes.length);
-    if (op.subtract_mean) sum(caller, x, means.data());
-    for (float& mean : means) mean = op.subtract_mean ? mean / length : 0;
+    std::ranges::fill(means, 0.0F);
+    if (op.subtract_mean) {
+      // Summed as distances from the first value, so that the mean of equal values is exact.
+      for (int64_t i = 0; i < axes.outer; ++i) {
+        std::copy_n(x + i * axes.length * axes.inner, axes.inner, &means[i * axes.inner]);
+      }
+      const std::span distances = factors;
+      subtract(caller, x, means.data(), out);
+      sum(caller, out, distances.data());
+      for (int64_t i = 0; i < count; ++i) means[i] += distances[i] / length;
+    }
     square(caller, x, means.data(), out);
     sum(caller, out, factors.data());
     for (float& factor : factors) factor = 1 / std::sqrt(factor / length + op.epsilon);

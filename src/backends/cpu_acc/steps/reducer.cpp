@@ -40,7 +40,7 @@ Step quantized_step(StepBuilder& builder, NodeId id, const Reduce& op, ReducedAx
       {DataType::Int32, 255.0 * static_cast<double>(axes.length), {-mean.offset}, {rescale}, Rounding::FixedPoint},
       output);
   const size_t input = builder.operand(node.inputs[0]);
-  const Reducer reduce(builder, ReduceKind::Sum, output.element, axes);
+  const Reducer reduce(builder, ReduceKind::Sum, builder.graph.type(node.inputs[0]).element, axes);
   const Slot sums = builder.shared_scratch(output.size() * 4);
   return builder.finish({id}, "reduce", [=](const Worker& worker) {
     reduce(worker, worker.input(input), worker.shared(sums));

@@ -27,9 +27,17 @@ bool has_zero_points(const Linear& layer) {
   return std::ranges::any_of(layer.weights.quantization.zero_points, [](int32_t zero) { return zero != 0; });
 }
 
+/// Whether a slice of outputs meets inputs of another group than its own. Their weights are zero, but a float kernel
+/// must skip them too: zero times NaN or infinity is NaN.
+bool must_mask_groups(const Linear& layer) {
+  return layer.floats() && layer.groups > 1 && (layer.depth() % 4 != 0 || layer.outputs() / layer.groups % 4 != 0);
+}
+
 Arithmetic arithmetic_for(const Recorder& recorder, const Linear& layer) {
-  if (layer.floats())
-    return recorder.context.fp16 && recorder.traits.half_arithmetic ? Arithmetic::Half : Arithmetic::Float;
+  if (layer.floats()) {
+    const bool halves = recorder.context.fp16 && recorder.traits.half_arithmetic && !must_mask_groups(layer);
+    return halves ? Arithmetic::Half : Arithmetic::Float;
+  }
   const bool symmetric = layer.weights.element == DataType::Int8 && !has_zero_points(layer);
   // The padding is a byte that holds the zero point, and every tap has to be summed.
   const int32_t zero_point = layer.input.quantization.zero_point();
@@ -101,11 +109,23 @@ class ConvolutionWriter {
       weight = "(read_weights(at) - read_zero_points(slice))";
     }
     kernel_.define("weight(at, slice)", weight);
+    if (must_mask_groups(layer_)) return define_masked_products();
     kernel_.define("accumulate(sum, in, a, b, c, d)",
                    halves ? "sum += convert_float4(in.s0 * a + in.s1 * b + in.s2 * c + in.s3 * d)"
                    : layer_.floats()
                        ? "sum += in.s0 * a; sum += in.s1 * b; sum += in.s2 * c; sum += in.s3 * d"
                        : "sum = mad24(in.s3333, d, mad24(in.s2222, c, mad24(in.s1111, b, mad24(in.s0000, a, sum))))");
+  }
+
+  /// A grouped layer's tile has one column. `lag` is how far the input slice `s` begins past each output's own group.
+  void define_masked_products() {
+    kernel_.integers({{"group_depth", layer_.depth()}, {"group_outputs", layer_.outputs() / layer_.groups}});
+    kernel_.define("lag", "(4 * (start + s) - (4 * slice0 + (int4)(0, 1, 2, 3)) / group_outputs * group_depth)");
+    kernel_.define("own(in, place)",
+                   "select((float4)(0), (float4)(in), as_uint4(lag + place) < (uint4)((uint)group_depth))");
+    kernel_.define("accumulate(sum, in, a, b, c, d)",
+                   "sum += own(in.s0, 0) * a; sum += own(in.s1, 1) * b; sum += own(in.s2, 2) * c; "
+                   "sum += own(in.s3, 3) * d");
   }
 
   void define_dot_products(int32_t zero_point) {

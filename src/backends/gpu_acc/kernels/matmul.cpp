@@ -59,7 +59,10 @@ KernelWriter write_matmul(Recorder& recorder, const Node& node) {
       VALUE w$c = (VALUE)(column0.s$c, column1.s$c, column2.s$c, column3.s$c);)"
                             : "VALUE w$c = read_b(b_start + min(4 * s + $c, depth - 1) * slices + slice);",
              tile);
-  if (!floats) {
+  if (floats) {
+    // Past the depth, a has zeros and b repeats its last row, which may be infinite.
+    if (!op.transpose_b) kernel.add("if (4 * s + $c >= depth) w$c = (VALUE)(0);", tile);
+  } else {
     kernel.integers({{"a_zero", a_type.quantization.zero_point()}});
     kernel.input("b_zeros", zero_points_of(recorder, b_type.quantization, output.shape.back()));
     kernel.add("in$r = (in$r - a_zero) & live(s, depth);\nw$c -= read_b_zeros(slice);", tile);

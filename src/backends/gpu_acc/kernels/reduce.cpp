@@ -80,8 +80,14 @@ KernelWriter write_normalize(Recorder& recorder, const Node& node) {
   Lanes lanes(kernel, recorder.traits, x, op.axes.front(), op.axes.back(), true);
   kernel.define("population", kernel.real(static_cast<float>(product(x.shape, op.axes.front(), op.axes.back() + 1))));
   kernel.define("epsilon", kernel.real(op.epsilon));
-  if (op.subtract_mean) lanes.fold("total", ReduceKind::Sum, "here");
-  kernel.add(op.subtract_mean ? "const float4 mean = total / population;" : "const float4 mean = (float4)(0);");
+  kernel.add("float4 mean = (float4)(0);");
+  if (op.subtract_mean) {
+    // The second step makes the mean of equal values exact.
+    lanes.fold("total", ReduceKind::Sum, "here");
+    kernel.add("mean = total / population;");
+    lanes.fold("remainder_of_total", ReduceKind::Sum, "(here - mean)");
+    kernel.add("mean += remainder_of_total / population;");
+  }
   lanes.fold("squares", ReduceKind::Sum, "(here - mean) * (here - mean)");
   kernel.add("const float4 gain = rsqrt(squares / population + epsilon);");
   lanes.store_each("(here - mean) * gain");
