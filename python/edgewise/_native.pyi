@@ -153,5 +153,8 @@ def quantize(
 ]:
     """The file's content, then the layers' errors, the outputs' errors and the nodes left in float."""
 
+def check_destination(path: bytes, model: Model, model_path: bytes, /) -> None:
+    """Raises unless a .tflite file may be written there. `model_path` is empty for a model loaded from its content."""
+
 def write_file(path: bytes, content: bytes, /) -> None:
     """Leaves no half-written file."""

@@ -69,7 +69,7 @@ def convert(
 
     Args:
         model: A `Model`, a path, or a file's content.
-        path: Where to write the file as well.
+        path: Where to write the file as well. It may replace only a .tflite file, and never the model's own.
         shapes: By input name, for dimensions that the model leaves free. A free batch defaults to 1.
         fixed_inputs: Values for inputs that are to become constants.
         signature: The only signature to write. Default: the main graph, and every signature.
@@ -79,7 +79,7 @@ def convert(
         output_type: The same for the outputs.
     """
     options = _options(shapes, fixed_inputs, signature, outputs, channels_last, input_type, output_type)
-    content = _native.convert(_native_model(model), options)
+    content = _native.convert(_model_to_write(model, path), options)
     if path is not None:
         _native.write_file(encoded_path(path), content)
     return content
@@ -118,7 +118,7 @@ def quantize(
         threads: 0 takes every core that the process may use.
         progress: Called with a pass's name, the samples done, and their number.
     """
-    native = _native_model(model)
+    native = _model_to_write(model, path)
     options = _options(shapes, fixed_inputs, signature, outputs, channels_last, input_type, output_type)
     groups = _groups(calibration, several_inputs=len(native.inputs) > 1)
     content, layers, errors, floats = _native.quantize(
@@ -133,8 +133,12 @@ def quantize(
     return result
 
 
-def _native_model(model: Model | ModelSource) -> _native.Model:
-    return (model if isinstance(model, Model) else Model(model))._native
+def _model_to_write(source: Model | ModelSource, path: str | os.PathLike[str] | None) -> _native.Model:
+    """Loads the model, and refuses a path at which a file would be lost."""
+    model = source if isinstance(source, Model) else Model(source)
+    if path is not None:
+        _native.check_destination(encoded_path(path), model._native, encoded_path(model._path or ""))
+    return model._native
 
 
 def _names(names: str | Sequence[str]) -> Sequence[str]:

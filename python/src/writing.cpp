@@ -5,7 +5,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "base/file.h"
+#include "base/write_file.h"
+#include "media/overwrite_guard.h"
 #include "python/src/convert.h"
 #include "python/src/gil.h"
 #include "python/src/model_handle.h"
@@ -85,6 +86,12 @@ nb::tuple quantize_model(const ModelHandle& model, nb::handle groups, const Conv
   return nb::make_tuple(nb::bytes(file.data(), file.size()), layers, outputs, floats);
 }
 
+void check_destination(const nb::bytes& path, const ModelHandle& model, const nb::bytes& model_path) {
+  OverwriteGuard guard;
+  guard.reads(model_path.c_str(), *model.loaded);
+  guard.writes(path.c_str(), Written::Tflite);
+}
+
 void write_content(const nb::bytes& path, const nb::bytes& content) {
   without_gil([name = std::string(path.c_str()), text = std::string_view(content.c_str(), content.size())] {
     write_text_file(name, text);
@@ -100,6 +107,7 @@ void bind_writing(nb::module_& module) {
       .def("__init__", make_convert_options, any, any, any, any, any, optional, optional);
   module.def("convert", convert_model);
   module.def("quantize", quantize_model, any, any, any, any, any, any, any, any, optional);
+  module.def("check_destination", check_destination);
   module.def("write_file", write_content);
 }
 

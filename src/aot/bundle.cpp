@@ -6,6 +6,7 @@
 #include "aot/sources.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "base/write_file.h"
 #include "edgewise/edgewise.h"
 
 namespace edgewise::aot {
@@ -271,7 +272,9 @@ Files bundle_files(const Subject& subject, const CompiledModel& model, const std
 
 void write_bundle(const Files& files, const std::string& folder) {
   make_folder(folder);
-  for (const auto& [name, text] : files) write_text_file(folder + "/" + name, text);
+  std::vector<FileToWrite> set;
+  for (const auto& [name, text] : files) set.push_back({folder + "/" + name, text});
+  write_files(set);
   const std::string lists = folder + "/CMakeLists.txt";
   if (!path_exists(lists)) write_text_file(lists, kCmakeListsText);
 }

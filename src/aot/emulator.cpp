@@ -15,6 +15,7 @@
 #include "base/sha256.h"
 #include "base/subprocess.h"
 #include "base/text.h"
+#include "base/write_file.h"
 #include "micro/self_test.h"
 
 namespace edgewise::aot {

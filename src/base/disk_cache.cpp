@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/sha256.h"
+#include "base/write_file.h"
 
 namespace edgewise {
 namespace {

@@ -1,10 +1,8 @@
 #include "base/file.h"
 
 #include <array>
-#include <atomic>
 #include <cerrno>
 #include <cstdint>
-#include <cstdio>
 #include <cstring>
 
 #include <fcntl.h>
@@ -45,15 +43,6 @@ Bytes read_stream(const Descriptor& file, const std::string& path) {
   return Bytes::copy_of(content.data(), content.size());
 }
 
-bool write_all(const Descriptor& file, std::span<const std::byte> content) {
-  while (!content.empty()) {
-    const ssize_t count = write(file.get(), content.data(), content.size());
-    if (count < 0 && errno != EINTR) return false;
-    if (count > 0) content = content.subspan(count);
-  }
-  return true;
-}
-
 }  // namespace
 
 Bytes map_file(const std::string& path) {
@@ -91,41 +80,6 @@ void release_pages(const Bytes& bytes) {
   madvise(const_cast<std::byte*>(bytes.data()) - lead, lead + bytes.size(), MADV_DONTNEED);
 }
 
-void write_file(const std::string& path, std::span<const std::byte> content) {
-  struct stat status {};
-  if (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {  // Renaming would replace a device or a pipe.
-    const Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
-    if (file.get() < 0 || !write_all(file, content)) fail_on(path, "write");
-    return;
-  }
-  static std::atomic<int> drafts = 0;
-  const std::string draft = fmt::format("{}.{}-{}.part", path, getpid(), drafts++);
-  const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  if (file.get() < 0) fail_on(path, "write");
-  if (!write_all(file, content) || fsync(file.get()) != 0 || std::rename(draft.c_str(), path.c_str()) != 0) {
-    const int cause = errno;
-    unlink(draft.c_str());
-    fail_on(path, "write", cause);
-  }
-}
-
-void write_text_file(const std::string& path, std::string_view content) {
-  write_file(path, std::as_bytes(std::span(content)));
-}
-
 bool path_exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
-
-void make_folder(const std::string& path) {
-  const auto refuse = [&](int cause) {
-    fail(ErrorKind::File, "{}: cannot make the folder: {}", path, std::strerror(cause));
-  };
-  for (size_t end = 0; end != std::string::npos;) {
-    end = path.find('/', end + 1);
-    const std::string folder = path.substr(0, end);
-    if (!path_exists(folder) && mkdir(folder.c_str(), 0777) != 0 && errno != EEXIST) refuse(errno);
-  }
-  struct stat status {};
-  if (stat(path.c_str(), &status) == 0 && !S_ISDIR(status.st_mode)) refuse(ENOTDIR);
-}
 
 }  // namespace edgewise

@@ -1,9 +1,8 @@
-// Reading and writing whole files.
+// Reading whole files.
 #pragma once
 
 #include <cstddef>
 #include <optional>
-#include <span>
 #include <string>
 
 #include "base/bytes.h"
@@ -20,12 +19,6 @@ std::optional<std::string> try_to_read(const std::string& path);
 /// Lets the system take back the pages of a range from `map_file`, which stays readable. Other memory is left alone.
 void release_pages(const Bytes& bytes);
 
-/// Writes beside `path` and renames, so that a failure leaves no half-written file.
-void write_file(const std::string& path, std::span<const std::byte> content);
-void write_text_file(const std::string& path, std::string_view content);
-
 bool path_exists(const std::string& path);
-/// With any missing parents. Throws ErrorKind::File.
-void make_folder(const std::string& path);
 
 }  // namespace edgewise

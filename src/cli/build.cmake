@@ -3,7 +3,7 @@ target_include_directories(edgewise_tools SYSTEM PUBLIC "${STB_INCLUDE_DIR}" "${
 # stb shifts and overflows signed integers, and expects them to wrap.
 set_source_files_properties(media/stb.cpp PROPERTIES COMPILE_OPTIONS "-fwrapv;-fno-sanitize=shift")
 # These two are mostly library templates that run once: optimising them only slows the build.
-set_source_files_properties(cli/common/parser.cpp measure/json.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(cli/common/parser.cpp media/json.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 add_executable(edgewise_cli cli/main.cpp)
 set_target_properties(edgewise_cli PROPERTIES OUTPUT_NAME edgewise)

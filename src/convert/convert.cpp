@@ -273,6 +273,18 @@ std::string convert(const LoadedModel& model, const ConvertOptions& options) {
   return Conversion(model, options, Conversion::Purpose::Writing).finish();
 }
 
+void require_fixed_shapes(const LoadedModel& model, const ConvertOptions& options) {
+  naming_the_model(model, [&] {
+    const EntryPoint entry = entry_for(model, options);
+    const std::vector<TensorInfo> inputs = inputs_with_shapes(model, entry, options);
+    const std::set<TensorId> read = tensors_read(model, entry);
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const TensorId tensor = entry.inputs[i].tensor;
+      fixed_shape(inputs[i], model.source().graphs[entry.graph].tensors[tensor], read.contains(tensor));
+    }
+  });
+}
+
 std::vector<TensorInfo> needed_inputs(const LoadedModel& model, const ConvertOptions& options) {
   return naming_the_model(model, [&] {
     const EntryPoint entry = entry_for(model, options);

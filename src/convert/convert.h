@@ -31,6 +31,9 @@ std::optional<DataType> port_type_named(std::string_view name);
 /// The file's content. One error lists everything that TFLite cannot express.
 std::string convert(const LoadedModel& model, const ConvertOptions& options);
 
+/// Throws, as `convert` does, if a dimension other than a batch is left free in an input that is needed.
+void require_fixed_shapes(const LoadedModel& model, const ConvertOptions& options);
+
 /// The inputs that the outputs depend on, less the fixed ones, with any shapes that the options give.
 std::vector<TensorInfo> needed_inputs(const LoadedModel& model, const ConvertOptions& options);
 

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/subprocess.h"
 #include "base/text.h"
+#include "base/write_file.h"
 #include "formats/tflite/operators.h"
 
 namespace edgewise {

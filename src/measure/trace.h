@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "base/stopwatch.h"
-#include "measure/json.h"
+#include "media/json.h"
 
 namespace edgewise {
 

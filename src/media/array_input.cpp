@@ -46,7 +46,7 @@ std::optional<double> parse_number(std::string_view text) {
 
 }  // namespace
 
-Tensor array_to_tensor(const Tensor& array, const TensorInfo& input, Notes& notes) {
+Tensor array_to_tensor(const Tensor& array, const TensorInfo& input, Notes& notes, bool any_scaling) {
   const TensorType type = ElementType(input.type).with_shape(shape_for_array(array.shape(), input));
   if (array.element() == type.element) {
     notes.emplace_back("values as they are");
@@ -57,23 +57,32 @@ Tensor array_to_tensor(const Tensor& array, const TensorInfo& input, Notes& note
   // Integers of another type could be meant as stored values or as real ones.
   require_input(!is_quantized(type) || is_float(array.element()),
                 "the array holds {}, but the input takes {}, or floats to quantise", array.element(), type.element);
+  const bool holds_pixels = array.element() == DataType::UInt8 && type.rank() >= 3;
+  require_input(!holds_pixels || !is_float(type.element) || any_scaling,
+                "the array holds uint8, but the input takes {}: give floats, scaled as the model was trained",
+                type.element);
   notes.push_back(is_quantized(type)
                       ? fmt::format("{} values", array.element())
                       : fmt::format("{} values converted to {}, not scaled", array.element(), type.element));
   return from_real_values(type, real_values(array), notes);
 }
 
-Tensor raw_to_tensor(std::string_view file, const TensorInfo& input, Notes& notes) {
+Tensor raw_to_tensor(std::string_view file, std::string_view path, bool asked, const TensorInfo& input, Notes& notes) {
   const size_t element_size = size_of(input.type.element);
   const std::optional<Shape> shape = shape_holding(input, static_cast<int64_t>(file.size() / element_size));
   const bool fits = shape && file.size() % element_size == 0;
   const std::string_view format = unreadable_format(file);
+  const bool is_meant_as_raw = asked || has_raw_extension(path);
   // Raw data may begin like anything, but having exactly a fixed input's size as well is no accident.
-  require_input(format.empty() || (fits && *shape == input.type.shape),
+  require_input(format.empty() || (is_meant_as_raw && fits && *shape == input.type.shape),
                 "it is {}; inputs are PNG, JPEG, BMP, WAV, .npy or raw bytes", format);
   require_input(!file.empty(), "the file is empty");
-  require_input(fits, "it is not PNG, JPEG, BMP, WAV or .npy, and as raw data its {} bytes do not make {}", file.size(),
-                input.type);
+  require_input(is_meant_as_raw,
+                "it is not PNG, JPEG, BMP, WAV or .npy; if it holds the input's own bytes, give --raw or name it .raw");
+  const DataType named = type_in_extension(path).value_or(input.type.element);
+  require_input(asked || named == input.type.element, "its name says {}, but the input takes {}", named,
+                input.type.element);
+  require_input(fits, "as raw data its {} bytes do not make {}", file.size(), input.type);
   notes.emplace_back("raw bytes as they are");
   return tensor_of_bytes(ElementType(input.type).with_shape(*shape), file);
 }

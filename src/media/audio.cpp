@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 #include <optional>
 
 #include "media/byte_reader.h"
@@ -49,10 +50,9 @@ double read_sample(ByteReader& data, const WavFormat& format) {
   return static_cast<int32_t>(data.number(format.sample_bytes) << (32 - 8 * format.sample_bytes)) * 0x1p-31;
 }
 
-Audio read_samples(ByteReader data, const WavFormat& format) {
+Audio read_samples(ByteReader data, const WavFormat& format, size_t count) {
   Audio audio{static_cast<int>(format.sample_rate)};
-  audio.samples.resize(data.rest().size() / format.sample_bytes / format.channels);
-  require_input(!audio.samples.empty(), "the WAV file holds no sound");
+  audio.samples.resize(count);
   for (float& sample : audio.samples) {
     double sum = 0;
     for (uint32_t channel = 0; channel < format.channels; ++channel) sum += read_sample(data, format);
@@ -86,9 +86,44 @@ class LowPass {
   std::vector<double> table_;
 };
 
+/// The step and the filter's radius count samples at the old rate.
+struct Resampling {
+  Resampling(int from_rate, int to_rate) : step(static_cast<double>(from_rate) / to_rate) {}
+
+  double length_of(size_t samples) const { return std::max(1.0, std::round(static_cast<double>(samples) / step)); }
+
+  static constexpr double kPassband = 0.95;  // Leaves the filter room to fall before half the lower rate.
+  double step;
+  double cutoff = kPassband * std::min(1.0, 1 / step);
+  double radius = LowPass::kZeroCrossings / cutoff;
+};
+
+Audio read_sound(std::string_view data, const WavFormat& format, int sample_rate, int64_t most_samples, Notes& notes) {
+  const size_t stored = data.size() / format.sample_bytes / format.channels;
+  require_input(stored > 0, "the WAV file holds no sound");
+  const auto own_rate = static_cast<int>(format.sample_rate);
+  notes.push_back(fmt::format("{:.2f} s at {} Hz", static_cast<double>(stored) / own_rate, own_rate));
+  if (format.channels > 1) notes.push_back(fmt::format("{} channels averaged", format.channels));
+
+  const Resampling resampling(own_rate, sample_rate > 0 ? sample_rate : own_rate);
+  const double length = resampling.length_of(stored);
+  const double kept = std::min(length, static_cast<double>(most_samples));
+  const double needed = std::min(static_cast<double>(stored), kept * resampling.step + resampling.radius + 1);
+  Audio audio = read_samples(ByteReader(data), format, static_cast<size_t>(needed));
+  if (sample_rate > 0 && sample_rate != own_rate) {
+    notes.push_back(fmt::format("resampled to {} Hz", sample_rate));
+    audio = resample(audio, sample_rate);
+  }
+  if (kept < length) {
+    notes.push_back(fmt::format("only the first {:.0f} of {:.0f} samples (--window takes them all)", kept, length));
+    audio.samples.resize(most_samples);
+  }
+  return audio;
+}
+
 }  // namespace
 
-Audio decode_wav(std::string_view file, Notes& notes) {
+Audio decode_wav(std::string_view file, Notes& notes, int sample_rate, int64_t most_samples) {
   constexpr uint32_t kUnknownSize = 0x7fff0000;  // A program that writes to a pipe leaves 0, or this much and more.
   ByteReader reader(file);
   std::optional<WavFormat> format;
@@ -98,11 +133,7 @@ Audio decode_wav(std::string_view file, Notes& notes) {
     if (id == "data") {
       require_input(format.has_value(), "the WAV file does not say how its samples are stored");
       const bool to_the_end = size == 0 || (size >= kUnknownSize && size > reader.rest().size());
-      Audio audio = read_samples(ByteReader(to_the_end ? reader.rest() : reader.take(size)), *format);
-      notes.push_back(fmt::format("{:.2f} s at {} Hz", static_cast<double>(audio.samples.size()) / audio.sample_rate,
-                                  audio.sample_rate));
-      if (format->channels > 1) notes.push_back(fmt::format("{} channels averaged", format->channels));
-      return audio;
+      return read_sound(to_the_end ? reader.rest() : reader.take(size), *format, sample_rate, most_samples, notes);
     }
     const std::string_view chunk = reader.take(uint64_t{size} + size % 2);
     if (id == "fmt ") format = read_format(ByteReader(chunk));
@@ -110,12 +141,10 @@ Audio decode_wav(std::string_view file, Notes& notes) {
 }
 
 Audio resample(const Audio& audio, int sample_rate) {
-  constexpr double kPassband = 0.95;  // Leaves the filter room to fall before half the lower rate.
-  const double step = static_cast<double>(audio.sample_rate) / sample_rate;
-  const double count = std::max(1.0, std::round(static_cast<double>(audio.samples.size()) / step));
+  const Resampling resampling(audio.sample_rate, sample_rate);
+  const auto [step, cutoff, radius] = resampling;
+  const double count = resampling.length_of(audio.samples.size());
   require_input(count <= kMostSamples, "at {} Hz the sound would have too many samples", sample_rate);
-  const double cutoff = kPassband * std::min(1.0, 1 / step);
-  const double radius = LowPass::kZeroCrossings / cutoff;
   const LowPass filter;
 
   Audio result{sample_rate, std::vector<float>(static_cast<size_t>(count))};
@@ -129,6 +158,17 @@ Audio resample(const Audio& audio, int sample_rate) {
     result.samples[i] = static_cast<float>(sum * cutoff);
   }
   return result;
+}
+
+Audio standardized(Audio audio) {
+  constexpr double kEpsilon = 1e-7;  // That of Wav2Vec2FeatureExtractor.
+  const auto count = static_cast<double>(audio.samples.size());
+  const double mean = std::accumulate(audio.samples.begin(), audio.samples.end(), 0.0) / count;
+  double squares = 0;
+  for (const float sample : audio.samples) squares += (sample - mean) * (sample - mean);
+  const double deviation = std::sqrt(squares / count + kEpsilon);
+  for (float& sample : audio.samples) sample = static_cast<float>((sample - mean) / deviation);
+  return audio;
 }
 
 }  // namespace edgewise

@@ -1,6 +1,7 @@
 // Sound in memory, and in WAV files.
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 #include <vector>
 
@@ -17,9 +18,13 @@ struct Audio {
 };
 
 /// Takes 8, 16, 24 and 32-bit PCM and floats, in the plain or the extensible header. Channels are averaged.
-Audio decode_wav(std::string_view file, Notes& notes);
+/// Resamples to `sample_rate`, unless that is 0. Of a long sound it reads only what the first `most_samples` need.
+Audio decode_wav(std::string_view file, Notes& notes, int sample_rate = 0, int64_t most_samples = INT64_MAX);
 
 /// Band-limited, so that what the new rate cannot carry is removed rather than folded down.
 Audio resample(const Audio& audio, int sample_rate);
+
+/// With a mean of 0 and a variance of 1, as wav2vec 2.0 and its relatives take it.
+Audio standardized(Audio audio);
 
 }  // namespace edgewise

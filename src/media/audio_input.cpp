@@ -58,13 +58,12 @@ std::string sample_note(const TensorType& type) {
 
 }  // namespace
 
+int64_t most_samples_for(const TensorInfo& input) { return fixed_length(input) > 0 ? fixed_length(input) : INT64_MAX; }
+
 Tensor audio_to_tensor(const Audio& audio, const TensorInfo& input, Notes& notes) {
   require_waveform(input);
   const int64_t available = std::ssize(audio.samples);
   const int64_t length = fixed_length(input) > 0 ? fixed_length(input) : available;
-  if (length < available) {
-    notes.push_back(fmt::format("only the first {} of {} samples (--window takes them all)", length, available));
-  }
   if (length > available) notes.push_back(fmt::format("{} samples of silence added", length - available));
   notes.push_back(sample_note(input.type));
   return excerpt(audio, 0, type_holding(input, length));

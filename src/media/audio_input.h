@@ -10,6 +10,9 @@
 
 namespace edgewise {
 
+/// How much of a sound `audio_to_tensor` uses.
+int64_t most_samples_for(const TensorInfo& input);
+
 /// An input of fixed length takes the start of the sound, or the sound and then silence; a free one takes it all.
 Tensor audio_to_tensor(const Audio& audio, const TensorInfo& input, Notes& notes);
 

@@ -1,6 +1,16 @@
 #include "media/file_kind.h"
 
 #include <algorithm>
+#include <cerrno>
+#include <cstring>
+
+#include <fcntl.h>
+
+#include "base/descriptor.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "formats/reader.h"
+#include "media/text_encoding.h"
 
 namespace edgewise {
 namespace {
@@ -38,7 +48,29 @@ constexpr std::pair<std::string_view, std::string_view> kUnreadable[] = {
     {"<!DOCTYPE html", "a web page"},
     {"<!doctype html", "a web page"},
     {"version https://git-lfs", "a Git LFS pointer"},
+    {"????TFL3", "a TFLite model"},
+    {"\177ELF", "a program or a library"},
+    {"\x1f\x8b\x08", "a gzip archive"},
+    {"\x89HDF", "an HDF5 file"},
+    {"GGUF", "a GGUF model"},
+    {"??\0\0\0\0\0\0{\""sv, "a safetensors file"},
+    {"SQLite format", "a database"},
 };
+
+constexpr std::pair<std::string_view, DataType> kTypeExtensions[] = {
+    {"float16", DataType::Float16}, {"f16", DataType::Float16},     {"float32", DataType::Float32},
+    {"f32", DataType::Float32},     {"float64", DataType::Float64}, {"f64", DataType::Float64},
+    {"int8", DataType::Int8},       {"i8", DataType::Int8},         {"uint8", DataType::UInt8},
+    {"u8", DataType::UInt8},        {"int16", DataType::Int16},     {"i16", DataType::Int16},
+    {"uint16", DataType::UInt16},   {"u16", DataType::UInt16},      {"int32", DataType::Int32},
+    {"i32", DataType::Int32},       {"int64", DataType::Int64},     {"i64", DataType::Int64}};
+
+constexpr size_t kFileStartBytes = 4096;
+
+std::string extension_of(std::string_view path) {
+  const size_t dot = path.find_last_of("./");
+  return dot != std::string_view::npos && path[dot] == '.' ? lower_case(path.substr(dot + 1)) : "";
+}
 
 }  // namespace
 
@@ -54,6 +86,53 @@ std::string_view unreadable_format(std::string_view content) {
     if (matches(content, pattern)) return name;
   }
   return "";
+}
+
+std::string_view format_of(std::string_view content) {
+  switch (kind_of(content)) {
+    case FileKind::Image:
+      return content[0] == 'B' ? "a BMP image" : content[1] == 'P' ? "a PNG image" : "a JPEG image";
+    case FileKind::Wav:
+      return "a WAV file";
+    case FileKind::Npy:
+      return "a .npy array";
+    case FileKind::Other:
+      break;
+  }
+  if (const std::string_view name = unreadable_format(content); !name.empty()) return name;
+  const std::string_view start = content.substr(0, kFileStartBytes);
+  return onnx::recognises(Bytes::copy_of(start.data(), start.size())) ? "an ONNX model" : "";
+}
+
+bool looks_like_text(std::string_view content) {
+  const std::string text = to_utf8(content.substr(0, kFileStartBytes));
+  const auto is_control = [](unsigned char byte) { return byte < '\t' || (byte > '\r' && byte < ' '); };
+  const auto is_ascii = [](unsigned char byte) { return byte < 0x80; };
+  // Almost any bytes are text in Windows-1252, but real text in it is mostly ASCII.
+  const bool is_unicode = text.size() <= content.size() && content.starts_with(text);
+  return std::ranges::none_of(text, is_control) &&
+         (is_unicode || 2 * std::ranges::count_if(text, is_ascii) > std::ssize(text));
+}
+
+bool has_raw_extension(std::string_view path) {
+  return extension_of(path) == "raw" || extension_of(path) == "bin" || type_in_extension(path);
+}
+
+std::optional<DataType> type_in_extension(std::string_view path) {
+  const std::string wanted = extension_of(path);
+  for (const auto& [extension, type] : kTypeExtensions) {
+    if (extension == wanted) return type;
+  }
+  return std::nullopt;
+}
+
+std::string read_file_start(const std::string& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string start(kFileStartBytes, '\0');
+  const ssize_t count = file.get() < 0 ? -1 : read(file.get(), start.data(), start.size());
+  if (count < 0) fail(ErrorKind::File, "{}: cannot read it: {}", path, std::strerror(errno));
+  start.resize(count);
+  return start;
 }
 
 }  // namespace edgewise

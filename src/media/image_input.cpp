@@ -91,89 +91,10 @@ std::vector<uint8_t> lay_out(const Image& image, const Layout& layout, bool bgr)
   return bytes;
 }
 
-double for_channel(const std::vector<double>& values, size_t channel) {
-  return values[values.size() > 1 ? channel : 0];
-}
-
-void check(const Normalization& normalization, size_t channels, std::string_view source) {
-  for (const std::vector<double>* values : {&normalization.mean, &normalization.deviation}) {
-    require_input(values->size() == 1 || values->size() == channels, "{} gives {} values, but the input has {}", source,
-                  values->size(), channels == 1 ? "one channel" : "three channels");
-  }
-  const auto is_finite = [](double value) { return std::isfinite(value); };
-  require_input(std::ranges::all_of(normalization.mean, is_finite) &&
-                    std::ranges::all_of(normalization.deviation, [](double value) { return std::isnormal(value); }),
-                "{} gives {}, which cannot be computed", source, formula(normalization));
-}
-
-/// PyTorch users know their constants for pixels from 0 to 1. No one would mean such small ones for 0 to 255.
-bool is_for_unit_pixels(const Normalization& normalization) {
-  const auto is_fraction = [](double value) { return value > 0 && value < 1; };
-  const auto at_most_one = [](double value) { return std::abs(value) <= 1; };
-  const auto& [mean, deviation] = normalization;
-  return std::ranges::all_of(mean, at_most_one) && std::ranges::all_of(deviation, at_most_one) &&
-         (std::ranges::any_of(mean, is_fraction) || std::ranges::any_of(deviation, is_fraction));
-}
-
-/// What to compute from each pixel, and whether that is already the value to store rather than a real one.
-struct Scaling {
-  Normalization normalization;
-  bool gives_stored_values = false;
-};
-
-Scaling requested_scaling(Normalization normalization, int channels, Notes& notes) {
-  check(normalization, channels, "--mean or --std");
-  if (!is_for_unit_pixels(normalization)) {
-    notes.push_back(formula(normalization));
-    return {normalization};
-  }
-  notes.push_back(formula(normalization) + ", with pixels from 0 to 1");
-  for (double& value : normalization.mean) value *= 255;
-  for (double& value : normalization.deviation) value *= 255;
-  return {normalization};
-}
-
-/// Whether quantising undoes the normalisation, as it does for most 8-bit models, but for rounding.
-bool spans_the_type(const Normalization& normalization, const TensorType& type, int channels) {
-  const auto [lowest, highest] = real_range(type);
-  const double tolerance = 2 * type.quantization.scale();
-  for (int channel = 0; channel < channels; ++channel) {
-    const double mean = for_channel(normalization.mean, channel);
-    const double deviation = for_channel(normalization.deviation, channel);
-    if (std::abs(-mean / deviation - lowest) > tolerance) return false;
-    if (std::abs((255 - mean) / deviation - highest) > tolerance) return false;
-  }
-  return true;
-}
-
-Scaling default_scaling(const TensorType& type, const TensorMetadata& metadata, int channels, Notes& notes) {
-  constexpr std::string_view kAssumed = ", assumed because the model does not say (--mean and --std set it)";
-  const bool takes_real_values = is_float(type.element) || is_quantized(type);
-  if (metadata.normalization && takes_real_values) {
-    check(*metadata.normalization, channels, "the model's metadata");
-    if (!is_8_bit(type.element) || !spans_the_type(*metadata.normalization, type, channels)) {
-      notes.push_back(formula(*metadata.normalization) + ", from the model's metadata");
-      return {*metadata.normalization};
-    }
-  }
-  if (takes_real_values && !is_8_bit(type.element)) {
-    notes.push_back(fmt::format("pixel / 255{}", kAssumed));
-    return {{{0}, {255}}};
-  }
-  const bool is_signed = type.element == DataType::Int8;
-  const bool assumed = is_signed && !metadata.normalization;
-  notes.push_back(
-      fmt::format("{} as {}{}", is_signed ? "pixel - 128" : "pixels", type.element, assumed ? kAssumed : ""));
-  return {{{is_signed ? 128.0 : 0.0}, {1}}, true};
-}
-
 Tensor normalize(const std::vector<uint8_t>& bytes, const Layout& layout, const Scaling& scaling, TensorType type,
                  Notes& notes) {
-  const auto& [mean, deviation] = scaling.normalization;
   std::vector<double> values(bytes.size());
-  for (size_t i = 0; i < values.size(); ++i) {
-    values[i] = (bytes[i] - for_channel(mean, layout.channel_of(i))) / for_channel(deviation, layout.channel_of(i));
-  }
+  for (size_t i = 0; i < values.size(); ++i) values[i] = scaling.of(bytes[i], layout.channel_of(i));
   if (scaling.gives_stored_values) type.quantization = {};
   return from_real_values(type, values, notes);
 }
@@ -186,21 +107,7 @@ Tensor reinterpret(const std::vector<uint8_t>& bytes, const TensorType& type, No
   return tensor;
 }
 
-std::string list_of(const std::vector<double>& values) {
-  std::string text;
-  for (const double value : values) text += fmt::format("{}{:g}", text.empty() ? "" : ", ", value);
-  return values.size() == 1 ? text : "[" + text + "]";
-}
-
 }  // namespace
-
-std::string formula(const Normalization& normalization) {
-  const bool shifts = normalization.mean != std::vector{0.0};
-  const bool scales = normalization.deviation != std::vector{1.0};
-  const std::string shifted = shifts ? "pixel - " + list_of(normalization.mean) : "pixel";
-  if (!scales) return shifts ? shifted : "pixels from 0 to 255";
-  return fmt::format("{} / {}", shifts ? "(" + shifted + ")" : shifted, list_of(normalization.deviation));
-}
 
 ImageInput image_to_tensor(const Image& picture, const TensorInfo& input, const TensorMetadata& metadata,
                            const ImageOptions& options, Notes& notes) {
@@ -210,13 +117,13 @@ ImageInput image_to_tensor(const Image& picture, const TensorInfo& input, const 
   const Image fitted = resize(with_channels(picture, layout.channels), placement);
   notes.push_back(size_note(picture, layout, options.fit));
   if (picture.channels < layout.channels) notes.emplace_back("it has no colour, so all three channels are alike");
-  notes.push_back(layout_note(layout, options.bgr));
+  const bool bgr = options.bgr || metadata.bgr || (options.scaling.named != nullptr && options.scaling.named->bgr);
+  notes.push_back(layout_note(layout, bgr));
 
   const TensorType type = ElementType(input.type).with_shape(layout.shape);
-  const std::vector<uint8_t> bytes = lay_out(fitted, layout, options.bgr);
+  const std::vector<uint8_t> bytes = lay_out(fitted, layout, bgr);
   if (options.raw_pixels) return {reinterpret(bytes, type, notes), placement};
-  const Scaling scaling = options.normalization ? requested_scaling(*options.normalization, layout.channels, notes)
-                                                : default_scaling(type, metadata, layout.channels, notes);
+  const Scaling scaling = choose_scaling(type, layout.channels, bgr, metadata, options.scaling, notes);
   return {normalize(bytes, layout, scaling, type, notes), placement};
 }
 

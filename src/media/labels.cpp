@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <charconv>
-#include <map>
 #include <set>
 
+#include "base/text.h"
+#include "media/label_table.h"
 #include "media/text_encoding.h"
 
 namespace edgewise {
@@ -40,6 +41,33 @@ std::vector<std::string_view> lines_of(std::string_view text) {
   return lines;
 }
 
+/// The items of one line such as `cat, dog` or `{0: 'cat', 1: 'dog'}`, split at the commas outside quotes.
+std::vector<std::string_view> items_in_line(std::string_view line) {
+  std::vector<std::string_view> items;
+  line = trim(line, "[]{}, ");
+  char quote = 0;
+  for (size_t start = 0, i = 0; i <= line.size(); ++i) {
+    if (i == line.size() || (line[i] == ',' && quote == 0)) {
+      items.push_back(trim(line.substr(start, i - start), " "));
+      start = i + 1;
+    } else if (quote != 0) {
+      if (line[i] == quote && line[i - 1] != '\\') quote = 0;
+    } else if ((line[i] == '"' || line[i] == '\'') && (i == start || line[i - 1] == ' ' || line[i - 1] == ':')) {
+      quote = line[i];
+    }
+  }
+  return items;
+}
+
+Labels listed(const LabelTable& table) {
+  constexpr size_t kLargestGaps = 1000;
+  const size_t last = table.rbegin()->first;
+  require_input(last <= 4 * table.size() + kLargestGaps, "{} is not a class index among {} labels", last, table.size());
+  Labels labels(last + 1);
+  for (const auto& [index, name] : table) labels[index] = name;
+  return labels;
+}
+
 std::optional<std::pair<size_t, std::string>> split_index(std::string_view line) {
   line.remove_prefix(std::min(line.find_first_not_of("{\"'"), line.size()));
   size_t index = 0;
@@ -54,7 +82,7 @@ std::optional<std::pair<size_t, std::string>> split_index(std::string_view line)
 
 /// Nothing unless every line, but perhaps a heading, starts with a plausible index. "1 euro, 2 euro" is not a table.
 std::optional<Labels> read_by_index(const std::vector<std::string_view>& lines) {
-  std::map<size_t, std::string> table;
+  LabelTable table;
   std::set<std::string> names;
   for (size_t i = 0; i < lines.size(); ++i) {
     if (trim(lines[i], ",;").empty()) continue;
@@ -69,9 +97,7 @@ std::optional<Labels> read_by_index(const std::vector<std::string_view>& lines) 
   if ((has_heading && table.begin()->first != 0) || last > 4 * table.size() || 2 * names.size() <= table.size()) {
     return std::nullopt;
   }
-  Labels labels(last + 1);
-  for (const auto& [index, name] : table) labels[index] = name;
-  return labels;
+  return listed(table);
 }
 
 bool means_background(std::string_view label) {
@@ -90,15 +116,37 @@ bool is_imagenet(const Labels& labels) {
 
 LabelFile::LabelFile(std::string name, std::string_view content) : name_(std::move(name)) {
   const std::string text = to_utf8(content);
-  const std::vector<std::string_view> lines = lines_of(text);
+  try {
+    std::optional<LabelTable> table = labels_in_json(text);
+    const bool is_source_code = trimmed(text).starts_with('[') || trimmed(text).starts_with('{');
+    if (!table && !is_source_code) table = labels_in_columns(text);
+    if (!table) {
+      read_lines(text, is_source_code);
+      return;
+    }
+    count_ = table->size();
+    readings_.push_back(listed(*table));
+  } catch (const Error& error) {
+    throw with_context(error, name_);
+  }
+}
+
+void LabelFile::read_lines(std::string_view text, bool is_source_code) {
+  std::vector<std::string_view> lines = lines_of(text);
+  if (lines.size() == 1 && is_source_code) lines = items_in_line(lines[0]);
   if (std::optional<Labels> indexed = read_by_index(lines)) readings_.push_back(std::move(*indexed));
   Labels with_blanks;
   for (const std::string_view line : lines) with_blanks.push_back(bare(line));
   Labels without_blanks = with_blanks;
   std::erase(without_blanks, "");
   count_ = without_blanks.size();
+  if (count_ > 1 && heads_names(without_blanks[0]))
+    readings_.emplace_back(without_blanks.begin() + 1, without_blanks.end());
   readings_.push_back(std::move(without_blanks));
   readings_.push_back(std::move(with_blanks));
+  if (lines.size() != 1) return;
+  Labels& in_one_row = readings_.emplace_back();
+  for (const std::string_view item : items_in_line(lines[0])) in_one_row.push_back(bare(item));
 }
 
 std::optional<Labels> LabelFile::fit(int64_t classes, Notes& notes) const {
@@ -108,7 +156,7 @@ std::optional<Labels> LabelFile::fit(int64_t classes, Notes& notes) const {
     const bool add_background = surplus == -1 && is_imagenet(labels);
     if (surplus != 0 && !drop_background && !add_background) continue;
 
-    notes.push_back(fmt::format("{} labels from {}", count_, name_));
+    notes.push_back(fmt::format("{} labels from {}", std::ssize(labels) - std::ranges::count(labels, ""), name_));
     Labels fitted = labels;
     if (drop_background) {
       notes.push_back(labels[0].empty()

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "formats/tflite/flat_table.h"
 #include "media/notes.h"
 #include "media/zip.h"
@@ -115,6 +116,22 @@ void unpack_labels(const Bytes& file, ModelMetadata& result) {
   }
 }
 
+/// The metadata_props that ONNX defines for images, in any letter case. `convert` carries them into its files.
+void read_image_properties(const SourceModel& model, TensorMetadata& input) {
+  for (const auto& [name, bytes] : model.metadata) {
+    const std::string key = lower_case(name);
+    if (!key.starts_with("image.")) continue;
+    const std::string value = lower_case(bytes.text());
+    if (key == "image.bitmappixelformat") input.bgr = value == "bgr8";
+    if (key != "image.nominalpixelrange" || input.normalization) continue;
+    if (value == "nominalrange_0_255") input.normalization = {{0}, {1}};
+    if (value == "normalized_0_1") input.normalization = {{0}, {255}};
+    if (value == "normalized_1_1") input.normalization = {{127.5}, {127.5}};
+    if (value == "nominalrange_16_235") input.normalization = {{-16 * 255.0 / 219}, {255.0 / 219}};
+    if (!input.normalization) input.config_fault = fmt::format("the model's {} is not one that ONNX defines", name);
+  }
+}
+
 }  // namespace
 
 const TensorMetadata& ModelMetadata::of(TensorId tensor) const {
@@ -142,13 +159,13 @@ Bytes metadata_keeping(const Bytes& entry, bool inputs, bool outputs) {
 ModelMetadata read_metadata(const SourceModel& model, size_t graph, const Bytes& file) {
   ModelMetadata result;
   const auto buffer = model.metadata.find(kMetadataEntry);
-  if (buffer == model.metadata.end()) return result;
   try {
-    read_flatbuffer(buffer->second, model, graph, result);
+    if (buffer != model.metadata.end()) read_flatbuffer(buffer->second, model, graph, result);
   } catch (const Error& error) {
     result.faults.push_back(fmt::format("some or all of the model's metadata was ignored: {}", error.what()));
   }
   unpack_labels(file, result);
+  for (const TensorId input : model.graphs[graph].inputs) read_image_properties(model, result.tensors[input]);
   return result;
 }
 

@@ -1,4 +1,4 @@
-// What a TFLite model's metadata says about using it.
+// What a model's metadata says about using it.
 #pragma once
 
 #include <array>
@@ -25,10 +25,14 @@ struct BoxFormat {
 
 struct TensorMetadata {
   std::string name;
-  std::optional<Normalization> normalization;
+  std::optional<Normalization> normalization;  ///< For pixels from 0 to 255, in the tensor's order of channels.
+  std::string normalization_source = "the model's metadata";
+  bool bgr = false;
   int image_width = 0;  ///< With the height: the size to use if the model leaves it free, or 0.
   int image_height = 0;
   int sample_rate = 0;
+  bool standardizes_sound = false;
+  std::string config_fault;  ///< Why something that may describe this input could not be understood.
   std::optional<BoxFormat> box_format;
   std::string labels_name;
   std::string labels;  ///< The content of that packed file.

@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/float16.h"
 #include "base/thread_pool.h"
+#include "base/write_file.h"
 #include "tests/support/test_graph.h"
 
 namespace edgewise::testing {

@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "base/file.h"
 #include "base/subprocess.h"
+#include "base/write_file.h"
 
 namespace edgewise::testing {
 namespace {

@@ -8,6 +8,7 @@
 #include "base/sha256.h"
 #include "base/subprocess.h"
 #include "base/text.h"
+#include "base/write_file.h"
 #include "edgewise/error.h"
 #include "tests/support/scoped_variable.h"
 

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/file.h"
+#include "base/write_file.h"
 #include "cli/common/output_files.h"
 #include "edgewise/edgewise.h"
 #include "media/image.h"

@@ -7,10 +7,11 @@
 
 #include "base/file.h"
 #include "base/subprocess.h"
+#include "base/write_file.h"
 #include "cli/cli.h"
 #include "formats/tflite/operators.h"
-#include "measure/json.h"
 #include "media/image.h"
+#include "media/json.h"
 #include "media/metadata.h"
 #include "media/npy.h"
 #include "media/values.h"

@@ -3,6 +3,7 @@
 #include "base/disk_cache.h"
 #include "base/file.h"
 #include "base/sha256.h"
+#include "base/write_file.h"
 #include "formats/onnx/tensor_proto.h"
 #include "media/audio.h"
 #include "media/labels.h"

@@ -216,6 +216,27 @@ TEST(NpyFile, RefusesWhatItCannotRead) {
     EXPECT_THAT(error_of([&] { decode_npy(npy_file(row.first, "1234")); }), HasSubstr(row.second));
 }
 
+TEST(WavFile, GivesTheStartOfALongSoundAsIfAllWereResampled) {
+  std::vector<double> samples;
+  for (const float sample : tone(1000, 44100).samples) samples.push_back(sample / 2);
+  const std::string file = wav_file(samples, 44100);
+  for (const int rate : {0, 8000, 44100, 96000}) {
+    Notes notes;
+    std::vector<float> whole = decode_wav(file, notes, rate).samples;
+    const std::string note = fmt::format("only the first 100 of {} samples", whole.size());
+    whole.resize(100);
+    EXPECT_EQ(decode_wav(file, notes, rate, 100).samples, whole) << rate;
+    EXPECT_THAT(notes, Contains(HasSubstr(note)));
+  }
+}
+
+TEST(WavFile, ResamplesOnlyWhatIsUsed) {
+  const std::string hours = wav_file(std::vector<double>(100'000, 0.5), 1);
+  Notes notes;
+  EXPECT_THAT(error_of([&] { decode_wav(hours, notes, 16000); }), HasSubstr("too many samples"));
+  EXPECT_EQ(decode_wav(hours, notes, 16000, 16000).samples.size(), 16000);
+}
+
 Labels fitted(const std::string& content, int64_t classes) {
   Notes notes;
   return LabelFile("labels.txt", content).fit(classes, notes).value_or(Labels());
@@ -246,6 +267,49 @@ TEST(LabelFile, GivesTheSameLabelsHoweverItWasSaved) {
   for (const std::string& file : files)
     EXPECT_THAT(fitted(file, 3), ElementsAre("cat", "café, au lait", "dog")) << file;
   EXPECT_THAT(fitted(utf16(u"\ufeff猫\n🐕", false), 2), ElementsAre("猫", "🐕"));
+}
+
+TEST(LabelFile, ReadsJsonAndTables) {
+  const std::string files[] = {
+      R"(["cat", "caf\u00e9, au lait", "dog"])",
+      R"({"2": "dog", "0": "cat", "1": "café, au lait"})",
+      R"({"model_type": "vit", "labels": 3, "id2label": {"0": "cat", "1": "café, au lait", "2": "dog"}})",
+      R"({"dog": 2, "cat": 0, "café, au lait": 1})",
+      R"({"0": ["n01440764", "cat"], "1": ["n01443537", "café, au lait"], "2": ["n01484850", "dog"]})",
+      R"({"categories": [{"id": 3, "name": "dog"}, {"id": 1, "name": "cat"}, {"id": 2, "name": "café, au lait"}]})",
+      "['cat', 'café, au lait', 'dog']",
+      "{0: 'cat', 1: 'café, au lait', 2: 'dog'}",
+      "cat,\"café, au lait\",dog\n",
+      "label\ncat\ncafé, au lait\ndog",
+      "index,mid,display_name\n0,/m/09x0r,cat\n1,/m/0ytgt,\"café, au lait\"\n2,/m/01h8n0,dog\n",
+      "My classes\r\n\r\nName;Count;Class ID\r\ndog;7;2\r\ncat;9;0\r\ncafé, au lait;8;1\r\n;;\r\n",
+      "name\tr\tg\tb\ncat\t2\t0\t0\ncafé, au lait\t1\t0\t0\ndog\t0\t0\t9",
+      ",label,group\n0,cat,pet\n1,\"café, au lait\",drink\n2,dog,pet",
+      "id,name\n0,cat\n1,café, au lait\n2,dog",
+      "Nr;Kennung;Tier\n0;a1;cat\n1;a2;café, au lait\n2;a3;dog",
+      "0,/m/09x0r,cat\n1,/m/0ytgt,\"café, au lait\"\n2,/m/01h8n0,dog\n",
+      "sep=;\n0;/m/09x0r;cat\n1;/m/0ytgt;café, au lait\n2;/m/01h8n0;dog\n",
+      "0,cat,pet,#ff0000\n1,\"café, au lait\",drink,#00ff00\n2,dog,pet,#0000ff",
+      "dog,2\ncat,0\n\"café, au lait\",1"};
+  for (const std::string& file : files)
+    EXPECT_THAT(fitted(file, 3), ElementsAre("cat", "café, au lait", "dog")) << file;
+  EXPECT_THAT(fitted("cat, Felis\ndog, Canis", 2), ElementsAre("cat, Felis", "dog, Canis"));
+  EXPECT_THAT(fitted("0,cat, Felis\n1,dog, Canis", 2), ElementsAre("cat, Felis", "dog, Canis"));
+  EXPECT_THAT(fitted("index,label\n0,5\n1,10", 2), ElementsAre("5", "10"));
+  EXPECT_TRUE(fitted("index,name\n0,cat\n1,dog", 3).empty()) << "a heading is no label";
+}
+
+TEST(LabelFile, RefusesWhatItCouldMisread) {
+  const std::pair<std::string, std::string> cases[] = {
+      {"0,cat,Katze\n1,dog,Hund", "which of its 3 columns"},
+      {"index,name\n0,cat\n0,dog", "class 0 is named twice"},
+      {"index,name\n1,dog\n,emu\n0,cat", "line 3 has no class index"},
+      {"index,name,group\n0,cat,pet\n1,café, au lait,drink", "line 3 has 4 cells"},
+      {R"({"model_type": "vit", "layers": 2})", "no id2label"},
+      {R"({"0": "cat", "99999999999": "dog"})", "not a class index"},
+      {R"(["cat", "caf\u00e9",])", "not JSON"},
+      {"[]", "no labels"}};
+  for (const auto& row : cases) EXPECT_THAT(error_of([&] { fitted(row.first, 2); }), HasSubstr(row.second));
 }
 
 TEST(LabelFile, LetsTheCountDecideWhatIsAmbiguous) {

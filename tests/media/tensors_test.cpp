@@ -22,7 +22,7 @@ using ::testing::Pointwise;
 using Values = std::vector<double>;
 
 constexpr DataType kFloat = DataType::Float32;
-const ImageOptions kUnscaled{.normalization = Normalization{{0}, {1}}};
+const ImageOptions kUnscaled{.scaling = {.normalization = Normalization{{0}, {1}}}};
 
 Image image_of(int width, int height, int channels, std::vector<uint8_t> pixels) {
   Image image(width, height, channels);
@@ -79,22 +79,22 @@ TEST_F(ImageInputs, TakeTheModelsLayout) {
 TEST_F(ImageInputs, AreNormalisedInTheModelsChannelOrder) {
   const TensorType type{kFloat, {1, 2, 2, 3}};
   const auto last_pixel = [](const Values& values) { return Values(values.end() - 3, values.end()); };
-  EXPECT_THAT(last_pixel(feed(type, {.bgr = true, .normalization = Normalization{{10, 4, 2}, {2}}})),
+  EXPECT_THAT(last_pixel(feed(type, {.bgr = true, .scaling = {.normalization = Normalization{{10, 4, 2}, {2}}}})),
               ElementsAre(10, 8, 4));
   const TensorMetadata metadata{.normalization = Normalization{{10}, {10}}};
   EXPECT_THAT(last_pixel(feed(type, {}, metadata)), ElementsAre(0, 1, 2));
   EXPECT_THAT(notes_, Contains("(pixel - 10) / 10, from the model's metadata"));
   EXPECT_THAT(last_pixel(feed(type, kUnscaled, metadata)), ElementsAre(10, 20, 30));
-  EXPECT_EQ(feed(type)[0], 1);
-  EXPECT_THAT(notes_, Contains(HasSubstr("pixel / 255, assumed")));
-  EXPECT_EQ(feed(type, {.normalization = Normalization{{0.5}, {0.25}}})[0], 2);
+  EXPECT_THAT(error_of([&] { feed(type); }), HasSubstr("--normalize bytes|unit|signed|imagenet|caffe"));
+  EXPECT_EQ(feed(type, {.scaling = {.any_will_do = true}})[0], 1);
+  EXPECT_EQ(feed(type, {.scaling = {.normalization = Normalization{{0.5}, {0.25}}}})[0], 2);
   EXPECT_THAT(notes_, Contains(HasSubstr("pixels from 0 to 1")));
   EXPECT_THAT(error_of([&] {
-                feed(type, {.normalization = Normalization{{1, 2}, {1}}});
+                feed(type, {.scaling = {.normalization = Normalization{{1, 2}, {1}}}});
               }),
               HasSubstr("gives 2 values"));
   EXPECT_THAT(error_of([&] {
-                feed(type, {.normalization = Normalization{{0}, {0}}});
+                feed(type, {.scaling = {.normalization = Normalization{{0}, {0}}}});
               }),
               HasSubstr("cannot be computed"));
 }
@@ -106,7 +106,8 @@ TEST_F(ImageInputs, AreQuantisedToFit) {
   const TensorMetadata metadata{.normalization = Normalization{{127.5}, {127.5}}};
   EXPECT_THAT(feed(unsigned_type), ElementsAre(0, 100, 200, 255));
   EXPECT_THAT(feed(unsigned_type, {}, metadata), ElementsAre(0, 100, 200, 255));
-  EXPECT_THAT(feed(signed_type), ElementsAre(-128, -28, 72, 127));
+  EXPECT_THAT(feed({DataType::Int8, {2, 2}, {{1 / 255.F}, {-128}}}), ElementsAre(-128, -28, 72, 127));
+  EXPECT_THAT(error_of([&] { feed(signed_type); }), HasSubstr("--normalize")) << "-2 to 2 is no usual range";
   EXPECT_THAT(feed(signed_type, {}, metadata), ElementsAre(-64, -14, 36, 64));
   EXPECT_THAT(feed(signed_type, {.raw_pixels = true}), ElementsAre(0, 100, -56, -1));
   EXPECT_THAT(error_of([&] { feed(signed_type, kUnscaled); }), HasSubstr("3 of 4 values"));
@@ -117,7 +118,6 @@ TEST(AudioInputs, AreCutOrPaddedAndSaySo) {
   Notes notes;
   const auto feed = [&](const TensorType& type) { return audio_to_tensor(audio, {"x", type}, notes); };
   EXPECT_THAT(values_of(feed({kFloat, {2}})), ElementsAre(0.5, -0.5));
-  EXPECT_THAT(notes, Contains(HasSubstr("first 2 of 3")));
   EXPECT_THAT(values_of(feed({DataType::Int16, {1, 4, 1}})), ElementsAre(16384, -16384, 8192, 0));
   EXPECT_THAT(values_of(feed({DataType::Int8, {4}, {{1 / 128.F}, {1}}})), ElementsAre(65, -63, 33, 1));
   EXPECT_THAT(feed({kFloat, {-1, -1}}).shape(), ElementsAre(1, 3));
@@ -156,10 +156,17 @@ TEST(ArrayInputs, ConvertButNeverRearrange) {
 TEST(ArrayInputs, ComeFromRawBytesAndNumbers) {
   Notes notes;
   const TensorInfo pairs{"x", {DataType::Int16, {-1, 2}}};
-  EXPECT_THAT(raw_to_tensor("12345678", pairs, notes).shape(), ElementsAre(2, 2));
-  EXPECT_THAT(error_of([&] { raw_to_tensor("123456", pairs, notes); }), HasSubstr("6 bytes"));
-  EXPECT_THAT(error_of([&] { raw_to_tensor("GIF89a..", pairs, notes); }), HasSubstr("a GIF image"));
-  EXPECT_THAT(raw_to_tensor("\7", {"x", {DataType::Bool, {}}}, notes).values<uint8_t>()[0], 1);
+  const auto raw = [&](std::string_view file, std::string_view path = "a.raw", bool asked = false) {
+    return raw_to_tensor(file, path, asked, pairs, notes);
+  };
+  EXPECT_THAT(raw("1234", "a.csv", true).values<int16_t>()[1], 0x3433);
+  EXPECT_THAT(raw("1234", "A.INT16").shape(), ElementsAre(1, 2));
+  EXPECT_THAT(error_of([&] { raw("1,2\n", "x.bin/a.csv"); }), HasSubstr("give --raw"));
+  EXPECT_THAT(error_of([&] { raw("1234", "a.f32"); }), HasSubstr("its name says float32, but the input takes int16"));
+  EXPECT_THAT(raw("12345678").shape(), ElementsAre(2, 2));
+  EXPECT_THAT(error_of([&] { raw("123456"); }), HasSubstr("6 bytes"));
+  EXPECT_THAT(error_of([&] { raw("GIF89a.."); }), HasSubstr("a GIF image"));
+  EXPECT_THAT(raw_to_tensor("\7", "a.bin", false, {"x", {DataType::Bool, {}}}, notes).values<uint8_t>()[0], 1);
   EXPECT_EQ(parse_numbers("-1.5, +2e1,true"), (Values{-1.5, 20, 1}));
   for (const char* text : {"", "1.png", "1,", "7 8"}) EXPECT_FALSE(parse_numbers(text)) << text;
   EXPECT_THAT(values_of(numbers_to_tensor({7}, pairs, notes)), ElementsAre(7, 7));

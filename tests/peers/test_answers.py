@@ -152,28 +152,32 @@ def yunet(run):
     run.expect(16, scores.argmax(), scores.max(), tolerance=2e-3)
 
 
-SIGNED = "--mean 127.5 --std 127.5"
-UNSCALED = "--mean 0 --std 1"
+SIGNED = "--normalize signed"
+UNSCALED = "--normalize bytes"
+UNIT = "--normalize unit"
 IMAGENET = "--labels imagenet_labels.txt"
 
-# By the start of the model's name. A model that has metadata, or takes the defaults, needs no flags.
+# By the start of the model's name. A model that has metadata, or takes 8-bit pixels, needs no flags.
 RECIPES = {
     "blazeface": (SIGNED, blazeface),
     "deeplab": ("", class_shares),
     "mlperf_resnet8_float": (UNSCALED, top_class),
+    "mlperf_vww_float": (UNIT, top_class),
+    "mlperf_vww_int8_qdq": (UNIT, top_class),
     "mlperf": ("", top_class),
     "mobilenet_v1_025": (f"{SIGNED} {IMAGENET}", labelled_class),
     "mobilenet": ("", labelled_class),
     "movenet": ("--exact", movenet),
-    "selfie": ("", mask_share),
+    "selfie": (UNIT, mask_share),
     "ssd": ("", boxes),
     "tflm_hello_world": ("", one_number),
     "tflm_person_detect": ("--raw-pixels", top_class),
+    "tflm_mnist_lstm_float": (UNIT, top_class),
     "tflm": ("", top_class),
     "yamnet": ("", labelled_class),
     "yolox": (f"{UNSCALED} --bgr", yolox),
     "mnist_12": (f"{UNSCALED} --top 1", unsaturated_logit),
-    "mnist_8": ("--top 1", top_class),
+    "mnist_8": (f"{UNIT} --top 1", top_class),
     "silero": ("--input sr=16000 --window 576 --hop 512 --carry stateN=state", speech_windows),
     "squeezenet": (f"{UNSCALED} --bgr {IMAGENET}", labelled_class),
     "ultraface": ("--mean 127 --std 128", ultraface),

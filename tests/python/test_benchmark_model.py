@@ -100,6 +100,16 @@ def test_refusals(add, flags, cause):
     assert err.endswith("ERROR: Benchmarking failed.\n")
 
 
+def test_layers_in_another_order_go_to_the_inputs_that_they_name():
+    text = '<ir_version: 8, opset_import: ["" : 17]> sub (float[N] a, float[N] b) => (float[N] y) { y = Sub(a, b) }'
+    onnx.save(onnx.parser.parse_model(text), "sub.onnx")
+    np.float32([5]).tofile("a.bin")
+    np.float32([2]).tofile("b.bin")
+    layers = ["--input_layer=b,a", "--input_layer_shape=1:1", "--input_layer_value_files=a:a.bin,b:b.bin"]
+    run(*layers, "--output_filepath=y.bin", graph="sub.onnx")
+    assert np.fromfile("y.bin", "f4") == [3]
+
+
 def test_parsing_follows_the_original():
     out = run("--num_runs=7x", "--use_gpu", "--what=1").stdout
     assert STATS.findall(out)[-1][0] == "7"

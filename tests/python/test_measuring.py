@@ -139,6 +139,11 @@ def test_verify_finds_a_planted_fault(chain):
     assert "First divergence" in edgewise("verify", chain, "--backends", "Test", status=1, **faulty).stdout
 
 
+def test_verify_does_not_pass_a_backend_that_is_absent(chain):
+    result = edgewise("verify", chain, "--backends", "GpuAcc", status=1, EDGEWISE_OPENCL_LIBRARY="/no/such.so")
+    assert "GpuAcc cannot run here, so it cannot be checked" in result.stderr
+
+
 def test_verify_checks_fused_steps_too():
     result = edgewise_json("verify", DIGITS, "--exact")
     assert result["passed"]

@@ -86,6 +86,18 @@ def test_each_kind_of_failure_is_counted():
     assert run("-n", "unknown", "all").returncode == 0
 
 
+def test_checking_nothing_is_no_success():
+    write_case("unchecked", models.one_node_onnx("Neg"), ([X], []))
+    result = run("unchecked")
+    assert (result.returncode, count(result, "Succeeded"), count(result, "Failed")) == (255, 0, 1)
+    assert "for each input" in result.stderr
+    write_negation("case")
+    Path("empty").mkdir()
+    for arguments, cause in ((["empty"], "no .onnx file"), (["-n", "csae", "case"], "no case 'csae'")):
+        result = run(*arguments)
+        assert result.returncode == 255 and cause in result.stderr
+
+
 def test_a_sequence_output_is_not_implemented_rather_than_misread():
     model = models.one_node_onnx("SplitToSequence")
     model.graph.output[0].CopyFrom(helper.make_tensor_sequence_value_info("y", onnx.TensorProto.FLOAT, None))

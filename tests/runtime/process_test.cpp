@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/write_file.h"
 #include "tests/support/sample_models.h"
 
 namespace edgewise::testing::onnx {

@@ -3,7 +3,7 @@
 #include <iostream>
 
 #include "cli/cli.h"
-#include "measure/json.h"
+#include "media/json.h"
 #include "runtime/settings.h"
 #include "tests/support/test_accelerator.h"
 

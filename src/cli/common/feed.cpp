@@ -40,9 +40,13 @@ std::optional<int> rate_given_as_input(const std::vector<FedInput>& inputs) {
   return std::nullopt;
 }
 
+int scalings_asked(const ImageOptions& image) {
+  return (image.scaling.named != nullptr ? 1 : 0) + (image.scaling.normalization ? 1 : 0) + (image.raw_pixels ? 1 : 0);
+}
+
 class Feeder {
  public:
-  Feeder(const InputOptions& options, Feed& feed) : options_(options), feed_(feed) {}
+  Feeder(const InputOptions& options, Feed& feed, KindsRead& kinds) : options_(options), feed_(feed), kinds_(kinds) {}
 
   Tensor read(size_t index, const TensorInfo& wanted, const TensorMetadata& metadata) {
     FedInput& input = feed_.inputs[index];
@@ -53,28 +57,18 @@ class Feeder {
         case FileKind::Image:
           return read_image(file.text(), wanted, metadata, input.notes);
         case FileKind::Wav:
-          return read_sound(index, decode_wav(file.text(), input.notes), wanted, metadata);
+          return read_sound(index, file.text(), wanted, metadata);
         case FileKind::Npy:
-          return array_to_tensor(decode_npy(file.text()), wanted, input.notes);
+          return array_to_tensor(decode_npy(file.text()), wanted, input.notes, options_.image.scaling.any_will_do);
         case FileKind::Other:
           break;
       }
-      return raw_to_tensor(file.text(), wanted, input.notes);
+      kinds_.raw = true;
+      return raw_to_tensor(file.text(), *input.source, options_.raw, wanted, input.notes);
+    } catch (const UnknownScaling& error) {
+      throw UsageError(fmt::format("input '{}': {}", input.name, error.what()));
     } catch (const Error& error) {
       throw with_context(error, *input.source);
-    }
-  }
-
-  /// A flag that did nothing would let the user believe that it had.
-  void require_flags_used() const {
-    const ImageOptions& image = options_.image;
-    if (!feed_.picture && (image.normalization || image.raw_pixels || image.bgr || image.fit != Fit::Stretch)) {
-      throw UsageError(
-          "--mean, --std, --raw-pixels, --bgr, --crop and --letterbox apply to images, and no input is one");
-    }
-    if (image.normalization && image.raw_pixels) throw UsageError("--raw-pixels cannot be used with --mean or --std");
-    if (!heard_sound_ && (options_.sample_rate || options_.window)) {
-      throw UsageError("--sample-rate and --window apply to WAV files, and no input is one");
     }
   }
 
@@ -82,21 +76,27 @@ class Feeder {
   Tensor read_image(std::string_view file, const TensorInfo& wanted, const TensorMetadata& metadata, Notes& notes) {
     Image image = decode_image(file, notes);
     ImageInput result = image_to_tensor(image, wanted, metadata, options_.image, notes);
+    kinds_.picture = true;
     if (!feed_.picture) feed_.picture = {std::move(image), result.placement};
     return std::move(result.tensor);
   }
 
-  Tensor read_sound(size_t index, Audio audio, const TensorInfo& wanted, const TensorMetadata& metadata) {
+  Tensor read_sound(size_t index, std::string_view file, const TensorInfo& wanted, const TensorMetadata& metadata) {
     Notes& notes = feed_.inputs[index].notes;
-    heard_sound_ = true;
+    kinds_.sound = true;
     const std::optional<int> told = rate_given_as_input(feed_.inputs);
     const int rate = options_.sample_rate.value_or(told.value_or(metadata.sample_rate));
     if (told && rate != told) throw UsageError(fmt::format("--sample-rate {}, but the model is told {}", rate, *told));
+    if (rate == 0 && !metadata.config_fault.empty() && !options_.image.scaling.any_will_do)
+      throw UsageError(metadata.config_fault + ": give --sample-rate");
+    Audio audio = decode_wav(file, notes, rate, options_.window ? INT64_MAX : most_samples_for(wanted));
     if (rate == 0) {
-      notes.emplace_back("that rate assumed because the model does not give one (--sample-rate resamples)");
-    } else if (rate != audio.sample_rate) {
-      notes.push_back(fmt::format("resampled to {} Hz", rate));
-      audio = resample(audio, rate);
+      feed_.assumed_rate = audio.sample_rate;
+      notes.emplace_back("at its own rate, since the model gives none (--sample-rate resamples)");
+    }
+    if (metadata.standardizes_sound) {
+      notes.emplace_back("brought to mean 0 and variance 1, as the model's configuration says");
+      audio = standardized(std::move(audio));
     }
     if (!options_.window) return audio_to_tensor(audio, wanted, notes);
     if (feed_.stream) throw UsageError("--window takes one WAV input, not several");
@@ -107,7 +107,7 @@ class Feeder {
 
   const InputOptions& options_;
   Feed& feed_;
-  bool heard_sound_ = false;
+  KindsRead& kinds_;
 };
 
 }  // namespace
@@ -118,9 +118,30 @@ bool takes_sample_rate(const FedInput& input) {
 
 Feed feed_inputs(Runner& runner, const ModelMetadata& metadata, const ModelOptions& model, const InputOptions& options,
                  const std::vector<size_t>& reserved) {
+  KindsRead kinds;
+  Feed feed = feed_and_record(runner, metadata, model, options, reserved, kinds);
+  require_flags_used(options, kinds);
+  return feed;
+}
+
+void require_flags_used(const InputOptions& options, const KindsRead& kinds) {
+  const ImageOptions& image = options.image;
+  if (!kinds.picture && (scalings_asked(image) > 0 || image.bgr || image.fit != Fit::Stretch)) {
+    throw UsageError(
+        "--normalize, --mean, --std, --raw-pixels, --bgr, --crop and --letterbox apply to images, and no input is one");
+  }
+  if (!kinds.sound && (options.sample_rate || options.window))
+    throw UsageError("--sample-rate and --window apply to WAV files, and no input is one");
+  if (!kinds.raw && options.raw) throw UsageError("--raw applies to files of no known format, and no input is one");
+}
+
+Feed feed_and_record(Runner& runner, const ModelMetadata& metadata, const ModelOptions& model,
+                     const InputOptions& options, const std::vector<size_t>& reserved, KindsRead& kinds) {
+  if (scalings_asked(options.image) > 1)
+    throw UsageError("choose one of --normalize, --mean with --std, and --raw-pixels");
   const EntryPoint entry = EntryPoint::of_options(runner.model(), model.session);
   Feed feed{assign_sources(runner, options, reserved)};
-  Feeder feeder(options, feed);
+  Feeder feeder(options, feed, kinds);
   for (size_t i = 0; i < feed.inputs.size(); ++i) {
     FedInput& input = feed.inputs[i];
     try {
@@ -131,7 +152,6 @@ Feed feed_inputs(Runner& runner, const ModelMetadata& metadata, const ModelOptio
     }
     input.type = runner.input(i).type();
   }
-  feeder.require_flags_used();
   return feed;
 }
 

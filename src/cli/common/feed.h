@@ -19,6 +19,13 @@ struct FedInput {
   Notes notes;
 };
 
+/// The kinds of file that have been read, to which some flags apply.
+struct KindsRead {
+  bool picture = false;
+  bool sound = false;
+  bool raw = false;
+};
+
 struct Feed {
   struct Picture {
     Image image;
@@ -32,6 +39,7 @@ struct Feed {
   std::vector<FedInput> inputs;    ///< One for each of the runner's.
   std::optional<Picture> picture;  ///< The first, if there are several.
   std::optional<Stream> stream;    ///< With --window.
+  int assumed_rate = 0;            ///< That of a sound, if nothing says which the model takes.
 };
 
 /// Some models, such as Silero's, are told the sample rate through an input.
@@ -40,5 +48,11 @@ bool takes_sample_rate(const FedInput& input);
 /// Sources given by position go in order to the inputs that are neither named nor in `reserved`.
 Feed feed_inputs(Runner& runner, const ModelMetadata& metadata, const ModelOptions& model, const InputOptions& options,
                  const std::vector<size_t>& reserved = {});
+
+/// The two halves of that, for a command that feeds several times.
+Feed feed_and_record(Runner& runner, const ModelMetadata& metadata, const ModelOptions& model,
+                     const InputOptions& options, const std::vector<size_t>& reserved, KindsRead& kinds);
+/// A flag that did nothing would let the user believe that it had.
+void require_flags_used(const InputOptions& options, const KindsRead& kinds);
 
 }  // namespace edgewise::cli

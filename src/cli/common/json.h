@@ -4,7 +4,7 @@
 #include <string>
 
 #include "edgewise/tensor.h"
-#include "measure/json.h"
+#include "media/json.h"
 
 namespace edgewise::cli {
 

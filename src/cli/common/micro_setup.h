@@ -8,7 +8,7 @@
 #include "aot/emulator.h"
 #include "base/function_ref.h"
 #include "cli/common/options.h"
-#include "measure/json.h"
+#include "media/json.h"
 #include "runtime/runner.h"
 
 namespace edgewise::cli {

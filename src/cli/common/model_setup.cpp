@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <ostream>
 
+#include "base/log.h"
 #include "cli/common/text.h"
 #include "graph/types.h"
+#include "media/preprocessor_config.h"
 
 namespace edgewise::cli {
 namespace {
@@ -56,13 +58,19 @@ void fail_with_shape_advice(const Error& error, Runner& runner, const ModelOptio
 
 ModelMetadata read_metadata_aloud(const LoadedModel& model, size_t graph, std::ostream& err) {
   ModelMetadata metadata = read_metadata(model.source(), graph, model.file());
+  add_config_files(model.name(), model.source().graphs[graph], metadata);
   for (const std::string& fault : metadata.faults) err << "edgewise: warning: " << printable(fault) << '\n';
   return metadata;
 }
 
 std::optional<LabelFile> packed_labels(const TensorMetadata& metadata) {
   if (metadata.labels_name.empty()) return std::nullopt;
-  return LabelFile("the model's " + metadata.labels_name, metadata.labels);
+  try {
+    return LabelFile("the model's " + metadata.labels_name, metadata.labels);
+  } catch (const Error& error) {
+    warn(fmt::format("{}; its classes go unnamed", error.what()));
+    return std::nullopt;
+  }
 }
 
 }  // namespace edgewise::cli

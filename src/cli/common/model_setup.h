@@ -24,7 +24,8 @@ std::string shape_advice(Runner& runner, const ModelOptions& options);
 /// Throws the error again, with that advice if a shape may be to blame.
 [[noreturn]] void fail_with_shape_advice(const Error& error, Runner& runner, const ModelOptions& options);
 
-/// Warns on `err` about whatever was damaged.
+/// What a model that was loaded from a file says, and what the files beside it add. Warns on `err` about whatever was
+/// damaged.
 ModelMetadata read_metadata_aloud(const LoadedModel& model, size_t graph, std::ostream& err);
 std::optional<LabelFile> packed_labels(const TensorMetadata& metadata);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "media/array_input.h"
 #include "media/audio.h"
 
 namespace edgewise::cli {
@@ -71,14 +72,23 @@ void add_preprocessing_flags(Parser& parser, InputOptions& inputs) {
     if (inputs.image.fit != Fit::Stretch && inputs.image.fit != fit) throw UsageError("choose --crop or --letterbox");
     inputs.image.fit = fit;
   };
-  const auto set = [&inputs](const std::string& flag, std::vector<double> Normalization::*field) {
-    return [=, &inputs](const std::string& text) {
-      if (!inputs.image.normalization) inputs.image.normalization = {{0}, {1}};
-      std::vector<double>& values = *inputs.image.normalization.*field = {};
+  ScalingOptions& scaling = inputs.image.scaling;
+  const auto set = [&scaling](const std::string& flag, std::vector<double> Normalization::*field) {
+    return [=, &scaling](const std::string& text) {
+      if (!scaling.normalization) scaling.normalization = {{0}, {1}};
+      std::vector<double>& values = *scaling.normalization.*field = {};
       for (const std::string& part : split_at_commas(text)) values.push_back(parse_number(flag, part, -1e6, 1e6));
     };
   };
-  parser.value("--mean", "X[,X,X]", "Pixels become (pixel - mean) / std (default: the model's metadata)",
+  parser.value("--normalize", std::string(kScalingNames),
+               "Pixels from 0 to 255, 0 to 1 or -1 to 1, or with torchvision's or Caffe's means (default: as the "
+               "model or its configuration says)",
+               [&scaling](const std::string& name) {
+                 scaling.named = find_scaling(name);
+                 if (scaling.named == nullptr)
+                   throw UsageError(fmt::format("--normalize takes {}, not '{}'", kScalingNames, name));
+               });
+  parser.value("--mean", "X[,X,X]", "For any other scaling: pixels become (pixel - mean) / std",
                set("--mean", &Normalization::mean));
   parser.value("--std", "X[,X,X]", "For pixels from 0 to 255, or from 0 to 1 if these are fractions",
                set("--std", &Normalization::deviation));
@@ -86,8 +96,9 @@ void add_preprocessing_flags(Parser& parser, InputOptions& inputs) {
   parser.flag("--bgr", "Put blue first, as OpenCV does", inputs.image.bgr);
   parser.flag("--crop", "Keep an image's proportions by cropping, rather than stretch it", [=] { fit_by(Fit::Crop); });
   parser.flag("--letterbox", "Keep its proportions by padding it with grey", [=] { fit_by(Fit::Letterbox); });
-  parser.number("--sample-rate", "Resample sound to this many Hz (default: the model's metadata)", inputs.sample_rate,
-                1, kHighestSampleRate);
+  parser.number("--sample-rate", "Resample sound to this many Hz (default: as the model says)", inputs.sample_rate, 1,
+                kHighestSampleRate);
+  parser.flag("--raw", "Take a file of no known format as the input's own bytes, whatever its name", inputs.raw);
 }
 
 void add_input_flags(Parser& parser, InputOptions& inputs) {
@@ -103,6 +114,17 @@ void add_streaming_flags(Parser& parser, InputOptions& inputs, std::vector<Assig
   parser.number("--window", "Run on a WAV file this many samples at a time", inputs.window, int64_t{1}, kLargestCount);
   parser.number("--hop", "New samples in each window (default: all)", inputs.hop, int64_t{1}, kLargestCount);
   parser.assignments("--carry", "OUTPUT=INPUT", "Feed an output to the next window's input", carry);
+}
+
+OverwriteGuard guard_of_inputs(const std::string& model, const InputOptions& inputs) {
+  OverwriteGuard guard;
+  guard.reads(model);
+  const auto add = [&](const std::string& source) {
+    if (!parse_numbers(source)) guard.reads(source);
+  };
+  for (const std::string& source : inputs.by_position) add(source);
+  for (const auto& [name, source] : inputs.named) add(source);
+  return guard;
 }
 
 void check_streaming_flags(const InputOptions& inputs, const std::vector<Assignment>& carry) {

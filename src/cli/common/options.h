@@ -10,6 +10,7 @@
 #include "cli/common/parser.h"
 #include "edgewise/session.h"
 #include "media/image_input.h"
+#include "media/overwrite_guard.h"
 
 namespace edgewise::cli {
 
@@ -30,6 +31,7 @@ struct InputOptions {
   std::vector<std::string> by_position;
   std::vector<Assignment> named;
   ImageOptions image;
+  bool raw = false;
   std::optional<int> sample_rate;
   std::optional<int64_t> window;
   std::optional<int64_t> hop;
@@ -46,11 +48,13 @@ void add_backend_option_flags(Parser& parser, SessionOptions& session);
 /// All of the above, with --backends and --threads.
 void add_common_flags(Parser& parser, ModelOptions& model, bool& json);
 
-/// --mean, --std and the others that say how a file becomes a tensor.
+/// --normalize and the others that say how a file becomes a tensor.
 void add_preprocessing_flags(Parser& parser, InputOptions& inputs);
 /// Those, after the inputs by position and by name.
 void add_input_flags(Parser& parser, InputOptions& inputs);
 void add_streaming_flags(Parser& parser, InputOptions& inputs, std::vector<Assignment>& carry);
+/// Knows the model's own file, and those that the inputs name.
+OverwriteGuard guard_of_inputs(const std::string& model, const InputOptions& inputs);
 /// After parsing.
 void check_streaming_flags(const InputOptions& inputs, const std::vector<Assignment>& carry);
 

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "base/error.h"
-#include "base/file.h"
+#include "base/write_file.h"
 #include "cli/common/text.h"
 #include "media/npy.h"
 
@@ -34,15 +34,25 @@ std::vector<std::string> safe_file_names(std::span<const TensorInfo> outputs) {
   return names;
 }
 
-std::vector<std::string> save_outputs(const std::string& folder, std::span<const TensorInfo> outputs,
-                                      std::span<const Tensor* const> values) {
-  make_folder(folder);
-  std::vector<std::string> paths = safe_file_names(outputs);
-  for (size_t i = 0; i < paths.size(); ++i) {
-    paths[i] = folder + (folder.ends_with('/') ? "" : "/") + paths[i];
-    write_text_file(paths[i], encode_npy(*values[i]));
-  }
-  return paths;
+std::string path_in(const std::string& folder, const std::string& name) {
+  return folder + (folder.ends_with('/') ? "" : "/") + name;
+}
+
+OutputFolder::OutputFolder(std::string folder, std::span<const TensorInfo> outputs, OverwriteGuard& guard)
+    : folder_(std::move(folder)) {
+  guard.makes_folder(folder_);
+  for (const std::string& name : safe_file_names(outputs))
+    guard.writes(paths_.emplace_back(path_in(folder_, name)), Written::Npy);
+}
+
+const std::vector<std::string>& OutputFolder::save(std::span<const Tensor* const> values) const {
+  std::vector<std::string> contents;
+  for (const Tensor* value : values) contents.push_back(encode_npy(*value));
+  std::vector<FileToWrite> files;
+  for (size_t i = 0; i < paths_.size(); ++i) files.push_back({paths_[i], contents[i]});
+  make_folder(folder_);
+  write_files(files);
+  return paths_;
 }
 
 }  // namespace edgewise::cli

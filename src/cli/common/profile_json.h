@@ -1,8 +1,8 @@
 // How a model ran, what its plan holds and where its time goes, as JSON.
 #pragma once
 
-#include "measure/json.h"
 #include "measure/profile.h"
+#include "media/json.h"
 
 namespace edgewise::cli {
 

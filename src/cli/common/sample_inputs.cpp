@@ -6,12 +6,13 @@
 
 namespace edgewise::cli {
 
-std::vector<FedInput> fill_sample_inputs(Runner& runner, const ModelOptions& model, const InputOptions& options,
+std::vector<FedInput> fill_sample_inputs(Runner& runner, const ModelOptions& model, InputOptions options,
                                          std::ostream& err) {
   constexpr int kUsualSampleRate = 16000;
   const size_t graph = EntryPoint::of_options(runner.model(), model.session).graph;
   const bool any_given = !options.by_position.empty() || !options.named.empty();
   const ModelMetadata metadata = any_given ? read_metadata_aloud(runner.model(), graph, err) : ModelMetadata();
+  options.image.scaling.any_will_do = true;
   std::vector<FedInput> inputs = feed_inputs(runner, metadata, model, options).inputs;
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (inputs[i].source) continue;

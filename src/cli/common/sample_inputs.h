@@ -10,8 +10,8 @@
 
 namespace edgewise::cli {
 
-/// Feeds those that were given, and fills the rest with random values.
-std::vector<FedInput> fill_sample_inputs(Runner& runner, const ModelOptions& model, const InputOptions& options,
+/// Feeds those that were given, and fills the rest with random values. A picture needs no known scaling.
+std::vector<FedInput> fill_sample_inputs(Runner& runner, const ModelOptions& model, InputOptions options,
                                          std::ostream& err);
 
 /// A runner with the same model and inputs, on another backend.

@@ -12,6 +12,7 @@
 #include "cli/inspect/inspect_micro.h"
 #include "graph/types.h"
 #include "measure/profile.h"
+#include "media/pixel_scaling.h"
 
 namespace edgewise::cli {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "cli/common/options.h"
 #include "measure/census.h"
-#include "measure/json.h"
+#include "media/json.h"
 #include "runtime/loaded_model.h"
 #include "runtime/report.h"
 

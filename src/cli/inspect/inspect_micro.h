@@ -8,7 +8,7 @@
 #include "aot/interpreted.h"
 #include "aot/target.h"
 #include "cli/common/options.h"
-#include "measure/json.h"
+#include "media/json.h"
 
 namespace edgewise::cli {
 

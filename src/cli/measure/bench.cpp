@@ -2,8 +2,8 @@
 
 #include <ostream>
 
-#include "base/file.h"
 #include "base/log.h"
+#include "base/write_file.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "cli/common/json.h"
@@ -74,6 +74,9 @@ int bench_main(const std::vector<std::string>& arguments, std::ostream& out, std
     add_timing_flags(parser, options);
   });
   if (!parser.parse(arguments, out)) return kSuccess;
+  OverwriteGuard guard = guard_of_inputs(options.model.path, options.inputs);
+  guard.writes(html, Written::HtmlReport);
+  guard.writes(options.trace, Written::Trace);
   const bool shows_profile = std::exchange(options.profile, options.profile || !html.empty());
 
   const std::vector<Json> results =

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "base/cores.h"
-#include "base/file.h"
+#include "base/write_file.h"
 #include "cli/common/json.h"
 #include "cli/common/model_setup.h"
 #include "cli/common/profile_json.h"

@@ -1,9 +1,12 @@
 #include "cli/measure/bench_process.h"
 
-#include "base/file.h"
+#include <filesystem>
+
 #include "base/log.h"
 #include "base/text.h"
+#include "base/write_file.h"
 #include "media/array_input.h"
+#include "media/preprocessor_config.h"
 #include "runtime/loaded_model.h"
 
 namespace edgewise::cli {
@@ -12,11 +15,16 @@ namespace {
 constexpr std::string_view kErrorPrefix = "edgewise: ";
 constexpr std::string_view kWarningPrefix = "edgewise: warning: ";
 
-/// Loading it also finds a bad file before it is sent anywhere.
-std::vector<std::string> external_files(const std::string& model) {
+/// The files beside a model that go with it. Loading it also finds a bad file before it is sent anywhere.
+std::vector<std::string> companions_of(const std::string& model) {
   const auto loaded = LoadedModel::load(model);
   const auto found = loaded->source().properties.find("external_data");
-  return found != loaded->source().properties.end() ? split(found->second, '\n') : std::vector<std::string>();
+  std::vector<std::string> names;
+  if (found != loaded->source().properties.end()) names = split(found->second, '\n');
+  for (const std::filesystem::path config : config_files_of(model)) {
+    if (config.parent_path() == std::filesystem::path(model).parent_path()) names.push_back(config.filename());
+  }
+  return names;
 }
 
 }  // namespace
@@ -31,7 +39,7 @@ std::vector<std::string> Venue::file_arguments(const BenchOptions& options) {
   const std::string& model = options.model.path;
   std::vector<std::string> words;
   for (const auto& [name, source] : options.inputs.named) words.push_back("--input=" + name + "=" + input(source));
-  words.insert(words.end(), {"--", board_ ? board_->send(model, external_files(model)) : model});
+  words.insert(words.end(), {"--", board_ ? board_->send(model, companions_of(model)) : model});
   for (const std::string& source : options.inputs.by_position) words.push_back(input(source));
   return words;
 }

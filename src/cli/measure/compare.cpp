@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <ostream>
 
-#include "base/file.h"
+#include "base/write_file.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "cli/common/json.h"
@@ -153,6 +153,10 @@ int compare_main(const std::vector<std::string>& arguments, std::ostream& out, s
     return kSuccess;
   }
   if (options.fail_slower && options.baseline.empty()) throw UsageError("--fail-slower needs --baseline");
+  OverwriteGuard guard = guard_of_inputs(options.models.front(), options.bench.inputs);
+  for (const std::string& model : options.models) guard.reads(model);
+  guard.reads(options.baseline);
+  guard.writes(options.html, Written::HtmlReport);
   fill_in_defaults(options);
   const std::optional<Baseline> baseline =
       options.baseline.empty() ? std::nullopt : std::optional(Baseline(options.baseline));

@@ -88,7 +88,7 @@ void compare_on_ethos_u(const ModelOptions& model, const std::string& target, bo
       !model.session.signature.empty()) {
     err << "Vela is given what 'edgewise convert --channels-last' writes.\n";
     const std::string written =
-        convert(*loaded, conversion_options(loaded, {.model = model, .conversion = {.channels_last = true}}));
+        convert(*loaded, conversion_options({.model = model, .conversion = {.channels_last = true}}));
     file = Bytes::copy_of(written.data(), written.size());
   }
   const VelaReport report = naming_the_model(*loaded, [&] { return run_vela(file, target); });

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "measure/json.h"
+#include "media/json.h"
 
 namespace edgewise::cli {
 

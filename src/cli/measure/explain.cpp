@@ -2,8 +2,8 @@
 #include <map>
 #include <ostream>
 
-#include "base/file.h"
 #include "base/stopwatch.h"
+#include "base/write_file.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "cli/common/json.h"
@@ -219,6 +219,7 @@ int explain_main(const std::vector<std::string>& arguments, std::ostream& out, s
   add_common_flags(parser, model, json);
   add_input_flags(parser, inputs);
   if (!parser.parse(arguments, out)) return kSuccess;
+  guard_of_inputs(model.path, inputs).writes(dot, Written::DotGraph);
   const Inquest inquest = investigate(model, inputs, err);
   if (!dot.empty()) write_text_file(dot, to_dot(inquest.explanation));
   out << (json ? json_document(inquest_json(inquest)) : inquest_text(inquest));

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "measure/json.h"
+#include "media/json.h"
 
 namespace edgewise::cli {
 

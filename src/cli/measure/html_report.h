@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "measure/json.h"
+#include "media/json.h"
 
 namespace edgewise::cli {
 

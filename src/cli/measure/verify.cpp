@@ -13,6 +13,7 @@
 #include "cli/run/run_text.h"
 #include "graph/types.h"
 #include "measure/verification.h"
+#include "runtime/settings.h"
 
 namespace edgewise::cli {
 namespace {
@@ -20,7 +21,7 @@ namespace {
 constexpr double kFloatTolerance = 1e-4;
 constexpr double kHalfTolerance = 2e-2;
 
-std::vector<std::string> save_evidence(const std::string& folder, const Divergence& divergence) {
+std::vector<std::string> save_evidence(const std::string& folder, const Divergence& divergence, OverwriteGuard& guard) {
   std::vector<TensorInfo> names;
   std::vector<const Tensor*> values;
   const auto add = [&](std::string name, const Tensor& tensor) {
@@ -30,7 +31,17 @@ std::vector<std::string> save_evidence(const std::string& folder, const Divergen
   for (const Tensor& input : divergence.inputs) add(fmt::format("input_{}", names.size()), input);
   add("expected", divergence.expected);
   add("actual", divergence.actual);
-  return save_outputs(folder, names, values);
+  return OutputFolder(folder, names, guard).save(values);
+}
+
+/// Elsewhere the CPU stands in for a backend that the machine lacks. Here it would pass the check in its place.
+void require_backends_present(const SessionOptions& options) {
+  const std::vector<std::string> names = split(canonical_backend_list(join(options.backends, ","), options), ',');
+  for (const auto& backend : all_backends(options)) {
+    if (std::ranges::count(names, backend->name()) == 0) continue;
+    if (const auto reason = backend->absence())
+      fail(ErrorKind::Unsupported, "{} cannot run here, so it cannot be checked: {}", backend->name(), *reason);
+  }
 }
 
 std::string divergence_text(const Divergence& divergence) {
@@ -115,6 +126,7 @@ int verify_main(const std::vector<std::string>& arguments, std::ostream& out, st
   add_input_flags(parser, input_options);
   if (!parser.parse(arguments, out)) return kSuccess;
 
+  require_backends_present(model.session);
   const std::unique_ptr<Runner> runner = open_runner(LoadedModel::load(model.path), model);
   const std::vector<FedInput> fed = fill_sample_inputs(*runner, model, input_options, err);
   std::vector<Tensor> inputs;
@@ -127,7 +139,14 @@ int verify_main(const std::vector<std::string>& arguments, std::ostream& out, st
     fail_with_shape_advice(error, *runner, model);
   }
   const std::optional<Divergence>& first = result.first_divergence;
-  const std::vector<std::string> files = first ? save_evidence(folder, *first) : std::vector<std::string>();
+  std::vector<std::string> files;
+  try {  // Only a divergence tells which files there are. If they are refused, it is still to be reported.
+    OverwriteGuard guard = guard_of_inputs(model.path, input_options);
+    guard.reads(model.path, runner->model());
+    if (first) files = save_evidence(folder, *first, guard);
+  } catch (const Error& error) {
+    err << "edgewise: " << printable(error.what()) << '\n';
+  }
   if (json) {
     Json document = conditions_json(*runner);
     document.update({{"inputs", array_of(fed, input_json)},

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/file.h"
+#include "base/write_file.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "cli/common/json.h"
@@ -36,6 +37,7 @@ class Run {
     for (size_t i = 0; i < runner_->outputs().size(); ++i) {
       if (std::ranges::count(carries_, i, &Carry::output) == 0) shown_.push_back(i);
     }
+    claim_files();
     feed_ = feed_inputs(*runner_, metadata_, options.model, options.inputs, carried_inputs);
     account_for_inputs();
   }
@@ -47,6 +49,14 @@ class Run {
   }
 
  private:
+  void claim_files() {
+    OverwriteGuard guard = guard_of_inputs(options_.model.path, options_.inputs);
+    guard.reads(options_.model.path, runner_->model());
+    guard.reads(options_.labels);
+    if (saves()) output_folder_.emplace(options_.output_dir, runner_->outputs(), guard);
+    guard.writes(options_.draw, Written::Png);
+  }
+
   /// An input may go without values only if it is carried, or if the outputs do not depend on it.
   void account_for_inputs() {
     const std::vector<TensorId> outputs = tensors_of(entry_.outputs);
@@ -106,7 +116,7 @@ class Run {
       drawing = draw(feed_.picture->image, feed_.picture->placement, result.findings);
       require_input(drawing.has_value(), "--draw has nothing to draw: no output is finished boxes or a segmentation");
     }
-    if (saves()) result.files = save_outputs(options_.output_dir, runner_->outputs(), shown_outputs());
+    if (saves()) result.files = output_folder_->save(shown_outputs());
     if (drawing) write_text_file(result.files.emplace_back(options_.draw), encode_png(*drawing));
   }
 
@@ -124,7 +134,7 @@ class Run {
     std::vector<const Tensor*> values;
     for (const Tensor& stacked : stacks) values.push_back(&stacked);
     for (const Carry& carry : carries_) values[carry.output] = &runner_->output(carry.output);
-    result.files = save_outputs(options_.output_dir, runner_->outputs(), values);
+    result.files = output_folder_->save(values);
   }
 
   bool saves() const { return !options_.output_dir.empty(); }
@@ -135,6 +145,7 @@ class Run {
   ModelMetadata metadata_;
   std::vector<Carry> carries_;
   std::vector<size_t> shown_;  ///< The outputs that are not carried.
+  std::optional<OutputFolder> output_folder_;
   Feed feed_;
 };
 
@@ -150,14 +161,14 @@ void check(const RunOptions& options) {
 int run_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err) {
   RunOptions options;
   Parser parser("run", "Runs a model, and says what was done to each input and what the outputs mean.",
-                "  edgewise run mobilenet.tflite parrot.jpg --labels imagenet_labels.txt\n"
+                "  edgewise run mobilenet.tflite parrot.jpg --normalize signed --labels imagenet_labels.txt\n"
                 "  edgewise run ssd.tflite street.png --draw boxes.png\n"
                 "  edgewise run silero_vad.onnx talk.wav --input sr=16000 --window 576 --hop 512 --carry stateN=state");
   add_common_flags(parser, options.model, options.json);
   add_input_flags(parser, options.inputs);
   add_streaming_flags(parser, options.inputs, options.carry);
   parser.group("Results");
-  parser.text("--labels", "FILE", "Class names, one on each line (default: the model's metadata)", options.labels);
+  parser.text("--labels", "FILE", "Class names, as lines, CSV or JSON (default: the model's metadata)", options.labels);
   parser.number("--top", "List this many classes (default 5) or boxes", options.top, int64_t{1}, kLargestCount);
   parser.number("--threshold", "For boxes, masks and windows (default 0.5)", options.threshold, -1e6, 1e6);
   parser.text("--draw", "FILE.png", "Draw the boxes or the segmentation on the image", options.draw);

@@ -6,8 +6,8 @@
 #include "cli/common/feed.h"
 #include "cli/common/options.h"
 #include "cli/common/streaming.h"
-#include "measure/json.h"
 #include "media/finding.h"
+#include "media/json.h"
 
 namespace edgewise::cli {
 

@@ -1,17 +1,14 @@
 #include "cli/write/calibration_data.h"
 
-#include <cstring>
-#include <ostream>
+#include <filesystem>
 #include <set>
-
-#include <dirent.h>
-#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/log.h"
 #include "cli/common/model_setup.h"
 #include "cli/common/streaming.h"
 #include "cli/common/text.h"
+#include "cli/write/calibration_files.h"
 #include "media/array_input.h"
 #include "media/file_kind.h"
 #include "media/npy.h"
@@ -19,25 +16,6 @@
 
 namespace edgewise::cli {
 namespace {
-
-/// In order of their names, and without hidden ones. `seen` keeps links from leading in a circle.
-void list_files(const std::string& path, std::vector<std::string>& files, std::set<std::pair<dev_t, ino_t>>& seen) {
-  struct stat status {};
-  const bool exists = stat(path.c_str(), &status) == 0;
-  if (!exists || !S_ISDIR(status.st_mode)) {
-    if (!exists || S_ISREG(status.st_mode) || seen.empty()) files.push_back(path);  // Reading a stray pipe would hang.
-    return;
-  }
-  if (!seen.emplace(status.st_dev, status.st_ino).second) return;
-  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
-  if (!folder) fail(ErrorKind::File, "cannot read the folder {}: {}", path, std::strerror(errno));
-  std::set<std::string> names;
-  while (const dirent* entry = readdir(folder.get())) {
-    if (entry->d_name[0] != '.') names.insert(entry->d_name);
-  }
-  const std::string prefix = path.ends_with('/') ? path : path + "/";
-  for (const std::string& name : names) list_files(prefix + name, files, seen);
-}
 
 template <typename Item>
 std::vector<Item> evenly_chosen(std::vector<Item> items, size_t most) {
@@ -69,15 +47,17 @@ std::vector<NamedArray> decode_npz(std::string_view file) {
 
 class SampleReader {
  public:
-  SampleReader(const std::shared_ptr<const LoadedModel>& model, const WritingOptions& options,
-               const ConvertOptions& conversion, const CalibrationOptions& calibration, std::ostream& err)
+  SampleReader(const std::shared_ptr<const LoadedModel>& model, const ModelMetadata& metadata,
+               const WritingOptions& options, const ConvertOptions& conversion, const CalibrationOptions& calibration,
+               OverwriteGuard& guard, KindsRead& kinds)
       : model_(options.model),
         input_options_(options.inputs),
         most_(calibration.most_samples),
         runner_(open_runner(model, model_)),
-        metadata_(read_metadata_aloud(*model, EntryPoint::of_options(*model, model_.session).graph, err)),
+        metadata_(metadata),
         needed_(needed_inputs(*model, conversion)),
-        err_(err) {
+        guard_(guard),
+        kinds_(kinds) {
     for (const auto& [output, input] : calibration.carry) {
       carries_.push_back({runner_->output_index(output), runner_->input_index(input)});
     }
@@ -89,42 +69,83 @@ class SampleReader {
   }
 
   CalibrationData read(const std::string& path) && {
-    std::vector<std::string> files;
-    std::set<std::pair<dev_t, ino_t>> seen;
-    list_files(path, files, seen);
-    if (files.empty()) fail(ErrorKind::File, "{}: the folder has no files to calibrate with", path);
-    data_.is_selection = files.size() > most_;
-    for (const std::string& file : evenly_chosen(std::move(files), most_)) {
+    if (std::error_code missing; std::filesystem::is_directory(path, missing)) {
+      read_folder(path);
+    } else {
+      guard_.reads(path);
       try {
-        read_file(file);
-        ++data_.files;
+        read_file(path);
       } catch (const Error& error) {
-        if (seen.empty()) fail(error.kind(), "{}", beginning_with(file, error));
-        skip(beginning_with(file, error));
+        fail(error.kind(), "{}", beginning_with(path, error));
       }
     }
-    if (data_.samples.empty()) fail(ErrorKind::File, "{}: none of its files is a sample for this model", path);
-    if (!decoded_media_) feed_inputs(*runner_, metadata_, model_, input_options_);  // Refuses flags that did nothing.
     data_.is_selection = data_.is_selection || offered_ > most_;
     data_.samples = evenly_chosen(std::move(data_.samples), most_);
     return std::move(data_);
   }
 
  private:
-  void skip(const std::string& reason) {
-    err_ << "edgewise: warning: skipped " << printable(reason) << '\n';
-    data_.skipped.push_back(reason);
+  void skip(const std::string& reason) { data_.skipped.push_back(reason); }
+
+  void read_folder(const std::string& folder) {
+    const CalibrationFiles files = find_calibration_files(folder, input_options_.raw);
+    for (const SampleFiles& group : files.groups) {
+      for (const std::string& path : group.paths) guard_.reads(path);
+    }
+    std::set<SampleKind> fruitful;
+    for (const SampleFiles& group : files.groups) {
+      // A model takes pictures or sound, although some inputs have room for either.
+      if ((group.kind == SampleKind::Picture && fruitful.contains(SampleKind::Sound)) ||
+          (group.kind == SampleKind::Sound && fruitful.contains(SampleKind::Picture))) {
+        for (const std::string& path : group.paths) skip(path + ": the samples are of another kind");
+      } else if (read_group(group)) {
+        fruitful.insert(group.kind);
+      }
+    }
+    data_.skipped.insert(data_.skipped.end(), files.strays.begin(), files.strays.end());
+    if (data_.samples.empty())
+      fail(ErrorKind::File, "{}: none of its files is a sample for this model ({})", folder, data_.skipped.front());
+  }
+
+  /// Divides the files into as many runs as there may be samples, and takes from each the first that is one.
+  bool read_group(const SampleFiles& group) {
+    const std::vector<std::string>& paths = group.paths;
+    const size_t runs = std::min(paths.size(), most_);
+    const size_t offered_before = offered_;
+    for (size_t run = 0; run < runs; ++run) {
+      for (size_t i = run * paths.size() / runs; i < (run + 1) * paths.size() / runs; ++i) {
+        try {
+          read_file(paths[i]);
+          break;
+        } catch (const Error& error) {
+          skip(beginning_with(paths[i], error));
+        } catch (const UsageError& error) {
+          // A plot among arrays is no reason to ask how pictures are scaled.
+          if (group.kind != SampleKind::Picture || offered_before <= paths.size()) throw;
+          skip(fmt::format("{}: {}", paths[i], error.what()));
+        }
+      }
+    }
+    data_.is_selection = data_.is_selection || (paths.size() > runs && offered_ > offered_before);
+    return offered_ > offered_before;
   }
 
   void read_file(const std::string& path) {
     const Bytes file = map_file(path);
     const bool is_archive = file.text().starts_with("PK\3\4");
-    if (!is_archive && kind_of(file.text()) != FileKind::Npy) return read_media(path);
+    if (is_archive || kind_of(file.text()) == FileKind::Npy) {
+      read_arrays(path, file.text(), is_archive);
+    } else {
+      read_media(path);
+    }
+    ++data_.files;
+  }
+
+  void read_arrays(const std::string& path, std::string_view file, bool is_archive) {
     Notes notes;
     std::vector<std::string> misfits;
-    std::vector<Sample> samples =
-        samples_from(is_archive ? decode_npz(file.text()) : std::vector<NamedArray>{{"", decode_npy(file.text())}},
-                     needed_, notes, misfits);
+    std::vector<Sample> samples = samples_from(
+        is_archive ? decode_npz(file) : std::vector<NamedArray>{{"", decode_npy(file)}}, needed_, notes, misfits);
     for (const std::string& reason : misfits) skip(fmt::format("{}: {}", path, reason));
     for (const Sample& sample : samples) require_finite(sample);
     for (Sample& sample : samples) offer(std::move(sample), notes);
@@ -137,8 +158,8 @@ class SampleReader {
     InputOptions options = input_options_;
     options.by_position = {parse_numbers(path) ? "./" + path : path};
     runner_->reset_state();
-    const Feed feed = feed_inputs(*runner_, metadata_, model_, options, reserved_);
-    decoded_media_ = true;
+    const Feed feed = feed_and_record(*runner_, metadata_, model_, options, reserved_, kinds_);
+    require_one_rate(path, feed.assumed_rate);
     const auto fed = std::ranges::find(feed.inputs, options.by_position[0], &FedInput::source);
     const auto take_inputs = [&](int64_t) {
       Sample sample;
@@ -147,6 +168,16 @@ class SampleReader {
       offer(std::move(sample), fed->notes);
     };
     feed.stream ? run_windows(*runner_, feed, carries_, take_inputs) : take_inputs(0);
+  }
+
+  /// If the model does not give its rate, that of the sounds stands for it, and so they must agree.
+  void require_one_rate(const std::string& path, int rate) {
+    if (rate == 0) return;
+    if (assumed_rate_ != 0 && rate != assumed_rate_) {
+      throw UsageError(fmt::format("{} is at {} Hz, but the sounds before it at {} Hz: give the model's --sample-rate",
+                                   path, rate, assumed_rate_));
+    }
+    assumed_rate_ = rate;
   }
 
   /// Holds up to twice the limit: every sample at first, then every second one, and so on.
@@ -169,23 +200,24 @@ class SampleReader {
   const InputOptions& input_options_;
   size_t most_;
   std::unique_ptr<Runner> runner_;
-  ModelMetadata metadata_;
+  const ModelMetadata& metadata_;
   std::vector<TensorInfo> needed_;
   std::vector<Carry> carries_;
   std::vector<size_t> reserved_;  ///< The inputs that no file fills.
-  std::ostream& err_;
+  OverwriteGuard& guard_;
+  KindsRead& kinds_;
   CalibrationData data_;
   size_t offered_ = 0;
   size_t stride_ = 1;
-  bool decoded_media_ = false;
+  int assumed_rate_ = 0;
 };
 
 }  // namespace
 
-CalibrationData read_calibration_data(const std::shared_ptr<const LoadedModel>& model, const WritingOptions& options,
-                                      const ConvertOptions& conversion, const CalibrationOptions& calibration,
-                                      std::ostream& err) {
-  return SampleReader(model, options, conversion, calibration, err).read(calibration.path);
+CalibrationData read_calibration_data(const std::shared_ptr<const LoadedModel>& model, const ModelMetadata& metadata,
+                                      const WritingOptions& options, const ConvertOptions& conversion,
+                                      const CalibrationOptions& calibration, OverwriteGuard& guard, KindsRead& kinds) {
+  return SampleReader(model, metadata, options, conversion, calibration, guard, kinds).read(calibration.path);
 }
 
 }  // namespace edgewise::cli

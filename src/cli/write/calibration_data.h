@@ -1,7 +1,6 @@
 // Reading calibration samples from files.
 #pragma once
 
-#include <iosfwd>
 #include <string>
 #include <vector>
 
@@ -24,9 +23,9 @@ struct CalibrationData {
   std::vector<std::string> skipped;  ///< Each with its reason.
 };
 
-/// Warns on `err` of each file that it skips, and throws if that is all of them.
-CalibrationData read_calibration_data(const std::shared_ptr<const LoadedModel>& model, const WritingOptions& options,
-                                      const ConvertOptions& conversion, const CalibrationOptions& calibration,
-                                      std::ostream& err);
+/// Throws if no file gives a sample. Tells `guard` and `kinds` of those that it reads.
+CalibrationData read_calibration_data(const std::shared_ptr<const LoadedModel>& model, const ModelMetadata& metadata,
+                                      const WritingOptions& options, const ConvertOptions& conversion,
+                                      const CalibrationOptions& calibration, OverwriteGuard& guard, KindsRead& kinds);
 
 }  // namespace edgewise::cli

@@ -8,8 +8,10 @@
 #include "cli/common/json.h"
 #include "cli/common/micro_setup.h"
 #include "cli/common/model_setup.h"
+#include "cli/common/output_files.h"
 #include "cli/common/text.h"
 #include "cli/run/run_text.h"
+#include "convert/convert.h"
 #include "media/interpret.h"
 
 namespace edgewise::cli {
@@ -54,10 +56,10 @@ class Compilation {
       metadata_ = read_metadata_aloud(*file, entry_.graph, err);
       feed_ = feed_inputs(*runner, metadata_, options.model, options.inputs);
     }
+    require_settled_shapes(*file);
+    if (!options.labels.empty()) labels_.emplace(options.labels, map_file(options.labels).text());
     subject_ = subject_of(*runner, options.model, file);
     model_ = compile_with_advice(subject_, target_, *runner, options.model);
-    if (const std::string advice = shape_advice(*runner, options.model); !advice.empty() && !options.has_inputs())
-      err << "edgewise: warning: " << printable(advice) << '\n';
     require_fit();
     if (!options.folder.empty()) write_files();
     if (options.measure) measure(*runner);
@@ -123,6 +125,16 @@ class Compilation {
                        layer.names.empty() ? "" : " '" + brief_name(layer.names.front()) + "'");
   }
 
+  /// A bundle's shapes are fixed, as a converted file's are. An input that is given settles its own.
+  void require_settled_shapes(const LoadedModel& model) const {
+    ConvertOptions fixed{.signature = options_.model.session.signature, .outputs = options_.model.session.outputs};
+    for (const NamedShape& named : options_.model.shapes) fixed.shapes.emplace_back(named.input, named.shape);
+    for (const FedInput& input : feed_.inputs) {
+      if (input.source) fixed.shapes.emplace_back(input.name, input.type.shape);
+    }
+    require_fixed_shapes(model, fixed);
+  }
+
   void require_fit() const {
     if (!options_.ram || model_.arena_bytes <= *options_.ram) return;
     fail(ErrorKind::InvalidArgument, "{} needs {} bytes of RAM{}; that is {} more than --ram allows",
@@ -131,9 +143,14 @@ class Compilation {
 
   void write_files() {
     const aot::Files files = aot::bundle_files(subject_, model_, options_.name);
-    aot::write_bundle(files, options_.folder);
+    OverwriteGuard guard = guard_of_inputs(options_.model.path, options_.inputs);
+    guard.reads(options_.model.path, *subject_.model);
+    guard.reads(options_.labels);
+    guard.makes_folder(options_.folder);
+    const std::string header = path_in(options_.folder, options_.name + ".h");
     for (const auto& [name, text] : files)
-      files_.push_back(options_.folder + (options_.folder.ends_with('/') ? "" : "/") + name);
+      guard.writes_to_bundle(files_.emplace_back(path_in(options_.folder, name)), text, header);
+    aot::write_bundle(files, options_.folder);
   }
 
   /// An input that is not given gets the self-test's values.
@@ -147,8 +164,7 @@ class Compilation {
       }
     }
     measurement_ = aot::measure_bundle(subject_, model_, inputs);
-    OutputGuide guide;
-    if (!options_.labels.empty()) guide.labels = LabelFile(options_.labels, map_file(options_.labels).text());
+    OutputGuide guide{.labels = labels_};
     std::vector<const Tensor*> outputs;
     for (const SourceSignature::Port& port : entry_.outputs) {
       guide.outputs.push_back(
@@ -163,6 +179,7 @@ class Compilation {
   EntryPoint entry_;
   ModelMetadata metadata_;
   Feed feed_;
+  std::optional<LabelFile> labels_;
   aot::Subject subject_;
   aot::CompiledModel model_{};
   std::vector<std::string> files_;
@@ -187,7 +204,7 @@ int compile_main(const std::vector<std::string>& arguments, std::ostream& out, s
               options.measure);
   add_model_flags(parser, options.model, options.json);
   add_input_flags(parser, options.inputs);
-  parser.text("--labels", "FILE", "Class names, one on each line (default: the model's metadata)", options.labels);
+  parser.text("--labels", "FILE", "Class names, as lines, CSV or JSON (default: the model's metadata)", options.labels);
   if (!parser.parse(arguments, out)) return kSuccess;
   if (options.folder.empty() && !options.measure && !options.ram) throw UsageError("give -o DIR, --measure or --ram");
   if (options.has_inputs() && !options.measure) throw UsageError("inputs are only for --measure");

@@ -2,7 +2,7 @@
 
 #include <ostream>
 
-#include "base/file.h"
+#include "base/write_file.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "cli/common/feed.h"
@@ -39,6 +39,8 @@ void add_writing_flags(Parser& parser, WritingOptions& options, const std::strin
   add_model_flags(parser, options.model, options.json);
   parser.assignments("--input", "NAME=VALUE", "Fix an input to numbers or a file's values; the result lacks that input",
                      options.inputs.named);
+  parser.group("Files as inputs");
+  add_preprocessing_flags(parser, options.inputs);
   parser.group("The file");
   parser.required("-o,--output", "FILE.tflite", "Where to write it", options.file);
   ConvertOptions& conversion = options.conversion;
@@ -49,20 +51,34 @@ void add_writing_flags(Parser& parser, WritingOptions& options, const std::strin
                port_type_into("--output-type", conversion.output_type));
 }
 
-ConvertOptions conversion_options(const std::shared_ptr<const LoadedModel>& model, const WritingOptions& options,
-                                  const std::vector<std::string>& carried) {
+OverwriteGuard claim_output(const LoadedModel& model, const WritingOptions& options) {
+  OverwriteGuard guard = guard_of_inputs(options.model.path, options.inputs);
+  guard.reads(options.model.path, model);
+  guard.writes(options.file, Written::Tflite);
+  return guard;
+}
+
+ConvertOptions conversion_options(const WritingOptions& options) {
   ConvertOptions conversion = options.conversion;
   conversion.signature = options.model.session.signature;
   conversion.outputs = options.model.session.outputs;
   for (const NamedShape& named : options.model.shapes) conversion.shapes.emplace_back(named.input, named.shape);
-  if (options.inputs.named.empty()) return conversion;
-  const std::unique_ptr<Runner> runner = open_runner(model, options.model);
-  feed_inputs(*runner, {}, options.model, {.named = options.inputs.named});
-  for (const auto& [name, source] : options.inputs.named) {
-    if (std::ranges::count(carried, name) == 0)
-      conversion.fixed_inputs[name] = runner->input(runner->input_index(name));
-  }
   return conversion;
+}
+
+std::map<std::string, Tensor> read_fixed_inputs(const std::shared_ptr<const LoadedModel>& model,
+                                                const ModelMetadata& metadata, const WritingOptions& options,
+                                                KindsRead& kinds, const std::vector<std::string>& carried) {
+  std::map<std::string, Tensor> values;
+  if (options.inputs.named.empty()) return values;
+  const std::unique_ptr<Runner> runner = open_runner(model, options.model);
+  InputOptions fixed = options.inputs;
+  fixed.window.reset();
+  feed_and_record(*runner, metadata, options.model, fixed, {}, kinds);
+  for (const auto& [name, source] : options.inputs.named) {
+    if (std::ranges::count(carried, name) == 0) values[name] = runner->input(runner->input_index(name));
+  }
+  return values;
 }
 
 FileSummary save_model(const WritingOptions& options, const std::string& content) {
@@ -87,7 +103,7 @@ FileSummary save_model(const WritingOptions& options, const std::string& content
            {"operators", array_of(census.operators, operator_json)}}};
 }
 
-int convert_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream&) {
+int convert_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err) {
   WritingOptions options;
   Parser parser("convert", "Writes a model as a standard .tflite file: builtin operators, and fixed shapes.",
                 "  edgewise convert resnet.onnx -o resnet.tflite --channels-last\n"
@@ -95,7 +111,15 @@ int convert_main(const std::vector<std::string>& arguments, std::ostream& out, s
   add_writing_flags(parser, options, "the model's own");
   if (!parser.parse(arguments, out)) return kSuccess;
   const auto model = LoadedModel::load(options.model.path);
-  const FileSummary summary = save_model(options, convert(*model, conversion_options(model, options)));
+  claim_output(*model, options);
+  const size_t graph = EntryPoint::of_options(*model, options.model.session).graph;
+  const ModelMetadata metadata =
+      options.inputs.named.empty() ? ModelMetadata() : read_metadata_aloud(*model, graph, err);
+  KindsRead kinds;
+  ConvertOptions conversion = conversion_options(options);
+  conversion.fixed_inputs = read_fixed_inputs(model, metadata, options, kinds);
+  require_flags_used(options.inputs, kinds);
+  const FileSummary summary = save_model(options, convert(*model, conversion));
   out << (options.json ? json_document(summary.fields) : summary.text);
   return kSuccess;
 }

@@ -2,9 +2,11 @@
 
 #include <ostream>
 
+#include "base/log.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "cli/common/json.h"
+#include "cli/common/model_setup.h"
 #include "cli/common/text.h"
 #include "cli/write/calibration_data.h"
 
@@ -29,7 +31,6 @@ void add_quantize_flags(Parser& parser, QuantizeCommand& command) {
                   command.calibration.path);
   parser.number("--samples", "Use at most this many, evenly chosen (default 1000)", command.calibration.most_samples,
                 int64_t{1}, kLargestCount);
-  add_preprocessing_flags(parser, command.writing.inputs);
   add_streaming_flags(parser, command.writing.inputs, command.calibration.carry);
   parser.group("Quantisation");
   parser.value("--ranges", "METHOD", "For activations: minmax, percentile or mse (default)",
@@ -66,6 +67,14 @@ void show_progress(std::ostream& err, std::string_view pass, size_t done, size_t
   if (10 * done / total > 10 * (done - 1) / total) err << ' ' << 10 * (10 * done / total) << '%';
   if (done == total) err << '\n';
   err.flush();
+}
+
+void warn_of_skipped(const std::vector<std::string>& skipped) {
+  constexpr size_t kMostNamed = 10;
+  for (const std::string& reason : std::span(skipped).first(std::min(kMostNamed, skipped.size())))
+    warn("skipped " + reason);
+  if (skipped.size() > kMostNamed)
+    warn(fmt::format("skipped {} more, which --json lists", skipped.size() - kMostNamed));
 }
 
 std::string error_text(double error) { return fmt::format("{:.2f}%", 100 * error); }
@@ -116,23 +125,28 @@ Json report_json(const CalibrationData& data, const QuantizeReport& report) {
 
 int quantize_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err) {
   QuantizeCommand command;
-  Parser parser(
-      "quantize", "Quantises a float model to int8 as TFLite specifies it, and says what that costs.",
-      "  edgewise quantize resnet.onnx --calibration photos/ --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225 \\\n"
-      "      --channels-last -o resnet_int8.tflite\n"
-      "  edgewise quantize keywords.tflite --calibration features.npz -o keywords_int8.tflite");
+  Parser parser("quantize", "Quantises a float model to int8 as TFLite specifies it, and says what that costs.",
+                "  edgewise quantize resnet.onnx --calibration photos/ --normalize imagenet -o resnet_int8.tflite\n"
+                "  edgewise quantize keywords.tflite --calibration features.npz -o keywords_int8.tflite");
   add_quantize_flags(parser, command);
   if (!parser.parse(arguments, out)) return kSuccess;
   settle_flags(command);
 
   const auto model = LoadedModel::load(command.writing.model.path);
+  OverwriteGuard guard = claim_output(*model, command.writing);
+  const ModelMetadata metadata =
+      read_metadata_aloud(*model, EntryPoint::of_options(*model, command.writing.model.session).graph, err);
+  KindsRead kinds;
   std::vector<std::string> carried;
   for (const auto& [output, input] : command.calibration.carry) carried.push_back(input);
   QuantizeOptions& options = command.quantizing;
-  options.conversion = conversion_options(model, command.writing, carried);
+  options.conversion = conversion_options(command.writing);
+  options.conversion.fixed_inputs = read_fixed_inputs(model, metadata, command.writing, kinds, carried);
   options.progress = [&](std::string_view pass, size_t done, size_t total) { show_progress(err, pass, done, total); };
   const CalibrationData data =
-      read_calibration_data(model, command.writing, options.conversion, command.calibration, err);
+      read_calibration_data(model, metadata, command.writing, options.conversion, command.calibration, guard, kinds);
+  require_flags_used(command.writing.inputs, kinds);
+  warn_of_skipped(data.skipped);
   const Quantized result = quantize(*model, data.samples, options);
   FileSummary summary = save_model(command.writing, result.file);
   summary.fields.update(report_json(data, result.report));

@@ -7,10 +7,12 @@
 #include "base/log.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
+#include "base/write_file.h"
 #include "compat/benchmark_model/delegates.h"
 #include "compat/benchmark_model/inputs.h"
 #include "compat/benchmark_model/messages.h"
 #include "measure/process.h"
+#include "media/overwrite_guard.h"
 
 namespace edgewise::compat {
 namespace benchmark {
@@ -18,13 +20,15 @@ namespace {
 
 double mebibytes(int64_t bytes) { return static_cast<double>(bytes) / 0x1p20; }
 
+std::string descriptor_path(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
+
 std::shared_ptr<const LoadedModel> load_graph(const std::string& graph) {
   if (graph.empty()) fail(ErrorKind::InvalidArgument, "Please specify the name of your model file with --graph");
   int descriptor = 0;
   size_t offset = 0;
   size_t size = 0;
   if (std::sscanf(graph.c_str(), "fd:%d:%zu:%zu", &descriptor, &offset, &size) != 3) return LoadedModel::load(graph);
-  const Bytes part = map_file(fmt::format("/proc/self/fd/{}", descriptor)).slice(offset, size);
+  const Bytes part = map_file(descriptor_path(descriptor)).slice(offset, size);
   return LoadedModel::from_bytes(Bytes::copy_of(part.data(), part.size()));
 }
 
@@ -40,6 +44,7 @@ class Benchmark {
 
   void run() {
     start_up();
+    claim_files();
     fill_inputs(*runner_, flags_);
     results_.warm_up = run_phase(flags_.integer("warmup_runs"), flags_.number("warmup_min_secs"));
     runner_->set_profiling(!profile_mode_.empty());
@@ -95,6 +100,31 @@ class Benchmark {
     log_.info(fmt::format("Initialized session in {:g}ms.", ready / 1e3));
   }
 
+  std::string profile_path() const {
+    if (profile_mode_.empty()) return "";
+    return flags_.text(flags_.given("profiling_output_csv_file") ? "profiling_output_csv_file"
+                                                                 : "op_profiling_output_file");
+  }
+
+  void claim_files() const {
+    OverwriteGuard guard;
+    int descriptor = 0;
+    const std::string graph = flags_.text("graph");
+    guard.reads(std::sscanf(graph.c_str(), "fd:%d:", &descriptor) == 1 ? descriptor_path(descriptor) : graph,
+                runner_->model());
+    for (const std::string& path : value_files(flags_)) guard.reads(path);
+    size_t output_bytes = 0;
+    for (size_t i = 0; i < runner_->outputs().size(); ++i) output_bytes += runner_->output(i).byte_size();
+    guard.writes(flags_.text("output_filepath"), Written::RawBytes, output_bytes);
+    guard.writes(flags_.text("output_proto_filepath"), Written::ExampleMessage);
+    guard.writes(flags_.text("result_file_path"), Written::ResultMessage);
+    try {
+      guard.writes(profile_path(), profile_mode_ == "proto" ? Written::ProfileMessage : Written::ProfileText);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::File) throw;  // A profile that cannot be written is printed, as by the original.
+    }
+  }
+
   Timings run_phase(int runs, double seconds) {
     const double limit = flags_.number("max_secs");
     const double frequency = flags_.number("run_frequency");
@@ -140,8 +170,7 @@ class Benchmark {
     NodeProfile runs;
     if (results_.timed.count() > 0)
       runs = NodeProfile::of_runs(runner_->model(), first_report_, runner_->report(), results_.timed);
-    const std::string path = flags_.text(flags_.given("profiling_output_csv_file") ? "profiling_output_csv_file"
-                                                                                   : "op_profiling_output_file");
+    const std::string path = profile_path();
     const bool csv = profile_mode_ == "csv";
     const std::string start_up = "Profiling Info for Benchmark Initialization:\n" + profile_tables(start_up_, csv);
     const std::string regular =

@@ -42,7 +42,7 @@ constexpr Flag kFlags[] = {
     {"graph", String, "", "Graph", "A .tflite or .onnx file, or fd:FD:OFFSET:SIZE"},
     {"signature_to_run_for", String, "", "Signature to run", "Needed if the model has several"},
     {"list_signatures", Bool, "0", "List signatures from the provided model", "List them, and exit with 1"},
-    {"input_layer", String, "", "Input layers", "Names of all the inputs, in order: a,b"},
+    {"input_layer", String, "", "Input layers", "Names of all the inputs: a,b"},
     {"input_layer_shape", String, "", "Input shapes", "Their shapes: 1,224,224,3:1,20"},
     {"input_layer_value_range", String, "", "Input value ranges", "Ranges of random values: a,1,2:b,0,254"},
     {"input_layer_value_files", String, "", "Input value files", "Files of raw values: a:x.bin,b:y.bin"},

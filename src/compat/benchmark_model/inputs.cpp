@@ -91,6 +91,28 @@ std::vector<Layer> read_layers(const Flags& flags) {
   return layers;
 }
 
+/// One for each input, or none. The original goes by position alone, which would give an input another's values.
+std::vector<Layer> layers_for(const Runner& runner, const Flags& flags) {
+  std::vector<Layer> rest = read_layers(flags);
+  if (rest.empty()) return rest;
+  if (rest.size() != runner.inputs().size()) {
+    fail(ErrorKind::InvalidArgument, "the model has {} input(s), but --input_layer names {}", runner.inputs().size(),
+         rest.size());
+  }
+  std::vector<Layer> layers(rest.size());
+  std::vector<size_t> unnamed;
+  for (size_t i = 0; i < layers.size(); ++i) {
+    if (const auto named = std::ranges::find(rest, runner.inputs()[i].name, &Layer::name); named != rest.end()) {
+      layers[i] = std::move(*named);
+      rest.erase(named);
+    } else {
+      unnamed.push_back(i);
+    }
+  }
+  for (size_t i = 0; i < unnamed.size(); ++i) layers[unnamed[i]] = std::move(rest[i]);
+  return layers;
+}
+
 std::pair<double, double> usual_range(DataType type) {
   if (is_float(type) || type == DataType::Complex64) return {-0.5, 0.5};
   if (type == DataType::UInt8) return {0, 254};
@@ -124,11 +146,7 @@ void fill_from_file(Tensor& input, const Layer& layer) {
 }  // namespace
 
 void resize_inputs(Runner& runner, const Flags& flags, const Log& log) {
-  const std::vector<Layer> layers = read_layers(flags);
-  if (!layers.empty() && layers.size() != runner.inputs().size()) {
-    fail(ErrorKind::InvalidArgument, "the model has {} input(s), but --input_layer names {}", runner.inputs().size(),
-         layers.size());
-  }
+  const std::vector<Layer> layers = layers_for(runner, flags);
   for (size_t i = 0; i < layers.size(); ++i) {
     const TensorInfo& input = runner.inputs()[i];
     if (input.name != layers[i].name) {
@@ -143,7 +161,7 @@ void resize_inputs(Runner& runner, const Flags& flags, const Log& log) {
 }
 
 void fill_inputs(Runner& runner, const Flags& flags) {
-  std::vector<Layer> layers = read_layers(flags);
+  std::vector<Layer> layers = layers_for(runner, flags);
   layers.resize(runner.inputs().size());
   std::mt19937 random;
   for (size_t i = 0; i < layers.size(); ++i) {
@@ -154,6 +172,12 @@ void fill_inputs(Runner& runner, const Flags& flags) {
       fill_from_file(input, layers[i]);
     }
   }
+}
+
+std::vector<std::string> value_files(const Flags& flags) {
+  std::vector<std::string> paths;
+  for (const Layer& layer : read_layers(flags)) paths.push_back(layer.file);
+  return paths;
 }
 
 }  // namespace edgewise::compat::benchmark

@@ -7,9 +7,11 @@
 
 namespace edgewise::compat::benchmark {
 
-/// Inputs are matched by position: a wrong name only warns.
+/// An input takes the layer that has its name. The others take the rest in order, as in the original, with a warning.
 void resize_inputs(Runner& runner, const Flags& flags, const Log& log);
 /// From their files, or else with random values in the original's ranges.
 void fill_inputs(Runner& runner, const Flags& flags);
+/// Those files.
+std::vector<std::string> value_files(const Flags& flags);
 
 }  // namespace edgewise::compat::benchmark

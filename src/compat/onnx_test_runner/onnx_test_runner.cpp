@@ -70,8 +70,6 @@ class Summary {
 
 void log(std::ostream& stream, std::string_view line) { stream << printable(line) << '\n'; }
 
-void warn(std::ostream& err, std::string_view text) { log(err, fmt::format("onnx_test_runner: warning: {}", text)); }
-
 std::vector<Case> choose_cases(const Options& options, std::ostream& out, std::ostream& err) {
   std::vector<Case> chosen;
   for (Case& test : find_cases(options.folders)) {
@@ -86,9 +84,10 @@ std::vector<Case> choose_cases(const Options& options, std::ostream& out, std::o
     }
   }
   for (const std::string& name : options.names) {
-    if (std::ranges::count(chosen, name, &Case::name) == 0) warn(err, fmt::format("there is no case '{}'", name));
+    if (std::ranges::count(chosen, name, &Case::name) == 0)
+      fail(ErrorKind::InvalidArgument, "there is no case '{}'", name);
   }
-  if (chosen.empty() && options.names.empty()) warn(err, "no .onnx file with test data was found");
+  if (chosen.empty()) fail(ErrorKind::InvalidArgument, "no .onnx file with test data was found");
   return chosen;
 }
 
@@ -101,7 +100,7 @@ void log_case(const Case& test, const CaseResult& result, const Options& options
       log(err, fmt::format("{}: {}", test.data_sets[i], verdict.detail.empty() ? "passed" : verdict.detail));
     }
     seconds += verdict.seconds;
-    if (verdict.outcome == Outcome::Succeeded || verdict.outcome == Outcome::ResultDiffers) runs += options.repeats;
+    if (verdict.seconds > 0) runs += options.repeats;
   }
   if (runs == 0) return;
   log(err, fmt::format("Test {} finished in {:.3g} seconds, took {:.3g} for each input", test.name, seconds,

@@ -95,8 +95,8 @@ Verdict run_data_set(Runner& runner, const std::string& data_set, const Toleranc
         return {Outcome::ResultDiffers, fmt::format("output '{}': {}", runner.outputs()[index].name, *fault), seconds};
       }
     }
-    return {Outcome::Succeeded, expected.empty() ? "it ran, but there are no output files to compare with" : "",
-            seconds};
+    if (expected.empty()) return {Outcome::Other, "it ran, but there are no output files to compare with", seconds};
+    return {Outcome::Succeeded, "", seconds};
   } catch (const std::exception&) {
     return caught(stage);
   }

@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "graph/types.h"
-#include "measure/json.h"
+#include "media/json.h"
 
 namespace edgewise::compat::test_runner {
 namespace {

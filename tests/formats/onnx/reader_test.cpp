@@ -5,7 +5,7 @@
 #include <gmock/gmock.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/write_file.h"
 #include "formats/onnx/tensor_proto.h"
 #include "tests/support/onnx_builder.h"
 #include "tests/support/test_graph.h"

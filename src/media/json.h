@@ -44,6 +44,8 @@ class Json {
   static Json object();
   /// Comments and a byte-order mark are allowed. Throws ErrorKind::File.
   static Json parse(std::string_view text);
+  /// The same, with members in the order of their keys. Keeping the text's order takes quadratic time.
+  static Json parse_sorted(std::string_view text);
 
   void push_back(const Json& item);
   void set(std::string_view key, const Json& value);
@@ -51,6 +53,9 @@ class Json {
   void update(const Json& other);
 
   bool is_null() const;
+  bool is_text() const;
+  bool is_array() const;
+  bool is_object() const;
   /// A copy of a member: null if there is none, or if this is no object.
   Json operator[](std::string_view key) const;
   /// These throw ErrorKind::File if the value is of another type. Null counts as an empty array or object.

@@ -1,4 +1,4 @@
-#include "measure/json.h"
+#include "media/json.h"
 
 #include <nlohmann/json.hpp>
 
@@ -12,6 +12,21 @@ using Stored = nlohmann::ordered_json;
 const Stored& expect_type(const Stored& value, bool fits, std::string_view wanted) {
   if (!fits) fail(ErrorKind::File, "expected {}, found {}", wanted, value.type_name());
   return value;
+}
+
+template <typename Value>
+Value parse_as(std::string_view text) {
+  static constexpr int kDeepest = 100;  // Copying a value recurses.
+  const auto limit_depth = [](int depth, typename Value::parse_event_t, Value&) {
+    if (depth > kDeepest) fail(ErrorKind::File, "the JSON is nested more than {} deep", kDeepest);
+    return true;
+  };
+  try {
+    return Value::parse(text, limit_depth, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+  } catch (const nlohmann::json::exception& error) {
+    const std::string_view message = error.what();
+    fail(ErrorKind::File, "it is not JSON: {}", message.substr(message.find("] ") + 2));
+  }
 }
 
 }  // namespace
@@ -42,25 +57,17 @@ Json Json::of_integer(int64_t value) { return holding(value); }
 Json Json::array() { return holding(Stored::array()); }
 Json Json::object() { return holding(Stored::object()); }
 
-Json Json::parse(std::string_view text) {
-  static constexpr int kDeepest = 100;  // Copying a value recurses.
-  const auto limit_depth = [](int depth, Stored::parse_event_t, Stored&) {
-    if (depth > kDeepest) fail(ErrorKind::File, "the JSON is nested more than {} deep", kDeepest);
-    return true;
-  };
-  try {
-    return holding(Stored::parse(text, limit_depth, /*allow_exceptions=*/true, /*ignore_comments=*/true));
-  } catch (const Stored::exception& error) {
-    const std::string_view message = error.what();
-    fail(ErrorKind::File, "it is not JSON: {}", message.substr(message.find("] ") + 2));
-  }
-}
+Json Json::parse(std::string_view text) { return holding(parse_as<Stored>(text)); }
+Json Json::parse_sorted(std::string_view text) { return holding(Stored(parse_as<nlohmann::json>(text))); }
 
 void Json::push_back(const Json& item) { value_->push_back(*item.value_); }
 void Json::set(std::string_view key, const Json& value) { (*value_)[std::string(key)] = *value.value_; }
 void Json::update(const Json& other) { value_->update(*other.value_); }
 
 bool Json::is_null() const { return value_->is_null(); }
+bool Json::is_text() const { return value_->is_string(); }
+bool Json::is_array() const { return value_->is_array(); }
+bool Json::is_object() const { return value_->is_object(); }
 
 Json Json::operator[](std::string_view key) const {
   const auto found = value_->find(std::string(key));
