@@ -115,7 +115,7 @@ def quantize(
         percentile: Where each end of a "percentile" range lies.
         bias_correction: Make up in each bias for the mean error of the rounded weights.
         keep_float: Names of nodes, of their outputs or of operators.
-        threads: 0 takes every core that the process may use.
+        threads: 0 takes the big physical cores that the process may use.
         progress: Called with a pass's name, the samples done, and their number.
     """
     native = _model_to_write(model, path)

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <set>
+#include <thread>
 
 #include <sched.h>
 
@@ -91,6 +93,34 @@ std::vector<std::vector<int>> core_clusters(const std::vector<int>& cores, const
   }
   for (std::vector<int>& cluster : clusters) std::ranges::sort(cluster);
   return clusters;
+}
+
+std::vector<int> worthwhile_cores(const std::vector<int>& cores, const std::string& sysfs) {
+  constexpr double kLittle = 0.8;  // Where only frequencies are known, little cores reach 0.78 of the big ones'.
+  std::vector<std::vector<int>> clusters = core_clusters(cores, sysfs);
+  const auto speed = [&](const std::vector<int>& cluster) { return core_speed(sysfs, cluster.front()); };
+  if (clusters.size() > 1 && speed(clusters.back()) < kLittle * speed(clusters.front())) clusters.pop_back();
+
+  std::vector<int> chosen;
+  std::set<std::string> physical_cores;
+  for (const std::vector<int>& cluster : clusters) {
+    for (const int core : cluster) {
+      const auto siblings = try_to_read(fmt::format("{}/cpu{}/topology/thread_siblings_list", sysfs, core));
+      if (!siblings || physical_cores.insert(*siblings).second) chosen.push_back(core);
+    }
+  }
+  std::ranges::sort(chosen);
+  return chosen;
+}
+
+int within_quota(size_t threads, std::optional<double> quota) {
+  const auto wanted = static_cast<double>(threads);
+  return static_cast<int>(std::max(1.0, std::min(wanted, quota.value_or(wanted))));
+}
+
+int default_thread_count() {
+  const size_t cores = worthwhile_cores(allowed_cores()).size();
+  return within_quota(cores > 0 ? cores : std::thread::hardware_concurrency(), cpu_quota());
 }
 
 CorePinning::CorePinning(const std::vector<int>& cores) : before_(allowed_cores()) {

@@ -4,8 +4,9 @@
 #include <chrono>
 #include <system_error>
 
-#include <sched.h>
 #include <unistd.h>
+
+#include "base/cores.h"
 
 namespace edgewise {
 namespace {
@@ -25,9 +26,8 @@ void relax() {
 }  // namespace
 
 int available_cores() {
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
-  return static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
+  const size_t allowed = allowed_cores().size();
+  return within_quota(allowed > 0 ? allowed : std::thread::hardware_concurrency(), cpu_quota());
 }
 
 ThreadPool::ThreadPool(int threads) : size_(threads), shares_(std::make_unique<Share[]>(threads)) {}

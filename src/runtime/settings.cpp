@@ -7,6 +7,7 @@
 #include "backends/cpu_ref/cpu_ref.h"
 #include "backends/gpu_acc/gpu_acc.h"
 #include "backends/npu/npu.h"
+#include "base/cores.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/thread_pool.h"
@@ -128,14 +129,14 @@ ExtraBackend::ExtraBackend(Factory make) { extra_backends().push_back(std::move(
 ExtraBackend::~ExtraBackend() { extra_backends().pop_back(); }
 
 Settings::Settings(const SessionOptions& options)
-    : threads(options.threads == 0 ? std::min(available_cores(), kMaxThreads) : options.threads),
+    : threads(options.threads == 0 ? std::min(default_thread_count(), kMaxThreads) : options.threads),
       exact(flag(options.exact, "EDGEWISE_EXACT")),
       fp16(options.fp16),
       strict(flag(options.strict, "EDGEWISE_STRICT")),
       timeout_seconds(options.timeout_seconds),
       partition_limits{options.max_delegated_partitions, options.min_nodes_per_partition} {
   if (threads < 1 || threads > kMaxThreads) {
-    fail(ErrorKind::InvalidArgument, "cannot use {} threads; choose from 1 to {}, or 0 for every core", threads,
+    fail(ErrorKind::InvalidArgument, "cannot use {} threads; choose from 1 to {}, or 0 to suit the machine", threads,
          kMaxThreads);
   }
   if (!(timeout_seconds >= 0)) fail(ErrorKind::InvalidArgument, "a timeout cannot be {} s", timeout_seconds);

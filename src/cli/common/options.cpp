@@ -63,7 +63,7 @@ void add_common_flags(Parser& parser, ModelOptions& model, bool& json) {
   add_model_flags(parser, model, json);
   parser.list("--backends", "NAME,...", "In priority order, with CpuRef implied last; or auto (default CpuAcc)",
               model.session.backends);
-  parser.number("--threads", "0 takes every core (default 1)", model.session.threads, 0, kMaxThreads);
+  parser.number("--threads", "0 suits the machine (default 1)", model.session.threads, 0, kMaxThreads);
   add_backend_option_flags(parser, model.session);
 }
 

@@ -45,7 +45,7 @@ void add_quantize_flags(Parser& parser, QuantizeCommand& command) {
               [&] { command.quantizing.corrects_bias = false; });
   parser.list("--keep-float", "NAME,...", "Nodes, their outputs or operators to leave in float",
               command.quantizing.float_nodes);
-  parser.number("--threads", "0 takes every core (default)", command.quantizing.threads, 0, kMaxThreads);
+  parser.number("--threads", "0 suits the machine (default)", command.quantizing.threads, 0, kMaxThreads);
   parser.number("--top", "List this many layers (default 10)", command.layers_shown, int64_t{0}, kLargestCount);
 }
 

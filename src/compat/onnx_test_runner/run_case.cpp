@@ -5,6 +5,7 @@
 #include <mutex>
 #include <thread>
 
+#include "base/cores.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/stopwatch.h"
@@ -133,7 +134,7 @@ CaseResult run_case(const Case& test, const Options& options, const Tolerances& 
 void run_cases(const std::vector<Case>& cases, const Options& options, const Tolerances& tolerances,
                FunctionRef<void(const Case&, const CaseResult&)> finished) {
   const size_t workers = worker_count(cases.size(), options.parallel_models);
-  const int cores = available_cores() / static_cast<int>(workers);
+  const int cores = default_thread_count() / static_cast<int>(workers);
   std::atomic<size_t> next = 0;
   std::mutex reporting;
   on_threads(workers, [&] {
