@@ -182,7 +182,8 @@ void emit_gather(Listing& listing, const Node& node) {
   Picks picks{op.axis};
   for (int64_t i = 0; i < indices->size(); ++i) {
     const int64_t index = integer_at(*indices, i);
-    require(index >= -length && index < length, "index {} is outside an axis of length {}", index, length);
+    require(index >= (op.wraps ? -length : 0) && index < length, "index {} is outside an axis of length {}", index,
+            length);
     picks.sources.push_back(static_cast<int32_t>(index < 0 ? index + length : index));
   }
   emit_picks(listing, node, {picks});

@@ -86,6 +86,16 @@ class Audition {
   std::map<TensorId, GraphTensor> results_;
 };
 
+/// Newer hosts have a field that changes how such a layer quantises its input. It lies past the end of older hosts'
+/// options, so a delegate cannot read it.
+bool may_have_quant_spec(const tflite::TfliteGraph& graph, const tflite::TfliteOperator& op) {
+  const auto has_type = [&](size_t input, tflite::TfliteType type) {
+    return input < op.inputs.size() && op.inputs[input] != kNoTensor && graph.tensors[op.inputs[input]].type == type;
+  };
+  return tflite::name_of(op) == "FULLY_CONNECTED" && has_type(0, tflite::TfliteType::Float32) &&
+         has_type(1, tflite::TfliteType::Int2);
+}
+
 /// A partition does not give out the weights that it decodes, so the host decodes those that it needs.
 void leave_weights_to_their_readers(const HostGraph& host, std::vector<Refusal>& refusals) {
   const tflite::TfliteGraph& graph = host.graph();
@@ -116,6 +126,8 @@ std::vector<Refusal> find_refusals(const HostGraph& host, const SessionOptions& 
       refusals.emplace_back("the operator is one that only the host can run");
     } else if (operators.size() == 1 && tflite::name_of(op).starts_with("STABLEHLO_")) {
       refusals.emplace_back("it may be the body of a scatter or a window, which the host reads and does not run");
+    } else if (may_have_quant_spec(host.graph(), op)) {
+      refusals.emplace_back("it has 2-bit weights, and the host does not show whether it has a quant_spec");
     } else if (std::ranges::any_of(op.inputs, [&](TensorId id) { return undecoded.contains(id); })) {
       refusals.emplace_back("only the host can decode its weights");
     } else {

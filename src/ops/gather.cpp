@@ -21,10 +21,10 @@ const TensorType& checked_indices(const Inference& inference, int batch_axes) {
 }
 
 /// Entry `number` of the indices, as a position in [0, length).
-int64_t position_at(const Tensor& indices, int64_t number, int64_t length) {
+int64_t position_at(const Tensor& indices, int64_t number, int64_t length, bool wraps = true) {
   const int64_t index =
       indices.element() == DataType::Int32 ? indices.data<int32_t>()[number] : indices.data<int64_t>()[number];
-  if (index < -length || index >= length) {
+  if (index < (wraps ? -length : 0) || index >= length) {
     fail(ErrorKind::Runtime, "the index {} is out of range for an axis of length {}", index, length);
   }
   return index < 0 ? index + length : index;
@@ -72,7 +72,7 @@ void Gather::run(const Operands& operands) const {
     const int64_t first = block / blocks_per_batch * picks;
     const std::byte* source = data.data() + block * split.length * size;
     for (int64_t i = 0; i < picks; ++i)
-      append(target, source + position_at(indices, first + i, split.length) * size, size);
+      append(target, source + position_at(indices, first + i, split.length, wraps) * size, size);
   }
 }
 
@@ -126,7 +126,7 @@ void GatherNd::run(const Operands& operands) const {
     int64_t block = pick / picks_per_batch;
     for (int i = 0; i < depth; ++i) {
       const int64_t length = data.shape()[batch_axes + i];
-      block = block * length + position_at(indices, pick * depth + i, length);
+      block = block * length + position_at(indices, pick * depth + i, length, wraps);
     }
     append(target, data.data() + block * size, size);
   }

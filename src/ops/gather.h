@@ -1,5 +1,5 @@
 // Reading by index. Indices are int32 or int64, and a negative one counts from the end.
-// One that is out of range fails the run.
+// One that is out of range fails the run, as does a negative one where `wraps` is false.
 #pragma once
 
 #include "graph/op.h"
@@ -10,6 +10,7 @@ namespace edgewise {
 struct Gather {
   int axis = 0;
   int batch_axes = 0;
+  bool wraps = true;
 
   static constexpr std::string_view kName = "Gather";
   void infer(Inference& inference) const;
@@ -30,6 +31,7 @@ struct GatherElements {
 /// (data, indices): the last axis of the indices holds coordinates into the leading axes after the batch axes.
 struct GatherNd {
   int batch_axes = 0;
+  bool wraps = true;
 
   static constexpr std::string_view kName = "GatherNd";
   void infer(Inference& inference) const;

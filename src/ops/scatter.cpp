@@ -31,9 +31,9 @@ void apply(ScatterKind kind, const Tensor& updates, int64_t from, Tensor& output
   });
 }
 
-int64_t index_at(const Tensor& indices, int64_t position, int64_t length) {
+int64_t index_at(const Tensor& indices, int64_t position, int64_t length, bool wraps = true) {
   const int64_t index = integer_at(indices, position);
-  if (index < -length || index >= length) {
+  if (index < (wraps ? -length : 0) || index >= length) {
     fail(ErrorKind::Runtime, "index {} is out of range for an axis of length {}", index, length);
   }
   return index < 0 ? index + length : index;
@@ -74,7 +74,7 @@ void ScatterNd::run(const Operands& operands) const {
     int64_t target = 0;
     for (int axis = 0; axis < depth; ++axis) {
       const int64_t length = output.shape()[axis];
-      target = target * length + index_at(indices, row * depth + axis, length);
+      target = target * length + index_at(indices, row * depth + axis, length, wraps);
     }
     apply(kind, updates, row * block, output, target * block, block);
   }

@@ -12,6 +12,7 @@ enum class ScatterKind : uint8_t { Replace, Add, Mul, Min, Max };
 /// (data, indices, updates): the last axis of the indices holds coordinates into the data's leading axes.
 struct ScatterNd {
   ScatterKind kind = ScatterKind::Replace;
+  bool wraps = true;  ///< If false, a negative index is out of range.
 
   static constexpr std::string_view kName = "ScatterNd";
   void infer(Inference& inference) const;

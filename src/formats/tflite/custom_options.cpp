@@ -1,5 +1,6 @@
 #include "formats/tflite/custom_options.h"
 
+#include <algorithm>
 #include <cmath>
 #include <vector>
 
@@ -23,13 +24,34 @@ CustomOptions::CustomOptions(const Bytes& stored) : bytes_(Bytes::copy_of(stored
           "its options are damaged");
 }
 
+void CustomOptions::allow_only(std::initializer_list<std::string_view> keys) const {
+  const flexbuffers::TypedVector given = root_of(bytes_).AsMap().Keys();
+  for (size_t i = 0; i < given.size(); ++i) {
+    const std::string_view key = given[i].AsKey();
+    require_supported(key.starts_with('_') || std::ranges::count(keys, key) > 0, "the option '{}' is not supported",
+                      key);
+  }
+}
+
 double CustomOptions::value(const char* key, std::optional<double> fallback) const {
   const flexbuffers::Reference found = root_of(bytes_).AsMap()[key];
   if (!found.IsNumeric() && !found.IsBool()) {
+    require(found.IsNull(), "its option '{}' is not a number", key);
     require(fallback.has_value(), "its option '{}' is missing", key);
     return *fallback;
   }
   return found.AsDouble();
+}
+
+std::vector<double> CustomOptions::list(const char* key) const {
+  const flexbuffers::Reference found = root_of(bytes_).AsMap()[key];
+  require(found.IsNull() || found.IsVector() || found.IsTypedVector(), "its option '{}' is not a list", key);
+  std::vector<double> values;
+  const auto append = [&](const auto& items) {
+    for (size_t i = 0; i < items.size(); ++i) values.push_back(items[i].AsDouble());
+  };
+  found.IsTypedVector() ? append(found.AsTypedVector()) : append(found.AsVector());
+  return values;
 }
 
 float CustomOptions::number(const char* key, std::optional<float> fallback) const {

@@ -48,6 +48,14 @@ uint64_t FlatTable::field(int slot) const {
   return offset == 0 ? 0 : position_ + offset;
 }
 
+std::optional<int> FlatTable::first_present(int first) const {
+  for (int slot = first; 4 + 2 * slot < vtable_size_; ++slot) {
+    file_->charge(sizeof(uint16_t));  // Tables may share one long vtable.
+    if (has(slot)) return slot;
+  }
+  return std::nullopt;
+}
+
 FlatTable::Elements FlatTable::elements(int slot, size_t stored_size, size_t decoded_size) const {
   if (!has(slot)) return {};
   const uint64_t start = follow(field(slot));

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -46,6 +47,8 @@ class FlatTable {
 
   explicit operator bool() const { return file_ != nullptr; }
   bool has(int slot) const { return field(slot) != 0; }
+  /// The first slot from `first` on that the file has stored. Writers leave out a field that has its default.
+  std::optional<int> first_present(int first) const;
 
   template <typename T>
   T scalar(int slot, T fallback = {}) const {

@@ -80,7 +80,8 @@ std::optional<ListUpdate> match_list_update(const TfliteGraph& graph, const std:
 }
 
 void lower_list_update(Lowering& graph) {
-  graph.set_output(graph.add(ScatterNd{}, {graph.input(0), reshape(graph, graph.input(1), {1, 1}), graph.input(2)}));
+  graph.set_output(
+      graph.add(ScatterNd{.wraps = false}, {graph.input(0), reshape(graph, graph.input(1), {1, 1}), graph.input(2)}));
 }
 
 }  // namespace edgewise::tflite

@@ -26,6 +26,8 @@ void lower_non_max_suppression(Lowering& graph, const OperatorView&) {
 
 void lower_detection_postprocess(Lowering& graph, const OperatorView& op) {
   const CustomOptions options(op.custom_options());
+  options.allow_only({"y_scale", "x_scale", "h_scale", "w_scale", "num_classes", "max_detections", "nms_iou_threshold",
+                      "nms_score_threshold", "max_classes_per_detection", "use_regular_nms", "detections_per_class"});
   DetectionPostProcess detect{.scales = {options.number("y_scale"), options.number("x_scale"),
                                          options.number("h_scale"), options.number("w_scale")},
                               .classes = options.integer("num_classes"),

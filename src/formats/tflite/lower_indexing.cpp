@@ -9,6 +9,9 @@
 namespace edgewise::tflite {
 namespace {
 
+/// In TFLite a negative index is out of range.
+constexpr Gather kLookup{.wraps = false};
+
 TensorId indices_operand(Lowering& graph, size_t index) {
   const TensorId id = unquantized(graph, graph.input(index));
   return size_of(graph.element(id)) < 4 ? cast(graph, id, DataType::Int32) : id;
@@ -54,23 +57,23 @@ void lower_gather(Lowering& graph, const OperatorView& op) {
   const TensorId indices = indices_operand(graph, 1);
   const int32_t batch_axes = op.options.batch_axis;
   const Gather gather{resolve_axis(op.options.axis, graph.rank(graph.input(0))),
-                      batch_axes < 0 ? batch_axes + graph.rank(indices) : batch_axes};
+                      batch_axes < 0 ? batch_axes + graph.rank(indices) : batch_axes, /*wraps=*/false};
   graph.set_output(graph.add(gather, {graph.input(0), indices}));
 }
 
 void lower_gather_nd(Lowering& graph, const OperatorView&) {
-  graph.set_output(graph.add(GatherNd{}, {graph.input(0), indices_operand(graph, 1)}));
+  graph.set_output(graph.add(GatherNd{.wraps = false}, {graph.input(0), indices_operand(graph, 1)}));
 }
 
 void lower_embedding_lookup(Lowering& graph, const OperatorView& op) {
   const TensorId ids = indices_operand(graph, 0);
   const TensorType table = graph.type(graph.input(1));
   if (!is_8_bit(table.element) || op.result().element != DataType::Float32) {
-    const TensorId rows = graph.add(Gather{}, {graph.input(1), ids});
+    const TensorId rows = graph.add(kLookup, {graph.input(1), ids});
     return graph.set_output(op.output().element == DataType::Float32 ? as_float(graph, rows) : rows);
   }
   // Only the rows that are looked up are dequantised. They are symmetric int8, as hybrid weights are.
-  const TensorId stored = graph.add(Gather{}, {reinterpret(graph, graph.input(1), DataType::Int8), ids});
+  const TensorId stored = graph.add(kLookup, {reinterpret(graph, graph.input(1), DataType::Int8), ids});
   const std::vector<double> scales(table.quantization.scales.begin(), table.quantization.scales.end());
   require_supported(!scales.empty() && table.quantization.axis == 0, "a table needs one scale, or one per row");
   TensorId scale = graph.add_numbers({DataType::Float32, {std::ssize(scales)}}, scales);
@@ -89,12 +92,12 @@ void lower_embedding_lookup_sparse(Lowering& graph, const OperatorView& op) {
     TensorType type = graph.type(rows);
     type.shape.erase(type.shape.begin());
     type.shape.insert(type.shape.begin(), results.begin(), results.end());
-    return graph.add(ScatterNd{ScatterKind::Add}, {filled_with(graph, 0, type), places, rows});
+    return graph.add(ScatterNd{.kind = ScatterKind::Add, .wraps = false}, {filled_with(graph, 0, type), places, rows});
   };
-  const TensorId rows = graph.add(Gather{}, {graph.input(4), graph.input(0)});
+  const TensorId rows = graph.add(kLookup, {graph.input(4), graph.input(0)});
   const TensorId weights = as_column(graph, graph.input(3), graph.rank(rows));
   const TensorId sums = sum_up(binary(graph, BinaryKind::Mul, rows, weights));
-  if (op.options.mode == kSum) return graph.set_output(sums);
+  if (op.mode("combiner", kRootSumOfSquares) == kSum) return graph.set_output(sums);
   const TensorId total = op.options.mode == kMean
                              ? sum_up(weights)
                              : unary(graph, UnaryKind::Sqrt, sum_up(unary(graph, UnaryKind::Square, weights)));
@@ -114,9 +117,9 @@ void lower_hashtable_lookup(Lowering& graph, const OperatorView&) {
 }
 
 void lower_lsh_projection(Lowering& graph, const OperatorView& op) {
-  constexpr uint8_t kSparse = 1;
+  constexpr uint8_t kSparse = 1, kDense = 2;
   const TensorId bits = graph.add(HashProjection{}, graph.inputs());
-  if (op.options.mode != kSparse) return graph.set_output(reshape(graph, bits, {graph.size(bits)}));
+  if (op.mode("type", kDense) != kSparse) return graph.set_output(reshape(graph, bits, {graph.size(bits)}));
   // Each function's bits become one number, in a range of that function's own.
   const int64_t width = graph.dimension(bits, 1);
   require(width <= 32, "a hash cannot have {} bits", width);
@@ -131,7 +134,8 @@ void lower_lsh_projection(Lowering& graph, const OperatorView& op) {
 void lower_scatter_nd(Lowering& graph, const OperatorView&) {
   const TensorId updates = unquantized(graph, graph.input(1));
   const TensorId zeros = filled_with(graph, 0, {graph.element(updates), graph.integers(graph.input(2))});
-  graph.set_output(graph.add(ScatterNd{ScatterKind::Add}, {zeros, indices_operand(graph, 0), updates}));
+  graph.set_output(
+      graph.add(ScatterNd{.kind = ScatterKind::Add, .wraps = false}, {zeros, indices_operand(graph, 0), updates}));
 }
 
 void lower_sparse_to_dense(Lowering& graph, const OperatorView&) {
@@ -139,8 +143,8 @@ void lower_sparse_to_dense(Lowering& graph, const OperatorView&) {
   if (graph.rank(indices) < 2) indices = as_column(graph, indices, 2);
   const TensorId values = broadcast(graph, unquantized(graph, graph.input(2)), {graph.dimension(indices, 0)});
   const TensorId fallback = reshape(graph, unquantized(graph, graph.input(3)), {});
-  graph.set_output(
-      graph.add(ScatterNd{}, {broadcast(graph, fallback, graph.integers(graph.input(1))), indices, values}));
+  graph.set_output(graph.add(ScatterNd{.wraps = false},
+                             {broadcast(graph, fallback, graph.integers(graph.input(1))), indices, values}));
 }
 
 void lower_segment_sum(Lowering& graph, const OperatorView&) {

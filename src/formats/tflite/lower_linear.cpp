@@ -128,6 +128,8 @@ void lower_mediapipe_transpose_conv(Lowering& graph, const OperatorView& op) {
   } stored{};
   require(op.custom_options().size() >= sizeof(stored), "its options are missing");
   std::memcpy(&stored, op.custom_options().data(), sizeof(stored));
+  require_supported(op.custom_options().text().find_first_not_of('\0', sizeof(stored)) == std::string_view::npos,
+                    "options beyond the padding and the strides are not supported");
   const Options options{.padding = stored.padding == 1 ? Padding::Same : Padding::Valid,
                         .stride_h = stored.stride_h,
                         .stride_w = stored.stride_w};
@@ -144,7 +146,7 @@ void lower_mediapipe_transpose_conv(Lowering& graph, const OperatorView& op) {
 void lower_fully_connected(Lowering& graph, const OperatorView& op) {
   TensorId x = operand(graph, 0);
   TensorId weights = ranked_input(graph, 1, 2);
-  if (op.options.mode != 0) weights = unshuffle(graph, weights);
+  if (op.mode("weights_format", 1) != 0) weights = unshuffle(graph, weights);
   const int64_t depth = graph.dimension(weights, 1);
   if (!op.options.keep_dims) {
     const int rank = graph.rank(x);

@@ -35,6 +35,12 @@ TensorId clipped(GraphBuilder& graph, TensorId x, float bound) {
   return bound > 0 ? unary(graph, UnaryKind::Clip, x, -bound, bound) : x;
 }
 
+/// For the forms that have no other activation. Files that state none get it too, as in TFLite.
+void require_tanh(const Options& options) {
+  require_supported(options.activation == Activation::Tanh || options.activation == Activation::None,
+                    "fused activation {} is not supported in this form", static_cast<int>(options.activation));
+}
+
 /// One direction of a layer, with any of: input and forget gates coupled, peepholes, normalisation, a projection.
 class LstmLayer {
  public:
@@ -52,7 +58,9 @@ class LstmLayer {
         auxiliary_weights_(per_gate(places.auxiliary_weights)),
         projection_(graph.optional_input(places.weights + 15)),
         projection_bias_(graph.optional_input(places.weights + 16)),
-        units_(graph.dimension(weights_[kOutputGate], 0)) {}
+        units_(graph.dimension(weights_[kOutputGate], 0)) {
+    refuse_unread_inputs(places);
+  }
 
   /// Returns the sequence of hidden states.
   TensorId run() {
@@ -73,6 +81,21 @@ class LstmLayer {
     PerGate result = kAbsent;
     for (size_t gate = 0; first && gate < 4; ++gate) result[gate] = graph_.optional_input(*first + gate);
     return result;
+  }
+
+  /// One operand tells whether the layer has a feature. The feature's other operands mean nothing without it.
+  void refuse_unread_inputs(const OperandPlaces& places) const {
+    const size_t first = places.weights;
+    if (!has_peepholes()) refuse_inputs(graph_, first + 8, 2, "without the output gate's peephole");
+    if (projection_ == kNoTensor) refuse_inputs(graph_, first + 16, 1, "without a projection");
+    if (places.norm_scales && !normalized()) {
+      refuse_inputs(graph_, *places.norm_scales, 4, "without the forget gate's normalisation");
+    }
+    if (places.auxiliary_weights && direction_.auxiliary == kNoTensor) {
+      refuse_inputs(graph_, *places.auxiliary_weights, 4, "without an auxiliary input and its weights");
+    }
+    if (coupled()) refuse_inputs(graph_, first + 4, 1, "without the input gate's weights");
+    if (coupled()) refuse_inputs(graph_, first + 11, 1, "without the input gate's weights");
   }
 
   bool coupled() const { return weights_[kInputGate] == kNoTensor; }
@@ -172,6 +195,9 @@ class LstmLayer {
   }
 
   TensorId run_integers() {
+    require_tanh(op_.options);
+    require_supported(!op_.options.diagonal_recurrence && direction_.auxiliary == kNoTensor,
+                      "diagonal_recurrent_tensors and an auxiliary input are not supported on integers");
     const Quantization hidden = op_.intermediate(4);
     IntegerLstm lstm{.coupled = coupled(),
                      .hidden_factor = static_cast<float>(0x1p-30 / hidden.scale()),
@@ -227,6 +253,10 @@ void lower_one_direction(Lowering& graph, const OperatorView& op, SequenceLayout
 /// Its gates are in the order input, candidate, forget, output.
 void lower_basic_lstm(Lowering& graph, const OperatorView& op) {
   enum Input : size_t { kInput, kHidden, kWeights, kBias, kCell };
+  require_tanh(op.options);
+  require_supported(op.options.cell_clip == 0 && op.options.projection_clip == 0,
+                    "cell_clip and proj_clip are not supported by the basic kernel");
+  refuse_inputs(graph, kCell + 1, graph.inputs().size(), "by the basic kernel");
   const auto real = [&](Input index) { return as_float(graph, graph.input(index)); };
   const TensorId joined = concat(graph, {real(kInput), real(kHidden)}, -1);
   const TensorId sums = float_dense(graph, op.options, joined, real(kWeights), real(kBias));
@@ -244,7 +274,8 @@ void lower_basic_lstm(Lowering& graph, const OperatorView& op) {
 }  // namespace
 
 void lower_lstm(Lowering& graph, const OperatorView& op) {
-  op.options.mode == 0 ? lower_one_direction(graph, op, SequenceLayout::OneStep) : lower_basic_lstm(graph, op);
+  op.mode("kernel_type", 1) == 0 ? lower_one_direction(graph, op, SequenceLayout::OneStep)
+                                 : lower_basic_lstm(graph, op);
 }
 
 void lower_sequence_lstm(Lowering& graph, const OperatorView& op) {

@@ -21,7 +21,7 @@ void lower_multinomial(Lowering& graph, const OperatorView& op) {
 void lower_rng_bit_generator(Lowering& graph, const OperatorView& op) {
   constexpr uint8_t kThreefry = 2;
   const RandomBits bits{{op.output(1).element, op.fixed_output_shape(1).value_or(Shape())},
-                        op.options.mode == kThreefry};
+                        op.mode("algorithm", kThreefry) == kThreefry};
   graph.set_outputs(graph.add_many(bits, {graph.input(0)}));
 }
 

@@ -35,7 +35,7 @@ void lower_reduce(Lowering& graph, const OperatorView& op, ReduceKind kind) {
 void lower_arg_extreme(Lowering& graph, const OperatorView& op, bool largest) {
   const int axis = axis_operand(graph);
   graph.set_output(
-      squeeze(graph, graph.add(ArgExtreme{axis, largest}, {operand(graph, 0)}, op.output().element), {axis}));
+      squeeze(graph, graph.add(ArgExtreme{axis, largest}, {operand(graph, 0)}, op.index_type("output_type")), {axis}));
 }
 
 void lower_softmax(Lowering& graph, const OperatorView& op, bool logarithm) {
@@ -55,7 +55,8 @@ void lower_top_k(Lowering& graph, const OperatorView& op) {
 
 void lower_unique(Lowering& graph, const OperatorView& op) {
   shape_of_rank(graph, graph.input(0), 1);
-  const std::vector<TensorId> results = graph.add_many(Unique{.index_type = op.output(1).element}, {graph.input(0)});
+  const std::vector<TensorId> results =
+      graph.add_many(Unique{.index_type = op.index_type("idx_out_type", 1)}, {graph.input(0)});
   graph.set_outputs({results[0], results[2]});
 }
 

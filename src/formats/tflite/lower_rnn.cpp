@@ -59,6 +59,7 @@ void lower_sequence_rnn(Lowering& graph, const OperatorView& op) {
 }
 
 void lower_bidirectional_rnn(Lowering& graph, const OperatorView& op) {
+  if (!graph.has_input(9) || !graph.has_input(10)) refuse_inputs(graph, 10, 2, "without inputs 9 and 10");
   run_both_directions(graph, op.options, sequence_layout(op.options.time_major), graph.optional_input(9),
                       graph.has_input(10), [&](const Direction& direction) {
                         return run_rnn(graph, op, direction, direction.reverse ? 5 : 1,
@@ -78,6 +79,9 @@ void lower_svdf(Lowering& graph, const OperatorView& op) {
   const int64_t rank = op.options.rank;
   require(rank > 0 && filters % rank == 0, "{} filters cannot form groups of {}", filters, rank);
   const bool integer = graph.element(x) != DataType::Float32;
+  const Activation activation = op.options.activation;
+  require_supported(!integer || activation == Activation::None || activation == Activation::Relu,
+                    "fused activation {} is not supported on integers", static_cast<int>(activation));
 
   TensorId state = op.read_state(graph, kState, {batch, filters * memory});
   const TensorId features = integer ? rescale_sums(graph, integer_sums(graph, x, feature_weights, kNoTensor), x,
@@ -96,7 +100,7 @@ void lower_svdf(Lowering& graph, const OperatorView& op) {
   if (graph.has_input(kBias)) sums = binary(graph, BinaryKind::Add, sums, widened(graph.input(kBias)));
   // TFLite's integer kernel leaves the activation to the output's range.
   graph.set_output(integer ? rescale_sums(graph, sums, state, time_weights, op.output())
-                           : graph.add(activation_function(op.options.activation), {sums}));
+                           : graph.add(activation_function(activation), {sums}));
 }
 
 }  // namespace edgewise::tflite

@@ -10,10 +10,6 @@
 namespace edgewise::tflite {
 namespace {
 
-void set_vector(Lowering& graph, const OperatorView& op, const std::vector<int64_t>& values) {
-  graph.set_output(graph.add_integers({op.output().element, {std::ssize(values)}}, values));
-}
-
 /// The shape operand, or in old files the options, in which [0] stands for a scalar.
 Shape requested_shape(const Lowering& graph, const OperatorView& op) {
   const TensorId operand = graph.optional_input(1);
@@ -111,14 +107,18 @@ void lower_bitcast(Lowering& graph, const OperatorView& op) {
   graph.set_output(graph.add(Reshape{shape}, {x}, op.output()));
 }
 
-void lower_shape(Lowering& graph, const OperatorView& op) { set_vector(graph, op, graph.shape(graph.input(0))); }
+void lower_shape(Lowering& graph, const OperatorView& op) {
+  const Shape shape = graph.shape(graph.input(0));
+  graph.set_output(graph.add_integers({op.index_type("out_type"), {std::ssize(shape)}}, shape));
+}
 
 void lower_rank(Lowering& graph, const OperatorView&) {
   graph.set_output(graph.add_scalar(graph.rank(graph.input(0)), DataType::Int32));
 }
 
 void lower_broadcast_args(Lowering& graph, const OperatorView& op) {
-  set_vector(graph, op, broadcast_shapes(graph.integers(graph.input(0)), graph.integers(graph.input(1))));
+  const Shape shape = broadcast_shapes(graph.integers(graph.input(0)), graph.integers(graph.input(1)));
+  graph.set_output(graph.add_integers({op.output().element, {std::ssize(shape)}}, shape));
 }
 
 void lower_broadcast_to(Lowering& graph, const OperatorView&) {
@@ -172,6 +172,7 @@ void lower_concatenation(Lowering& graph, const OperatorView& op) {
 }
 
 void lower_pack(Lowering& graph, const OperatorView& op) {
+  op.check_count("values_count", graph.inputs().size());
   std::vector<TensorId> parts;
   for (const TensorId part : graph.inputs()) {
     parts.push_back(unsqueeze(graph, rescale_part(graph, part, op.output()), op.options.axis));
@@ -180,13 +181,15 @@ void lower_pack(Lowering& graph, const OperatorView& op) {
 }
 
 void lower_unpack(Lowering& graph, const OperatorView& op) {
+  op.check_count("num", graph.output_count());
   const int64_t axis = op.options.axis;
   std::vector<TensorId> parts = split(graph, graph.input(0), axis, std::vector<int64_t>(graph.output_count(), 1));
   for (TensorId& part : parts) part = squeeze(graph, part, {axis});
   graph.set_outputs(parts);
 }
 
-void lower_split(Lowering& graph, const OperatorView&) {
+void lower_split(Lowering& graph, const OperatorView& op) {
+  op.check_count("num_splits", graph.output_count());
   const int64_t axis = graph.integer(graph.input(0));
   const auto count = static_cast<int64_t>(graph.output_count());
   require(count > 0, "it has no outputs");
@@ -194,7 +197,8 @@ void lower_split(Lowering& graph, const OperatorView&) {
   graph.set_outputs(split(graph, graph.input(1), axis, std::vector<int64_t>(count, length)));
 }
 
-void lower_split_v(Lowering& graph, const OperatorView&) {
+void lower_split_v(Lowering& graph, const OperatorView& op) {
+  op.check_count("num_splits", graph.output_count());
   const int64_t axis = graph.integer(graph.input(2));
   std::vector<int64_t> lengths = graph.integers(graph.input(1));
   if (const auto rest = std::ranges::find(lengths, -1); rest != lengths.end()) {
@@ -215,7 +219,7 @@ void lower_pad(Lowering& graph, const OperatorView& op) {
 }
 
 void lower_mirror_pad(Lowering& graph, const OperatorView& op) {
-  const PadMode mode = op.options.mode == 0 ? PadMode::Reflect : PadMode::Symmetric;
+  const PadMode mode = op.mode("mode", 1) == 0 ? PadMode::Reflect : PadMode::Symmetric;
   graph.set_output(graph.add(paddings(graph, mode), {graph.input(0)}));
 }
 

@@ -75,6 +75,7 @@ void lower_complex_abs(Lowering& graph, const OperatorView&) {
 /// From [samples, channels] to [channels, frames, bins], through a periodic Hann window.
 void lower_audio_spectrogram(Lowering& graph, const OperatorView& op) {
   const CustomOptions options(op.custom_options());
+  options.allow_only({"window_size", "stride", "magnitude_squared"});
   const int64_t window = options.integer("window_size");
   const int64_t stride = options.integer("stride");
   const int64_t samples = shape_of_rank(graph, graph.input(0), 2)[0];
@@ -97,6 +98,8 @@ void lower_audio_spectrogram(Lowering& graph, const OperatorView& op) {
 /// From a squared spectrogram and its sample rate to mel-frequency cepstral coefficients.
 void lower_mfcc(Lowering& graph, const OperatorView& op) {
   const CustomOptions options(op.custom_options());
+  options.allow_only(
+      {"filterbank_channel_count", "lower_frequency_limit", "upper_frequency_limit", "dct_coefficient_count"});
   const int64_t channels = options.integer("filterbank_channel_count");
   const TensorId filters =
       mel_filters(graph, channels, graph.dimension(graph.input(0), -1), options.integer("lower_frequency_limit"),
@@ -113,7 +116,11 @@ void lower_mfcc(Lowering& graph, const OperatorView& op) {
 /// The orthonormal Walsh-Hadamard transform of each run of values along the last axis.
 void lower_hadamard_rotation(Lowering& graph, const OperatorView& op) {
   TensorId x = graph.input(0);
-  const int64_t size = CustomOptions(op.custom_options()).integer("hadamard_size");
+  const CustomOptions options(op.custom_options());
+  options.allow_only({"hadamard_size", "random_binary_vector"});
+  require_supported(std::ranges::all_of(options.list("random_binary_vector"), [](double sign) { return sign == 1; }),
+                    "a random_binary_vector that is not all ones is not supported");
+  const int64_t size = options.integer("hadamard_size");
   require(size > 0 && std::has_single_bit<uint64_t>(size) && graph.dimension(x, -1) % size == 0,
           "{} cannot be rotated in runs of {}", graph.type(x), size);
   for (int64_t half = 1; half < size; half *= 2) {

@@ -8,10 +8,10 @@
 namespace edgewise::tflite {
 namespace {
 
-/// Takes `length` positions along an axis, from the one that entry `entry` of the vector `starts` gives.
-TensorId gather_run(Lowering& graph, TensorId x, int axis, TensorId starts, int64_t entry, int64_t length) {
+/// Takes `length` positions along the gather's axis, from the one that entry `entry` of the vector `starts` gives.
+TensorId gather_run(Lowering& graph, TensorId x, const Gather& gather, TensorId starts, int64_t entry, int64_t length) {
   const TensorId start = unquantized(graph, slice(graph, starts, 0, entry, 1));
-  return graph.add(Gather{axis}, {x, binary(graph, BinaryKind::Add, start, iota(graph, length, graph.element(start)))});
+  return graph.add(gather, {x, binary(graph, BinaryKind::Add, start, iota(graph, length, graph.element(start)))});
 }
 
 /// STRIDED_SLICE, whose operands and masks have an entry for each term of a Python subscript.
@@ -67,7 +67,7 @@ class Subscript {
     if (!has(options_.begin_mask, term) && graph_.is_constant(graph_.input(1))) {
       index = bound(1, term);
     } else if (!has(options_.begin_mask, term)) {
-      x_ = gather_run(graph_, x_, next_axis(), graph_.input(1), term, 1);
+      x_ = gather_run(graph_, x_, {next_axis()}, graph_.input(1), term, 1);
     }
     slice_.axes.push_back({index < 0 ? index + input_[next_axis()] : index, 1});
   }
@@ -111,7 +111,8 @@ void lower_slice(Lowering& graph, const OperatorView&) {
   if (!graph.is_constant(starts) && std::ranges::count(sizes, -1) == 0) {
     for (int axis = 0; axis < std::ssize(shape); ++axis) {
       require(sizes[axis] >= 0 && sizes[axis] <= shape[axis], "cannot take {} from {}", Dims{sizes}, Dims{shape});
-      if (sizes[axis] != shape[axis]) x = gather_run(graph, x, axis, starts, axis, sizes[axis]);
+      if (sizes[axis] != shape[axis])
+        x = gather_run(graph, x, {.axis = axis, .wraps = false}, starts, axis, sizes[axis]);
     }
     return graph.set_output(x);
   }

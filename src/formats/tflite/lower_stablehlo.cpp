@@ -30,7 +30,11 @@ constexpr Combiner kCombiners[] = {
 /// What a nested graph of one operator does.
 const Combiner& combiner_of(const TfliteGraph& body) {
   require_supported(body.operators.size() == 1, "a body of {} operators is not supported", body.operators.size());
-  const std::string name = name_of(body.operators.front());
+  const TfliteOperator& op = body.operators.front();
+  const std::string name = name_of(op);
+  require_supported(std::ranges::is_permutation(op.inputs, body.inputs) && op.outputs == body.outputs &&
+                        op.options.activation == Activation::None && op.unread.empty(),
+                    "a body that is more than a plain {} of its arguments is not supported", name);
   for (const Combiner& combiner : kCombiners) {
     for (const char* prefix : {"", "STABLEHLO_", "LOGICAL_"}) {
       if (name == prefix + std::string(combiner.body)) return combiner;
@@ -230,6 +234,8 @@ void lower_stablehlo_scatter(Lowering& graph, const OperatorView& op) {
   }
   position = graph.add(Select{}, {inside, position, graph.add_scalar(-1, DataType::Int64)});
   const TfliteGraph& body = op.nested(op.options.subgraph);
+  require_supported(!body.operators.empty() || (body.inputs.size() == 2 && body.outputs == std::vector{body.inputs[1]}),
+                    "an empty body that does not give the update is not supported");
   const ScatterNd scatter{body.operators.empty() ? ScatterKind::Replace : combiner_of(body).scatter};
   const TensorId flat = graph.add(Pad{{0}, {1}}, {reshape(graph, x, {graph.size(x)})});
   const TensorId result = graph.add(scatter, {flat, unsqueeze(graph, position, -1), updates});

@@ -1,5 +1,7 @@
 #include "formats/tflite/operator_view.h"
 
+#include <utility>
+
 #include "formats/tflite/tensors.h"
 #include "ops/compose.h"
 #include "ops/convert.h"
@@ -45,6 +47,23 @@ Quantization OperatorView::intermediate(size_t index) const {
   require(result.scales.size() == 1, "intermediate {} needs one scale", index);
   validate({DataType::Int16, {}, result});
   return result;
+}
+
+uint8_t OperatorView::mode(std::string_view name, uint8_t last) const {
+  require_supported(options.mode <= last, "{} {} is not supported", name, options.mode);
+  return options.mode;
+}
+
+DataType OperatorView::index_type(std::string_view name, size_t index) const {
+  const DataType element = output(index).element;
+  require(options.mode == 0 || static_cast<TfliteType>(options.mode) == tflite_type_of(element),
+          "its {} is type {}, but output {} is declared as {}", name, options.mode, index, element);
+  return element;
+}
+
+void OperatorView::check_count(std::string_view name, size_t actual) const {
+  require(options.count == 0 || std::cmp_equal(options.count, actual), "its {} is {}, but it has {} parts", name,
+          options.count, actual);
 }
 
 Clamp OperatorView::clamp() const {
@@ -113,6 +132,12 @@ TensorId iota_along(GraphBuilder& graph, int axis, int rank, int64_t count, Data
   Shape shape(rank, 1);
   shape[axis] = count;
   return reshape(graph, iota(graph, count, element), shape);
+}
+
+void refuse_inputs(const Lowering& graph, size_t first, size_t count, std::string_view circumstance) {
+  for (size_t i = first; i < first + count; ++i) {
+    require_supported(!graph.has_input(i), "input {} is not supported {}", i, circumstance);
+  }
 }
 
 Shape shape_of_rank(const GraphBuilder& graph, TensorId x, int rank) {

@@ -32,6 +32,12 @@ class OperatorView {
   std::optional<Shape> fixed_output_shape(size_t index = 0) const;
   size_t intermediate_count() const { return op_.intermediates.size(); }
   Quantization intermediate(size_t index) const;
+  /// `Options::mode`, which must be at most `last`. `name` is the schema's for the field.
+  uint8_t mode(std::string_view name, uint8_t last) const;
+  /// An output's element type, which `Options::mode` may state as well.
+  DataType index_type(std::string_view name, size_t index = 0) const;
+  /// Throws if `Options::count` is stated and is not this.
+  void check_count(std::string_view name, size_t actual) const;
   /// The fused activation, for the operators that can only clamp.
   Clamp clamp() const;
 
@@ -67,6 +73,8 @@ TensorId complex_part(GraphBuilder& graph, TensorId x, int part);
 TensorId filled_with(GraphBuilder& graph, double value, const TensorType& type);
 /// 0, 1, ..., count - 1 along one axis of a tensor whose other `rank - 1` axes have length 1.
 TensorId iota_along(GraphBuilder& graph, int axis, int rank, int64_t count, DataType element);
+/// Throws, naming the first that is present. For inputs that this form of an operator does not read.
+void refuse_inputs(const Lowering& graph, size_t first, size_t count, std::string_view circumstance);
 /// Throws unless the tensor has this rank.
 Shape shape_of_rank(const GraphBuilder& graph, TensorId x, int rank);
 

@@ -1,5 +1,8 @@
 #include "formats/tflite/option_layouts.h"
 
+#include <algorithm>
+#include <cctype>
+
 namespace edgewise::tflite {
 
 std::span<const OptionLayout> option_layouts() {
@@ -19,18 +22,18 @@ std::span<const OptionLayout> option_layouts() {
        {&O::activation, &O::mode, &O::keep_dims, &O::asymmetric_quantize_inputs, &O::quantized_bias_type}},
       {"Softmax", 1, 9, {&O::beta}},
       {"Concatenation", 1, 10, {&O::axis, &O::activation}},
-      {"Add", 1, 11, {&O::activation}},
+      {"Add", 1, 11, {&O::activation, {}}},  // pot_scale_int16 only picks a quicker kernel, as for Sub.
       {"L2Norm", 1, 12, {&O::activation}},
       {"LocalResponseNormalization", 1, 13, {&O::radius, &O::bias, &O::alpha, &O::beta}},
       {"LSTM", 1, 14, {&O::activation, &O::cell_clip, &O::projection_clip, &O::mode, &O::asymmetric_quantize_inputs}},
-      {"ResizeBilinear", 1, 15, {{}, {}, &O::align_corners, &O::half_pixel_centers}},
+      {"ResizeBilinear", 1, 15, {{}, {}, &O::align_corners, &O::half_pixel_centers}},  // The size is an input now.
       {"Reshape", 1, 17, {&O::dims}},
       {"SpaceToDepth", 1, 19, {&O::block_size}},
       {"EmbeddingLookupSparse", 1, 20, {&O::mode}},
       {"Mul", 1, 21, {&O::activation}},
       {"Gather", 1, 23, {&O::axis, &O::batch_axis}},
       {"Reducer", 1, 27, {&O::keep_dims}},
-      {"Sub", 1, 28, {&O::activation}},
+      {"Sub", 1, 28, {&O::activation, {}}},
       {"Div", 1, 29, {&O::activation}},
       {"Squeeze", 1, 30, {&O::dims}},
       {"SequenceRNN", 1, 31, {&O::time_major, &O::activation, &O::asymmetric_quantize_inputs}},
@@ -71,20 +74,35 @@ std::span<const OptionLayout> option_layouts() {
       {"Bucketize", 1, 115, {&O::boundaries}},
       {"Gelu", 1, 116, {&O::approximate}},
       {"StablehloScatter", 2, 7,
-       {{}, &O::window_axes, &O::collapsed_axes, &O::index_map, &O::index_vector_axis, {}, &O::subgraph}},
+       {{}, &O::window_axes, &O::collapsed_axes, &O::index_map, &O::index_vector_axis, {}, &O::subgraph}},  // Hints.
       {"StablehloPad", 2, 10, {&O::pad_low, &O::pad_high, &O::pad_interior}},
       {"StablehloReduceWindow", 2, 13,
        {&O::window_sizes, &O::window_strides, &O::base_dilations, &O::window_dilations, &O::window_padding,
         &O::subgraph}},
       {"StablehloGather", 2, 16,
-       {&O::window_axes, &O::collapsed_axes, &O::index_map, &O::index_vector_axis, &O::window_sizes}},
+       {&O::window_axes, &O::collapsed_axes, &O::index_map, &O::index_vector_axis, &O::window_sizes, {}}},  // A hint.
       {"StablehloRngBitGenerator", 2, 19, {&O::mode}},
       {"ReduceWindow", 2, 20, {&O::reduce_function}},
-      {"StableHLOComposite", 2, 21, {&O::name, &O::subgraph}},
+      {"StableHLOComposite", 2, 21, {&O::name, &O::subgraph, {}, {}, {}}},  // The graph says all that attributes do.
       {"StablehloCase", 2, 23, {&O::branches}},
   };
   // clang-format on
   return layouts;
+}
+
+/// Most option tables are named after their operator.
+const OptionLayout* layout_of(std::string name) {
+  if (name.ends_with("_POOL_2D")) name = "POOL2D";
+  if (name == "MEAN" || name == "SUM" || (name.starts_with("REDUCE_") && name != "REDUCE_WINDOW")) name = "REDUCER";
+  if (name.starts_with("RANDOM_") || name == "MULTINOMIAL") name = "RANDOM";
+  if (name == "CONV_3D_TRANSPOSE") name = "CONV3D";
+  if (name == "L2_NORMALIZATION") name = "L2NORM";
+  if (name == "UNIDIRECTIONAL_SEQUENCE_RNN") name = "SEQUENCERNN";
+  std::erase(name, '_');
+  for (const OptionLayout& layout : option_layouts()) {
+    if (std::ranges::equal(layout.name, name, [](char a, char b) { return std::toupper(a) == b; })) return &layout;
+  }
+  return nullptr;
 }
 
 }  // namespace edgewise::tflite

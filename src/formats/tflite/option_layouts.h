@@ -9,7 +9,7 @@
 
 namespace edgewise::tflite {
 
-/// monostate stands for a field that Edgewise has no use for.
+/// monostate stands for a field that cannot change the result. One that can, and has no place here, is refused.
 using OptionField = std::variant<std::monostate, bool Options::*, uint8_t Options::*, int32_t Options::*,
                                  int64_t Options::*, float Options::*, Padding Options::*, Activation Options::*,
                                  TfliteType Options::*, std::string Options::*, std::vector<int32_t> Options::*,
@@ -26,5 +26,7 @@ struct OptionLayout {
 
 /// The tables that have fields of use.
 std::span<const OptionLayout> option_layouts();
+/// That of the builtin with this name, or null.
+const OptionLayout* layout_of(std::string name);
 
 }  // namespace edgewise::tflite

@@ -35,7 +35,8 @@ struct Options {
   int32_t stride_d = 0, stride_h = 0, stride_w = 0;
   int32_t dilation_d = 1, dilation_h = 1, dilation_w = 1;
   int32_t filter_h = 0, filter_w = 0;
-  int32_t depth_multiplier = 0;
+  int32_t depth_multiplier =
+      0;  ///< Only passed on: like TFLite, lowering goes by the shapes, since converters err here.
   int32_t block_size = 0;
   bool align_corners = false;
   bool half_pixel_centers = false;

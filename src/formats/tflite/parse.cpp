@@ -4,7 +4,7 @@
 
 #include "formats/reader.h"
 #include "formats/tflite/flat_table.h"
-#include "formats/tflite/option_layouts.h"
+#include "formats/tflite/parse_options.h"
 #include "formats/tflite/schema.h"
 #include "formats/tflite/tflite_model.h"
 
@@ -13,39 +13,13 @@ namespace {
 
 using namespace schema;
 
-/// Reads one field into Options, which already holds its default.
-struct OptionReader {
-  void operator()(std::monostate) const {}
-  void operator()(bool Options::*field) const { options.*field = table.flag(slot, options.*field); }
-  void operator()(std::string Options::*field) const { options.*field = table.text(slot); }
-  template <typename T>
-  void operator()(std::vector<T> Options::*field) const {
-    options.*field = table.numbers<T>(slot);
-  }
-  template <typename T>
-  void operator()(T Options::*field) const {
-    options.*field = table.scalar<T>(slot, options.*field);
-  }
-
-  const FlatTable& table;
-  int slot;
-  Options& options;
-};
-
-Options parse_options(const FlatTable& op) {
-  const uint8_t tags[] = {op.scalar<uint8_t>(operation::kOptionsTag), op.scalar<uint8_t>(operation::kOptions2Tag)};
-  Options options;
-  for (const OptionLayout& layout : option_layouts()) {
-    if (layout.tag != tags[layout.union_number - 1]) continue;
-    const FlatTable table = op.table(layout.union_number == 1 ? operation::kOptions : operation::kOptions2);
-    for (int slot = 0; slot < std::ssize(layout.fields); ++slot) {
-      std::visit(OptionReader{table, slot, options}, layout.fields[slot]);
-    }
-  }
-  return options;
+void refuse_newer_fields(const FlatTable& table, int slot_count, std::string_view name) {
+  const std::optional<int> unknown = table.first_present(slot_count);
+  require_supported(!unknown, "field {} of {} is not supported", unknown.value_or(0), name);
 }
 
 Quantization parse_quantization(const FlatTable& table) {
+  refuse_newer_fields(table, quantization::kSlotCount, "QuantizationParameters");
   Quantization result{.scales = table.numbers<float>(quantization::kScale)};
   for (const int64_t zero_point : table.numbers<int64_t>(quantization::kZeroPoint)) {
     using Limits = std::numeric_limits<int32_t>;
@@ -55,13 +29,25 @@ Quantization parse_quantization(const FlatTable& table) {
   return result;
 }
 
-std::optional<BlockQuantization> parse_block_quantization(const FlatTable& table) {
+std::optional<BlockQuantization> parse_block_quantization(const FlatTable& table, size_t rank) {
   const auto tag = table.scalar<uint8_t>(quantization::kDetailsTag);
   require_supported(tag <= quantization::kBlockwiseTag, "quantisation scheme {} is not supported", tag);
-  if (tag != quantization::kBlockwiseTag) return std::nullopt;
+  if (tag == 0) return std::nullopt;
   const FlatTable details = table.table(quantization::kDetails);
-  return BlockQuantization{details.scalar<int32_t>(blockwise::kScales), details.scalar<int32_t>(blockwise::kZeroPoints),
+  if (tag == quantization::kCustomTag) {
+    require_supported(details.bytes(0).size() == 0, "CustomQuantization is not supported");
+    return std::nullopt;
+  }
+  refuse_newer_fields(details, blockwise::kSlotCount, "BlockwiseQuantization");
+  BlockQuantization result{details.scalar<int32_t>(blockwise::kScales), details.scalar<int32_t>(blockwise::kZeroPoints),
                            details.scalar<int32_t>(blockwise::kBlockSize)};
+  if (const Shape block = details.numbers<int32_t, int64_t>(blockwise::kBlockShape); !block.empty()) {
+    const bool is_run =
+        block.size() == rank && std::all_of(block.begin(), block.end() - 1, [](int64_t n) { return n == 1; });
+    require_supported(is_run, "the block_shape {} is not supported: blocks must lie along the last axis", Dims{block});
+    result.block_size = block.back();
+  }
+  return result;
 }
 
 /// A union of vectors, whose tag is in the slot before.
@@ -81,8 +67,12 @@ std::vector<int32_t> parse_sparse_indices(const FlatTable& level, int slot) {
 
 std::optional<Sparsity> parse_sparsity(const FlatTable& table) {
   if (!table) return std::nullopt;
+  refuse_newer_fields(table, sparsity::kSlotCount, "SparsityParameters");
   Sparsity result{table.numbers<int32_t>(sparsity::kTraversalOrder), table.numbers<int32_t>(sparsity::kBlockMap)};
   for (const FlatTable& level : table.tables(sparsity::kLevels)) {
+    refuse_newer_fields(level, sparse_level::kSlotCount, "DimensionMetadata");
+    const auto format = level.scalar<uint8_t>(sparse_level::kFormat);
+    require_supported(format <= 1, "the sparse format {} is not supported", format);
     result.levels.push_back({level.flag(sparse_level::kFormat), level.scalar<int32_t>(sparse_level::kDenseSize),
                              parse_sparse_indices(level, sparse_level::kSegments),
                              parse_sparse_indices(level, sparse_level::kIndices)});
@@ -102,6 +92,7 @@ class Parser {
  public:
   explicit Parser(const Bytes& bytes) : file_(bytes), root_(file_.root()), codes_(root_.tables(model::kOperatorCodes)) {
     for (const FlatTable& table : root_.tables(model::kBuffers)) {
+      refuse_newer_fields(table, buffer::kSlotCount, "Buffer");
       buffers_.push_back(payload(table, buffer::kData, buffer::kOffset, buffer::kSize));
     }
   }
@@ -147,6 +138,16 @@ class Parser {
     TfliteTensor result{.name = table.text(tensor::kName)};
     require_supported(table.scalar<uint32_t>(tensor::kExternalBuffer) == 0,
                       "tensor '{}' keeps its values in another file, which is not supported", result.name);
+    try {
+      read_tensor_fields(table, result);
+    } catch (const Error& error) {
+      throw with_context(error, fmt::format("tensor '{}'", result.name));
+    }
+    return result;
+  }
+
+  void read_tensor_fields(const FlatTable& table, TfliteTensor& result) const {
+    refuse_newer_fields(table, tensor::kSlotCount, "Tensor");
     const FlatTable quantization = table.table(tensor::kQuantization);
     const auto buffer = table.scalar<uint32_t>(tensor::kBuffer);
     result.type = table.scalar<TfliteType>(tensor::kType);
@@ -154,11 +155,10 @@ class Parser {
     result.shape_signature = table.numbers<int32_t, int64_t>(tensor::kShapeSignature);
     result.has_rank = table.flag(tensor::kHasRank);
     result.quantization = parse_quantization(quantization);
-    result.block_quantization = parse_block_quantization(quantization);
+    result.block_quantization = parse_block_quantization(quantization, result.shape.size());
     result.sparsity = parse_sparsity(table.table(tensor::kSparsity));
     result.data = buffer == 0 ? Bytes() : buffer_at(buffer);
     result.is_variable = table.flag(tensor::kIsVariable);
-    return result;
   }
 
   TfliteOperator parse_operator(const FlatTable& table) const {
@@ -166,16 +166,17 @@ class Parser {
     require(index < codes_.size(), "operator code {} does not exist", index);
     const FlatTable& code = codes_[index];
     // Old files have only the one-byte code. New ones have both, with the byte stuck at 127.
-    return {.code = std::max<int32_t>(code.scalar<int8_t>(operator_code::kByteCode),
-                                      code.scalar<int32_t>(operator_code::kCode)),
-            .version = code.scalar<int32_t>(operator_code::kVersion, 1),
-            .custom_code = code.text(operator_code::kCustomCode),
-            .inputs = table.numbers<int32_t>(operation::kInputs),
-            .outputs = table.numbers<int32_t>(operation::kOutputs),
-            .intermediates = table.numbers<int32_t>(operation::kIntermediates),
-            .options = parse_options(table),
-            .custom_options = payload(table, operation::kCustomOptions, operation::kCustomOptionsOffset,
-                                      operation::kCustomOptionsSize)};
+    TfliteOperator result{.code = std::max<int32_t>(code.scalar<int8_t>(operator_code::kByteCode),
+                                                    code.scalar<int32_t>(operator_code::kCode)),
+                          .version = code.scalar<int32_t>(operator_code::kVersion, 1),
+                          .custom_code = code.text(operator_code::kCustomCode),
+                          .inputs = table.numbers<int32_t>(operation::kInputs),
+                          .outputs = table.numbers<int32_t>(operation::kOutputs),
+                          .intermediates = table.numbers<int32_t>(operation::kIntermediates),
+                          .custom_options = payload(table, operation::kCustomOptions, operation::kCustomOptionsOffset,
+                                                    operation::kCustomOptionsSize)};
+    parse_options(table, result);
+    return result;
   }
 
   FlatFile file_;

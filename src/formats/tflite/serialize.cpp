@@ -80,21 +80,6 @@ void write_option(TableDraft& table, int slot, const T& value) {
   }
 }
 
-/// Most option tables are named after their operator.
-const OptionLayout* layout_of(std::string name) {
-  if (name.ends_with("_POOL_2D")) name = "POOL2D";
-  if (name == "MEAN" || name == "SUM" || (name.starts_with("REDUCE_") && name != "REDUCE_WINDOW")) name = "REDUCER";
-  if (name.starts_with("RANDOM_") || name == "MULTINOMIAL") name = "RANDOM";
-  if (name == "CONV_3D_TRANSPOSE") name = "CONV3D";
-  if (name == "L2_NORMALIZATION") name = "L2NORM";
-  if (name == "UNIDIRECTIONAL_SEQUENCE_RNN") name = "SEQUENCERNN";
-  std::erase(name, '_');
-  for (const OptionLayout& layout : option_layouts()) {
-    if (std::ranges::equal(layout.name, name, [](char a, char b) { return std::toupper(a) == b; })) return &layout;
-  }
-  return nullptr;
-}
-
 std::vector<int32_t> narrowed(const Shape& shape) { return {shape.begin(), shape.end()}; }
 
 class Serializer {

@@ -62,6 +62,7 @@ struct TfliteOperator {
   std::vector<TensorId> intermediates;  ///< Tensors that only carry a quantisation.
   Options options;
   Bytes custom_options;
+  std::string unread;  ///< Names something that the file says of it and that Options cannot hold. It is then refused.
 };
 
 struct TfliteGraph {

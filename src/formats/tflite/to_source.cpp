@@ -55,12 +55,29 @@ void label_outputs(Lowering& graph, const OperatorView& op) {
   }
 }
 
+void require_outputs_given(const Lowering& graph, const OperatorRow& row) {
+  for (size_t i = 0; i < graph.output_count() && !graph.call(); ++i) {
+    const bool is_scratch = i < 64 && (row.scratch_outputs >> i & 1) != 0;
+    require_supported(!graph.has_output(i) || graph.outputs()[i] != kNoTensor || is_scratch,
+                      "output {} is not supported", i);
+  }
+}
+
 std::vector<size_t> nested_graphs(const Options& options) {
   std::vector<size_t> result(options.branches.begin(), options.branches.end());
   for (const int32_t index : {options.subgraph, options.second_subgraph}) {
     if (index != 0) result.push_back(index);
   }
   return result;
+}
+
+/// State starts at zero, as in TFLite. Some files store that zero.
+void require_no_initial_values(const TfliteTensor& state) {
+  const auto zero_point =
+      static_cast<std::byte>(state.quantization.zero_points.empty() ? 0 : state.quantization.zero_points[0]);
+  const auto is_zero = [&](std::byte value) { return value == std::byte() || value == zero_point; };
+  require_supported(std::ranges::all_of(state.data.span(), is_zero),
+                    "tensor '{}' is a variable with initial values, which is not supported", state.name);
 }
 
 bool assigns_variables(const TfliteModel& model) {
@@ -116,7 +133,10 @@ class GraphConverter {
   SourceTensor convert_tensor(TensorId id) const {
     const TfliteTensor& tensor = graph_.tensors[id];
     SourceTensor result = describe_tensor(tensor);
-    if (is_state(id)) result.variable = variable_number(index_, id);
+    if (is_state(id)) {
+      require_no_initial_values(tensor);
+      result.variable = variable_number(index_, id);
+    }
     const bool has_values = tensor.data.size() > 0 || tensor.sparsity || std::ranges::count(tensor.shape, 0) > 0;
     if (is_written_[id] || is_state(id) || !has_values) return result;
     if (element_of(tensor)) {
@@ -136,7 +156,7 @@ class GraphConverter {
     if (!op.outputs.empty() && op.outputs[0] != kNoTensor) node.name = graph_.tensors[op.outputs[0]].name;
     if (node.name.empty()) node.name = fmt::format("{}_{}", node.op, position);
     node.subgraphs = nested_graphs(op.options);
-    if (const std::optional<ListUpdate> update = match_list_update(graph_, writers_, op)) {
+    if (const auto update = op.unread.empty() ? match_list_update(graph_, writers_, op) : std::nullopt) {
       node.inputs = {update->list, update->index, update->item};
       node.lower = lower_list_update;
     } else if (row != nullptr && row->lower != nullptr) {
@@ -151,17 +171,29 @@ class GraphConverter {
     return node;
   }
 
-  std::function<void(Lowering&)> lowering_of(size_t position, const OperatorRow& row) const {
-    const TfliteOperator& op = graph_.operators[position];
+  /// Why an operator cannot be lowered, whatever its shapes.
+  std::optional<std::string> fault_of(const TfliteOperator& op, const OperatorRow& row) const {
+    if (!op.unread.empty()) return op.unread + " is not supported";
+    for (size_t i = row.most_inputs; i < op.inputs.size(); ++i) {
+      if (op.inputs[i] == kNoTensor) continue;
+      return fmt::format("input {} ('{}') is not supported", i, graph_.tensors[op.inputs[i]].name);
+    }
     for (const auto* ids : {&op.inputs, &op.outputs}) {
       for (const TensorId id : *ids) {
-        if (id == kNoTensor || element_of(graph_.tensors[id])) continue;
-        return [refusal = refusal_of(graph_.tensors[id])](Lowering&) { fail(ErrorKind::Unsupported, "{}", refusal); };
+        if (id != kNoTensor && !element_of(graph_.tensors[id])) return refusal_of(graph_.tensors[id]);
       }
     }
-    return [model = model_, index = index_, position, lower = row.lower](Lowering& graph) {
+    return std::nullopt;
+  }
+
+  std::function<void(Lowering&)> lowering_of(size_t position, const OperatorRow& row) const {
+    if (const std::optional<std::string> fault = fault_of(graph_.operators[position], row)) {
+      return [text = *fault](Lowering&) { fail(ErrorKind::Unsupported, "{}", text); };
+    }
+    return [model = model_, index = index_, position, &row](Lowering& graph) {
       const OperatorView view(*model, index, position);
-      lower(graph, view);
+      row.lower(graph, view);
+      require_outputs_given(graph, row);
       label_outputs(graph, view);
     };
   }

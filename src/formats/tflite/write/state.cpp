@@ -74,6 +74,7 @@ void keep_recurrent_layers(const TfliteModel& model, SourceModel& source, bool f
     const std::vector<int> uses = tensor_uses(graph);
     for (const TfliteOperator& op : graph.operators) {
       const std::optional<Builtin> layer = verbatim_layer(graph, op, uses);
+      if (!op.unread.empty()) continue;  // Its lowering refuses it.
       if (!layer || (!floats_too && graph.tensors[op.inputs[0]].type == TfliteType::Float32)) continue;
       SourceNode& node = *std::ranges::find(source.graphs[index].nodes, op.outputs, &SourceNode::outputs);
       // The file's shapes for the state and the results hold only for its own shape of input.
