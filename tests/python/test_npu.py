@@ -1,6 +1,7 @@
 """The Npu backend, with Edgewise's own delegate and with a stand-in for a vendor's."""
 
 import re
+import subprocess
 from pathlib import Path
 
 import edgewise as package
@@ -226,3 +227,37 @@ def test_the_tflite_interpreter_loads_a_delegate():
     assert interpreter.get_tensor(5).tolist() == COMPILED_OUTPUT
     with pytest.raises(ValueError, match="no device is plugged in"):
         tflite.load_delegate(VENDOR, {"fail": "create"})
+
+
+def test_the_gil_is_held_where_litert_holds_it():
+    on_npu(compiled(), gil=1, log="log").run(COMPILED_INPUT)
+    stages = {tuple(line.split()[1:]) for line in Path("log").read_text().splitlines() if line.startswith("gil")}
+    assert stages == {(stage, "1") for stage in ("create", "prepare", "init", "kernel", "destroy")} | {("invoke", "0")}
+
+
+def library(name, source=""):
+    """It leaves the file "loaded" behind."""
+    marker = '#include <stdio.h>\n__attribute__((constructor)) void mark(void) { fclose(fopen("loaded", "w")); }\n'
+    subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", name], input=marker + source, text=True, check=True)
+    return Path(name).resolve()
+
+
+def test_neutron_is_not_loaded_unasked(tmp_path):
+    library("libneutron_delegate.so")
+    edgewise("devices", LD_LIBRARY_PATH=str(tmp_path))
+    assert not Path("loaded").exists()
+
+
+def test_neutron_is_refused_under_any_name():
+    advice = "Neutron delegate needs TFLite's own interpreter; run it in LiteRT"
+    Path("link.so").symlink_to(library("libneutron_delegate.so"))
+    for name in ("./libneutron_delegate.so", "./link.so"):
+        with pytest.raises(Error, match=advice):
+            Session(DIGITS, npu_delegate=name, strict=True)
+    assert not Path("loaded").exists()
+    renamed = library("renamed.so", "void _Z21NeutronDelegateCreatePK22NeutronDelegateOptions(void) {}")
+    with pytest.raises(ValueError, match=advice):
+        tflite.load_delegate(renamed)
+    with pytest.raises(Error, match=advice):
+        on_npu(compiled(), name="NeutronDelegate", log="log").run(COMPILED_INPUT)
+    assert "compile" not in Path("log").read_text()

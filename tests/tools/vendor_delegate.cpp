@@ -6,12 +6,15 @@
 // ops=A,B       claims only these builtins        integers-only=1    claims no operator with a float result
 // fail=STAGE    create, prepare, init, kernel or invoke              compile-ms=N   the first run takes this long
 // short=1       passes the oldest, shortest registration             log=FILE       appends what it is shown
-// run-ms=N      every run takes this long
+// run-ms=N      every run takes this long         gil=1              logs at each stage whether Python's GIL is held
+// name=NAME     of its registration
 #include <chrono>
 #include <cstdio>
 #include <cstring>
 #include <map>
 #include <thread>
+
+#include <dlfcn.h>
 
 #include "base/text.h"
 #include "delegate/kernel.h"
@@ -35,7 +38,14 @@ struct Vendor {
   std::unique_ptr<HostGraph> host;
   std::shared_ptr<Partitions> partitions;
 
+  void log_gil(const char* stage) {
+    if (options["gil"] != "1") return;
+    const auto is_held = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "PyGILState_Check"));
+    log(fmt::format("gil {} {}", stage, is_held()));
+  }
+
   bool fails(abi::Context* context, const char* stage) {
+    log_gil(stage);
     if (options["fail"] == stage) context->report_error(context, "the device said no to %s (%d%%)\n", stage, 100);
     return options["fail"] == stage;
   }
@@ -124,7 +134,8 @@ Status invoke(abi::Context* context, abi::Node* node) {
 
 Status replace(abi::Context* context, Vendor& vendor, const std::vector<int>& nodes) {
   const auto release = [](abi::Context*, void* compiled) { delete static_cast<Compiled*>(compiled); };
-  const abi::Registration whole{init, release, prepare, invoke, nullptr, abi::kDelegateCode, "TestNpu", 1};
+  const char* name = vendor.options.try_emplace("name", "TestNpu").first->second.c_str();
+  const abi::Registration whole{init, release, prepare, invoke, nullptr, abi::kDelegateCode, name, 1};
   // A 32-bit call puts the later arguments after the structure, so there its length must be the host's.
   if (vendor.options["short"] != "1" || abi::kWord != 8) {
     return context->replace_nodes(context, whole, abi::make_array(nodes).get(), &vendor.delegate);
@@ -196,6 +207,7 @@ extern "C" {
                                                                             void (*report_error)(const char*)) {
   auto vendor = std::make_unique<Vendor>();
   for (size_t i = 0; i < count; ++i) vendor->options[keys[i]] = values[i];
+  vendor->log_gil("create");
   if (vendor->options["fail"] == "create") {
     if (report_error != nullptr) report_error("no device is plugged in");
     return nullptr;
@@ -205,7 +217,9 @@ extern "C" {
 }
 
 [[gnu::visibility("default")]] void tflite_plugin_destroy_delegate(abi::Delegate* delegate) {
-  if (delegate != nullptr) delete static_cast<Vendor*>(delegate->data);
+  if (delegate == nullptr) return;
+  const std::unique_ptr<Vendor> vendor(static_cast<Vendor*>(delegate->data));
+  vendor->log_gil("destroy");
 }
 }
 

@@ -4,6 +4,7 @@
 #include <cstdarg>
 #include <cstdio>
 
+#include "backends/npu/caller_lock.h"
 #include "base/text.h"
 
 namespace edgewise::npu {
@@ -53,12 +54,25 @@ struct Host::Callbacks {
     return Status::Ok;
   }
 
-  /// An older delegate's structure ends after `version`.
+  /// An older delegate's structure ends after `version`. On 32-bit Arm it is then passed a word earlier, and the
+  /// arguments after it lie elsewhere too, so nothing may be followed until the layout is known to be ours.
   static Status replace_nodes(abi::Context* context, abi::Registration given, const abi::IntArray* nodes,
-                              abi::Delegate* /*delegate*/) {
-    return of(context).replace({given.init, given.free, given.prepare, given.invoke, nullptr, abi::kDelegateCode,
-                                given.custom_name, given.version},
-                               abi::values_of(nodes));
+                              abi::Delegate* delegate) {
+    Host& host = of(context);
+    constexpr uint32_t kLowestAddress = 4096;  // Shifted by a word, the code is the pointer to the name.
+    if (abi::kWord == 4 &&
+        (delegate != &host.delegate_.get() || static_cast<uint32_t>(given.builtin_code) >= kLowestAddress)) {
+      host.unfitness_ =
+          "the delegate was built for an older TFLite, whose calls differ on 32-bit systems, as Coral's own packages "
+          "of "
+          "libedgetpu were; use a build for TensorFlow 2.16 or later, or a 64-bit system";
+    } else if (given.custom_name != nullptr && std::string_view(given.custom_name) == "NeutronDelegate") {
+      host.unfitness_ = kNeutronRefusal;
+    }
+    if (!host.unfitness_.empty()) return Status::Error;
+    return host.replace({given.init, given.free, given.prepare, given.invoke, nullptr, abi::kDelegateCode,
+                         given.custom_name, given.version},
+                        abi::values_of(nodes));
   }
 
   static void* get_external_context(abi::Context* context, int kind) { return of(context).external_contexts_[kind]; }
@@ -125,6 +139,7 @@ Host::Host(const Library& library, const tflite::TfliteGraph& graph, std::map<st
                .release_subgraph_context = [](abi::Context*, int) { return Status::Error; }} {}
 
 Host::~Host() {
+  const CallerLock lock;
   for (size_t i = first_kernel_; i < graph_.nodes.size(); ++i) {
     const ShownNode& kernel = graph_.nodes[i];
     if (kernel.registration.free != nullptr && kernel.node.user_data != nullptr) {
@@ -136,10 +151,13 @@ Host::~Host() {
 void Host::call(ErrorKind failure, std::string_view stage, FunctionRef<Status()> action) {
   errors_.clear();
   try {
-    if (action() == Status::Ok) return;
+    if (action() == Status::Ok && unfitness_.empty()) return;
   } catch (const std::exception& error) {
     errors_ = error.what();
+  } catch (const char* text) {  // As Ethos-U's throws.
+    errors_ = text;
   }
+  require_supported(unfitness_.empty(), "{}", unfitness_);
   fail(failure, "the delegate failed to {}: {}", stage, errors_.empty() ? "it gave no reason" : errors_);
 }
 
@@ -170,11 +188,13 @@ Status Host::replace(const abi::Registration& registration, std::span<const int>
 }
 
 std::set<int> Host::ask() {
+  const CallerLock lock;
   apply_delegate();
   return claimed_;
 }
 
 void Host::start(int threads, bool fp16) {
+  const CallerLock lock;
   context_.recommended_num_threads = threads;
   context_.allow_fp16 = fp16;
   makes_kernels_ = true;

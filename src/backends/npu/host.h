@@ -58,6 +58,7 @@ class Host {
   bool makes_kernels_ = false;
   std::set<int> claimed_;
   std::string errors_;
+  std::string_view unfitness_;  ///< Why this delegate cannot be hosted at all. Coral's ignores a callback's status.
   std::map<int, void*> external_contexts_;
   abi::OwnedArray<int> shown_plan_;
   std::deque<Partition> partitions_;  ///< All that the delegate has been shown.

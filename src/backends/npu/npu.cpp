@@ -16,10 +16,24 @@ namespace {
 
 using npu::Original;
 
-/// NXP's VX, Ethos-U and Neutron; Coral; Mesa; Qualcomm. A bare name is the dynamic linker's to find.
-constexpr const char* kUsualLibraries[] = {
-    "libvx_delegate.so", "libethosu_delegate.so",        "libneutron_delegate.so", "libedgetpu.so.1",
-    "libteflon.so",      "/usr/lib/teflon/libteflon.so", "libQnnTFLiteDelegate.so"};
+/// NXP's VX and Ethos-U; Coral; Mesa; Qualcomm. A bare name is the dynamic linker's to find.
+std::vector<std::string> usual_libraries() {
+  std::vector<std::string> paths = {"libvx_delegate.so", "libethosu_delegate.so",        "libedgetpu.so.1",
+                                    "libteflon.so",      "/usr/lib/teflon/libteflon.so", "libQnnTFLiteDelegate.so"};
+  if (npu::abi::kWord == 4) std::erase(paths, "libedgetpu.so.1");  // Most 32-bit builds fail `try_corals_layout`.
+  return paths;
+}
+
+/// Nothing that the library exports tells which TFLite it was built for. So it is shown one of its own operators, and
+/// the host throws if the claim arrives in a layout that it cannot read.
+void try_corals_layout(const npu::Library& library) {
+  const tflite::TfliteGraph graph{
+      .tensors = std::vector<tflite::TfliteTensor>(2),
+      .operators = {{.code = tflite::kCustom, .custom_code = "edgetpu-custom-op", .inputs = {0}, .outputs = {1}}},
+      .inputs = {0},
+      .outputs = {1}};
+  npu::Host(library, graph, {}, {0}).ask();
+}
 
 std::string variable(const char* name) {
   const char* value = std::getenv(name);
@@ -113,14 +127,14 @@ Npu::Npu(npu::Library library) : library_(std::move(library)) {
 
 void Npu::find_library() const {
   std::vector<std::string> failures;
-  std::vector<std::string> paths = {library_.path};
-  if (!is_named_) paths.assign(std::begin(kUsualLibraries), std::end(kUsualLibraries));
-  for (const std::string& path : paths) {
+  for (const std::string& path : is_named_ ? std::vector{library_.path} : usual_libraries()) {
     npu::Library candidate{path, library_.options};
     if (!is_named_ && path.starts_with("libQnn") && candidate.options.empty())
       candidate.options = {{"backend_type", "htp"}};
     try {
-      first_ = std::make_unique<npu::VendorDelegate>(candidate);
+      auto delegate = std::make_unique<npu::VendorDelegate>(candidate);
+      if (delegate->is_coral()) try_corals_layout(candidate);
+      first_ = std::move(delegate);
       library_ = std::move(candidate);
       return;
     } catch (const Error& error) {

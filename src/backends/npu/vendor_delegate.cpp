@@ -1,7 +1,10 @@
 #include "backends/npu/vendor_delegate.h"
 
+#include <filesystem>
+
 #include <dlfcn.h>
 
+#include "backends/npu/caller_lock.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -13,12 +16,27 @@ thread_local std::string creation_errors;
 
 void note_creation_error(const char* message) { creation_errors += fmt::format("{} ", trimmed(message)); }
 
+bool is_named_neutron(const std::filesystem::path& path) {
+  std::error_code ignored;
+  const auto matches = [](const std::filesystem::path& name) {
+    return lower_case(name.filename().string()).find("neutron_delegate") != std::string::npos;
+  };
+  return matches(path) || matches(std::filesystem::canonical(path, ignored));
+}
+
+/// NeutronDelegateCreate, by which a renamed copy is known.
+constexpr const char* kNeutronSymbol = "_Z21NeutronDelegateCreatePK22NeutronDelegateOptions";
+
 }  // namespace
 
 VendorDelegate::VendorDelegate(const Library& library) {
+  require_supported(!is_named_neutron(library.path), "{}: {}", library.path, kNeutronRefusal);
+  const CallerLock lock;
   // Its copy of TFLite stays its own. It is never unloaded, since drivers leave threads behind.
   void* handle = dlopen(library.path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (handle == nullptr) fail(ErrorKind::File, "{}", dlerror());
+  require_supported(dlsym(handle, kNeutronSymbol) == nullptr, "{}: {}", library.path, kNeutronRefusal);
+  is_coral_ = dlsym(handle, "edgetpu_version") != nullptr;
   auto* create = reinterpret_cast<abi::CreateDelegate*>(dlsym(handle, "tflite_plugin_create_delegate"));
   destroy_ = reinterpret_cast<abi::DestroyDelegate*>(dlsym(handle, "tflite_plugin_destroy_delegate"));
   require_supported(create != nullptr && destroy_ != nullptr, "{} is not a TFLite external delegate", library.path);
@@ -41,6 +59,11 @@ VendorDelegate::VendorDelegate(const Library& library) {
   if (delegate_->prepare != nullptr) return;
   destroy_(delegate_);
   fail(ErrorKind::Unsupported, "{} is an opaque delegate, which needs TFLite's own library", library.path);
+}
+
+VendorDelegate::~VendorDelegate() {
+  const CallerLock lock;
+  destroy_(delegate_);
 }
 
 }  // namespace edgewise::npu
