@@ -26,21 +26,14 @@ struct Unmap {
   fail(ErrorKind::File, "{}: cannot {} it: {}", path, action, std::strerror(cause));
 }
 
-void read_to_end(const Descriptor& file, const std::string& path, FunctionRef<void(std::string_view)> take) {
+void read_to_end(int file, const std::string& path, FunctionRef<void(std::string_view)> take) {
   std::array<char, 1 << 16> piece;
-  while (const ssize_t count = read(file.get(), piece.data(), piece.size())) {
+  while (const ssize_t count = read(file, piece.data(), piece.size())) {
     if (count < 0 && errno != EINTR) fail_on(path, "read");
     if (count > 0) take({piece.data(), static_cast<size_t>(count)});
   }
 }
 
-Bytes read_stream(const Descriptor& file, const std::string& path) {
-  constexpr size_t kLongestStream = size_t{1} << 30;  // Ends /dev/zero and its like.
-  std::string content;
-  read_to_end(file, path, [&](std::string_view piece) {
-    if (content.append(piece).size() > kLongestStream) fail_on(path, "read", EFBIG);
-  });
-  return Bytes::copy_of(content.data(), content.size());
 }
 
 }  // namespace
@@ -49,14 +42,28 @@ Bytes map_file(const std::string& path) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat status {};
   if (file.get() < 0 || fstat(file.get(), &status) != 0) fail_on(path, "open");
-  if (!S_ISREG(status.st_mode) || status.st_size == 0) return read_stream(file, path);
-  const auto size = static_cast<size_t>(status.st_size);
+  if (!S_ISREG(status.st_mode) || status.st_size == 0) return read_stream(file.get(), path);
+  std::optional<Bytes> mapped = map_descriptor(file.get(), static_cast<size_t>(status.st_size));
+  if (!mapped) fail_on(path, "map");
+  return std::move(*mapped);
+}
+
+std::optional<Bytes> map_descriptor(int file, size_t size) {
   // The file goes over a slightly longer blank range, which provides the slack.
   void* start = mmap(nullptr, size + kReadSlack, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (start == MAP_FAILED) fail_on(path, "map");
+  if (start == MAP_FAILED) return std::nullopt;
   std::shared_ptr<const std::byte> mapping(static_cast<const std::byte*>(start), Unmap{size + kReadSlack});
-  if (mmap(start, size, PROT_READ, MAP_PRIVATE | MAP_FIXED, file.get(), 0) == MAP_FAILED) fail_on(path, "map");
-  return {std::move(mapping), size};
+  if (mmap(start, size, PROT_READ, MAP_PRIVATE | MAP_FIXED, file, 0) == MAP_FAILED) return std::nullopt;
+  return Bytes(std::move(mapping), size);
+}
+
+Bytes read_stream(int file, const std::string& path) {
+  constexpr size_t kLongestStream = size_t{1} << 30;  // Ends /dev/zero and its like.
+  std::string content;
+  read_to_end(file, path, [&](std::string_view piece) {
+    if (content.append(piece).size() > kLongestStream) fail_on(path, "read", EFBIG);
+  });
+  return Bytes::copy_of(content.data(), content.size());
 }
 
 std::optional<std::string> try_to_read(const std::string& path) {
@@ -64,7 +71,7 @@ std::optional<std::string> try_to_read(const std::string& path) {
   if (file.get() < 0) return std::nullopt;
   std::string content;
   try {
-    read_to_end(file, path, [&](std::string_view piece) { content += piece; });
+    read_to_end(file.get(), path, [&](std::string_view piece) { content += piece; });
   } catch (const Error&) {
     return std::nullopt;
   }

@@ -9,14 +9,17 @@
 
 namespace edgewise {
 
-/// Maps a file read-only, with kReadSlack after it; a pipe is read instead.
-/// Throws ErrorKind::File, naming the path and the cause.
+/// Maps a file read-only, with kReadSlack after it; a pipe is read instead. It is for what is decoded at once, since
+/// the mapping follows the file: see base/snapshot.h. Throws ErrorKind::File, naming the path and the cause.
 Bytes map_file(const std::string& path);
+/// The two halves of that, for an open file. The first gives nothing, and sets errno, if it fails.
+std::optional<Bytes> map_descriptor(int file, size_t size);
+Bytes read_stream(int file, const std::string& path);
 
 /// A copy of a small file, or nothing if it cannot be read. It suits /proc and /sys, whose files cannot be mapped.
 std::optional<std::string> try_to_read(const std::string& path);
 
-/// Lets the system take back the pages of a range from `map_file`, which stays readable. Other memory is left alone.
+/// Lets the system take back the pages of a mapped range, which stays readable. Other memory is left alone.
 void release_pages(const Bytes& bytes);
 
 bool path_exists(const std::string& path);

@@ -6,12 +6,13 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/fork.h"
 
 namespace edgewise {
 namespace {
 
 struct Warnings {
-  std::mutex mutex;
+  ForkSafeMutex mutex{"another thread was giving a warning when the process forked"};
   std::set<std::string> given;
   WarningRedirect::Receiver receive;
 };
