@@ -6,22 +6,27 @@ from typing import TypeAlias
 from . import _native
 
 ModelSource: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview
+# What a pickle holds of an ONNX model with external data: its content, and that of each file by name.
+Bundle: TypeAlias = tuple[bytes, dict[str, bytes]]
 
 
-def load(source: ModelSource) -> _native.Model:
-    """Maps the file at a path, or copies a file's content."""
+def load(source: ModelSource | Bundle) -> _native.Model:
+    """The result depends on no file."""
+    if isinstance(source, tuple):
+        return _native.Model.from_bytes(*source)
     if isinstance(source, bytes | bytearray | memoryview):
-        return _native.Model.from_bytes(bytes(source))
+        return _native.Model.from_bytes(bytes(source), {})
     return _native.Model.load(encoded_path(source))
 
 
-def absolute_path(source: ModelSource) -> str | None:
+def absolute_path(source: ModelSource | Bundle) -> str | None:
     return os.path.abspath(source) if isinstance(source, str | os.PathLike) else None
 
 
-def portable_source(model: _native.Model, path: str | None) -> ModelSource:
-    """What another process loads the model from: its content, unless its weights are in files beside it."""
-    return path if path is not None and "external_data" in model.properties else model.content
+def portable_source(model: _native.Model) -> bytes | Bundle:
+    """What another process loads the model from."""
+    external = model.external_files
+    return (model.content, external) if external else model.content
 
 
 def encoded_path(path: str | os.PathLike[str]) -> bytes:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from . import _native
 from ._delegate import set_npu
-from ._loading import ModelSource, absolute_path, load, portable_source
+from ._loading import Bundle, ModelSource, absolute_path, load, portable_source
 from ._native import TensorInfo
 
 if TYPE_CHECKING:
@@ -30,12 +30,12 @@ class Model:
 
     __module__ = "edgewise"  # Pickles name the class by its public path.
 
-    def __init__(self, source: ModelSource) -> None:
+    def __init__(self, source: ModelSource | Bundle) -> None:
         self._native = load(source)
         self._path = absolute_path(source)
 
-    def __reduce__(self) -> tuple[type[Model], tuple[ModelSource]]:
-        return Model, (portable_source(self._native, self._path),)
+    def __reduce__(self) -> tuple[type[Model], tuple[bytes | Bundle]]:
+        return Model, (portable_source(self._native),)
 
     @property
     def inputs(self) -> list[TensorInfo]:
@@ -69,7 +69,7 @@ class Session:
     Args:
         model: A `Model`, a path, or a file's content.
         backends: In priority order, with CpuRef implied last; or "auto". Default: EDGEWISE_BACKENDS, else CpuAcc.
-        threads: Counts the calling thread. 0 takes every core that the process may use.
+        threads: Counts the calling thread. 0 takes the big physical cores that the process may use.
         exact: Integer nodes give CpuRef's bits on every backend. Default: EDGEWISE_EXACT.
         strict: Fail rather than fall back to a backend that is not listed. Default: EDGEWISE_STRICT.
         fp16: Let float layers compute in float16 where the hardware can.

@@ -35,7 +35,7 @@ def from_torch(module: Any, example_inputs: Any, **export_options: Any) -> Model
     modes = [(part, part.training) for part in module.modules()]
     module.eval()
     try:
-        # Through files, as large weights are kept beside the model. They stay mapped once they are deleted.
+        # Through files, as large weights are kept beside the model. A loaded model no longer needs them.
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, f"{type(module).__name__}.onnx")
             torch.onnx.export(module, inputs, str(path), **export_options)

@@ -68,7 +68,16 @@ nb::object to_array(nb::handle value, std::optional<DataType> preferred) {
   if (!preferred || !is_plain_python(value.ptr())) return array;
   const TypeRow& row = row_of(*preferred);
   const bool fits = PyArray_SIZE(as_array(array)) == 0 || widens(PyArray_DESCR(as_array(array))->kind, row.kind);
-  return fits ? dense(value, PyArray_DescrFromType(row.number)) : array;
+  if (!fits) return array;
+  nb::object converted = dense(value, PyArray_DescrFromType(row.number));
+  // NumPy wraps integers that are out of range, unless they are Python's own and NumPy is version 2.
+  const bool is_integers = row.kind == 'i' || row.kind == 'u';
+  if (is_integers && !nb::bool_(owned(PyObject_RichCompare(converted.ptr(), array.ptr(), Py_EQ)).attr("all")())) {
+    const std::string message = fmt::format("a value is out of bounds for {}", *preferred);
+    PyErr_SetString(PyExc_OverflowError, message.c_str());
+    throw nb::python_error();
+  }
+  return converted;
 }
 
 /// With null `data`, the array has memory of its own.

@@ -6,6 +6,7 @@
 #include <nanobind/nanobind.h>
 #include <unistd.h>
 
+#include "base/fork.h"
 #include "runtime/watchdog.h"
 
 namespace edgewise::python {
@@ -27,7 +28,7 @@ auto without_gil(Work work) {
 }
 
 /// Waits without the GIL, which the mutex's holder may need in order to finish.
-inline std::unique_lock<std::mutex> acquire(std::mutex& mutex) {
+inline std::unique_lock<ForkSafeMutex> acquire(ForkSafeMutex& mutex) {
   std::unique_lock lock(mutex, std::try_to_lock);
   if (!lock) without_gil([&] { lock.lock(); });
   return lock;

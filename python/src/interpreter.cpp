@@ -4,6 +4,7 @@
 #include <cctype>
 #include <stdexcept>
 
+#include "formats/tflite/shape_forecast.h"
 #include "graph/types.h"
 #include "python/src/gil.h"
 
@@ -150,10 +151,11 @@ void Interpreter::resize_input(int64_t index, const Shape& shape, bool strict) {
 
 Shape Interpreter::shape(int64_t index, int64_t graph) {
   const auto lock = acquire(mutex_);
-  const Subgraph& holder = holder_of(index, graph);
+  Subgraph& holder = holder_of(index, graph);
   if (const auto input = position_in(holder.source->inputs, index)) return holder.input_shapes[*input];
-  const Tensor* tensor = computed(holder, index);
-  return tensor != nullptr ? tensor->shape() : initial_shape(holder.source->tensors[index]);
+  if (const Tensor* tensor = computed(holder, index)) return tensor->shape();
+  const TensorType* expected = expected_type(holder, index);
+  return expected != nullptr ? expected->shape : initial_shape(holder.source->tensors[index]);
 }
 
 nb::object Interpreter::view(int64_t index) {
@@ -237,11 +239,14 @@ void Interpreter::allocate(Subgraph& graph) {
     reset_variables(graph);
     graph.runner->prepare();
   });
+  graph.forecast.clear();
+  graph.invoked = false;
   graph.allocated = true;
 }
 
 void Interpreter::run(Subgraph& graph) {
   if (!graph.allocated) throw RuntimeError("Invoke called on model that is not ready. Run allocate_tensors() first");
+  graph.invoked = true;
   in_engine([&] { graph.runner->run(); });
 }
 
@@ -277,6 +282,8 @@ nb::object Interpreter::get(Subgraph& graph, int64_t index) {
     in_engine([&] { values = declared.constant->bytes(); });
     return copy_of(declared.info.type, values.data());
   }
+  const TensorType* expected = graph.invoked ? nullptr : expected_type(graph, index);
+  if (expected != nullptr) return copy_of(*expected, Tensor(*expected).data());
   if (!graph.allocated) throw ValueError("Tensor data is null. Run allocate_tensors() first");
   if (position_in(graph.outputs, index)) throw ValueError("Tensor data is null. Run invoke() first");
   raise<ValueError>("Tensor data is null. Tensor {} is kept only with experimental_preserve_all_tensors=True", index);
@@ -304,9 +311,19 @@ void Interpreter::reset_variables(Subgraph& graph) {
 
 const Tensor* Interpreter::computed(const Subgraph& graph, int64_t index) {
   const auto output = position_in(graph.outputs, index);
-  if (!graph.allocated || !output) return nullptr;
-  const Tensor& tensor = graph.runner->output(*output);
-  return tensor.data() != nullptr ? &tensor : nullptr;
+  return graph.allocated && output && graph.runner->has_outputs() ? &graph.runner->output(*output) : nullptr;
+}
+
+const TensorType* Interpreter::expected_type(Subgraph& graph, int64_t index) {
+  if (!graph.allocated || !position_in(graph.outputs, index)) return nullptr;
+  if (graph.forecast.empty()) {
+    std::vector<TensorType> inputs;
+    for (size_t i = 0; i < graph.input_shapes.size(); ++i) inputs.push_back(graph.runner->input(i).type());
+    const LoadedModel& model = graph.runner->model();
+    in_engine([&] { graph.forecast = tflite::forecast_types(model.source(), model.folder(), graph.number, inputs); });
+  }
+  const std::optional<TensorType>& type = graph.forecast[index];
+  return type ? &*type : nullptr;
 }
 
 }  // namespace edgewise::python

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "python/src/convert.h"
@@ -39,6 +40,8 @@ class Interpreter {
     std::vector<TensorId> outputs;   ///< Every tensor that is kept for reading.
     std::unique_ptr<Runner> runner;  ///< Made on first allocation: a model that cannot run can still be described.
     bool allocated = false;
+    bool invoked = false;                             ///< Since it was allocated, with success or not.
+    std::vector<std::optional<TensorType>> forecast;  ///< Of each tensor; empty until it is needed.
   };
 
   Subgraph& subgraph(int64_t number);
@@ -55,13 +58,15 @@ class Interpreter {
   static Tensor* writable(Subgraph& graph, int64_t index);
   /// Null unless the tensor is kept, and has a shape and memory.
   static const Tensor* computed(const Subgraph& graph, int64_t index);
+  /// For a kept tensor that only a run can compute, such as one behind a branch. Null if its shape depends on values.
+  static const TensorType* expected_type(Subgraph& graph, int64_t index);
   /// Like TFLite, leaves resource variables as they are.
   static void reset_variables(Subgraph& graph);
 
   std::shared_ptr<const LoadedModel> model_;
   SessionOptions options_;
   std::vector<Subgraph> graphs_;
-  std::mutex mutex_;
+  ForkSafeMutex mutex_{kSessionForkedInUse};
   size_t views_ = 0;  ///< Guarded by the GIL.
 };
 

@@ -9,7 +9,9 @@
 #include <nanobind/stl/vector.h>
 
 #include "backends/gpu_acc/gpu_acc.h"
+#include "backends/npu/caller_lock.h"
 #include "backends/npu/npu.h"
+#include "base/file.h"
 #include "edgewise/edgewise.h"
 #include "graph/types.h"
 #include "python/src/gil.h"
@@ -132,9 +134,27 @@ ModelHandle load(const nb::bytes& path) {
   return {without_gil([name = std::string(path.c_str())] { return LoadedModel::load(name); })};
 }
 
-ModelHandle from_bytes(const nb::bytes& content) {
-  return {without_gil(
-      [data = content.c_str(), size = content.size()] { return LoadedModel::from_bytes(Bytes::copy_of(data, size)); })};
+ModelHandle from_bytes(const nb::bytes& content, const nb::dict& external_files) {
+  LoadedModel::ExternalFiles external;
+  for (const auto& [location, value] : external_files) {
+    const auto file = nb::cast<nb::bytes>(value);
+    external[bytes_of(nb::str(location))] = Bytes::copy_of(file.c_str(), file.size());
+  }
+  return {without_gil([&external, data = content.c_str(), size = content.size()] {
+    return LoadedModel::from_bytes(Bytes::copy_of(data, size), std::move(external));
+  })};
+}
+
+nb::bytes content_of(const Bytes& file) {
+  nb::bytes content(file.data(), file.size());
+  release_pages(file);
+  return content;
+}
+
+nb::dict external_files_of(const ModelHandle& model) {
+  nb::dict result;
+  for (const auto& [location, file] : model.loaded->external_files()) result[text_of(location)] = content_of(file);
+  return result;
 }
 
 void bind_model(nb::module_& module) {
@@ -142,8 +162,8 @@ void bind_model(nb::module_& module) {
   nb::class_<ModelHandle>(module, "Model")
       .def_static("load", load)
       .def_static("from_bytes", from_bytes)
-      .def_prop_ro("content",
-                   [](Handle model) { return nb::bytes(model.loaded->file().data(), model.loaded->file().size()); })
+      .def_prop_ro("content", [](Handle model) { return content_of(model.loaded->file()); })
+      .def_prop_ro("external_files", external_files_of)
       .def_prop_ro("format", [](Handle model) { return model.source().format; })
       .def_prop_ro("inputs", [](Handle model) { return model.source().graphs.front().inputs; })
       .def_prop_ro("outputs", [](Handle model) { return model.source().graphs.front().outputs; })
@@ -216,6 +236,8 @@ std::vector<std::string> backend_names() {
 NB_MODULE(_native, module) {
   using namespace edgewise::python;
   import_numpy();
+  edgewise::npu::CallerLock::install([] { return static_cast<int>(PyGILState_Ensure()); },
+                                     [](int state) { PyGILState_Release(static_cast<PyGILState_STATE>(state)); });
   // A session that a script still holds as it exits is no leak.
   nb::set_leak_warnings(false);
   module.attr("__version__") = edgewise::version();

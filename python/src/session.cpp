@@ -98,7 +98,7 @@ std::vector<size_t> Session::outputs_named(nb::handle names) const {
   return indices;
 }
 
-Runner& Session::take_lane(std::unique_lock<std::mutex>& lock) {
+Runner& Session::take_lane(std::unique_lock<ForkSafeMutex>& lock) {
   auto lane = std::ranges::find_if(lanes_, [&](const Lane& candidate) {
     lock = std::unique_lock(*candidate.mutex, std::try_to_lock);
     return lock.owns_lock();
@@ -118,7 +118,7 @@ nb::list Session::run(const nb::dict& feed, nb::handle output_names, nb::handle 
   const std::vector<size_t> wanted = outputs_named(output_names);
   nb::list results;
 
-  std::unique_lock<std::mutex> lock;
+  std::unique_lock<ForkSafeMutex> lock;
   Runner& runner = take_lane(lock);
   for (size_t i = 0; i < arrays.size(); ++i) set_input(runner, i, arrays[i]);
   const auto poll = [&] {

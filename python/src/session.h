@@ -33,7 +33,7 @@ class Session {
  private:
   /// A runner and the right to use it. Sessions that share state share the mutex.
   struct Lane {
-    std::shared_ptr<std::mutex> mutex = std::make_shared<std::mutex>();
+    std::shared_ptr<ForkSafeMutex> mutex = std::make_shared<ForkSafeMutex>(kSessionForkedInUse);
     std::unique_ptr<Runner> runner;
   };
 
@@ -41,7 +41,7 @@ class Session {
   void name_ports();
   std::vector<Array> arrays_in(const nb::dict& feed) const;
   std::vector<size_t> outputs_named(nb::handle names) const;
-  Runner& take_lane(std::unique_lock<std::mutex>& lock);
+  Runner& take_lane(std::unique_lock<ForkSafeMutex>& lock);
 
   std::shared_ptr<const LoadedModel> model_;
   SessionOptions options_;

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "base/snapshot.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
 #include "base/thread_pool.h"
@@ -68,6 +69,10 @@ SessionOptions session_options(const DelegateOptions& options, const abi::Contex
 }
 
 size_t Partitions::add(tflite::TfliteGraph graph) {
+  // The host's weights lie in its mapping of the model's file, which anyone may rewrite.
+  std::vector<Bytes*> weights;
+  for (tflite::TfliteTensor& tensor : graph.tensors) weights.push_back(&tensor.data);
+  snapshot_ranges(weights);
   graphs_.graphs.push_back(std::move(graph));
   return graphs_.graphs.size() - 1;
 }

@@ -26,8 +26,8 @@ std::vector<SupportedOperator> supported_operators();
 namespace onnx {
 /// Whether the file begins like a ModelProto.
 bool recognises(const Bytes& file);
-/// External data is looked for only inside the folder of the file's `path`, and refused if that is empty.
-SourceModel read(const Bytes& file, const std::string& path);
+class ExternalData;
+SourceModel read(const Bytes& file, ExternalData& external);
 std::vector<SupportedOperator> supported_operators();
 }  // namespace onnx
 

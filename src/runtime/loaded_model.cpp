@@ -4,7 +4,9 @@
 #include <new>
 
 #include "base/file.h"
+#include "base/snapshot.h"
 #include "base/text.h"
+#include "formats/onnx/external_data.h"
 #include "formats/reader.h"
 
 namespace edgewise {
@@ -32,16 +34,18 @@ std::string_view impostor(std::string_view content) {
   return mark != std::end(kMarks) ? mark->meaning : "";
 }
 
-SourceModel read_source(const Bytes& file, const std::string& path) {
+SourceModel read_source(const Bytes& file, onnx::ExternalData& external) {
   if (tflite::recognises(file)) return tflite::read(file);
-  if (onnx::recognises(file)) return onnx::read(file, path);
+  if (onnx::recognises(file)) return onnx::read(file, external);
   const std::string_view guess = impostor(file.text());
   fail(ErrorKind::InvalidModel, "not a TFLite or ONNX model{}{}", guess.empty() ? "" : ": ", guess);
 }
 
-std::shared_ptr<const LoadedModel> parse(const std::string& name, const Bytes& file, const std::string& path) {
+std::shared_ptr<const LoadedModel> parse(const std::string& name, const Bytes& file, onnx::ExternalData external) {
   try {
-    return std::make_shared<const LoadedModel>(name, file, read_source(file, path));
+    SourceModel source = read_source(file, external);
+    release_pages(file);  // Reading the fields that lie between weights has mapped the weights too.
+    return std::make_shared<const LoadedModel>(name, file, std::move(source), external.files());
   } catch (const Error& error) {
     throw with_context(error, name);
   } catch (const std::bad_alloc&) {
@@ -52,13 +56,15 @@ std::shared_ptr<const LoadedModel> parse(const std::string& name, const Bytes& f
 }  // namespace
 
 std::shared_ptr<const LoadedModel> LoadedModel::load(const std::string& path) {
-  return parse(path, map_file(path), path);
+  return parse(path, snapshot_file(path), onnx::ExternalData(path));
 }
 
-std::shared_ptr<const LoadedModel> LoadedModel::from_bytes(Bytes file) { return parse("model in memory", file, ""); }
+std::shared_ptr<const LoadedModel> LoadedModel::from_bytes(const Bytes& file, ExternalFiles external) {
+  return parse("model in memory", file, onnx::ExternalData(std::move(external)));
+}
 
-LoadedModel::LoadedModel(std::string name, Bytes file, SourceModel source)
-    : name_(std::move(name)), file_(std::move(file)), source_(std::move(source)) {
+LoadedModel::LoadedModel(std::string name, Bytes file, SourceModel source, ExternalFiles external)
+    : name_(std::move(name)), file_(std::move(file)), external_(std::move(external)), source_(std::move(source)) {
   validate(source_);
 }
 

@@ -100,6 +100,7 @@ void Program::begin() {
   std::erase_if(first_plans_, is_old);
   for_each_plan([&](Plan& plan) { std::erase_if(plan.next_plans, is_old); });
   plan_count_ = std::ranges::count_if(uses, [&](uint64_t use) { return use >= cutoff; });
+  const ForkGuard::Scope planning(workspace_.model().planning());
   workspace_.model().weights().drop_unused();
 }
 
@@ -128,6 +129,7 @@ Program::Plan& Program::enter(Plan* previous, size_t depth, std::span<const Tens
 
 std::unique_ptr<Program::Plan> Program::make_plan(const Plan* previous, std::span<const Tensor* const> arguments,
                                                   std::span<const ConstantPtr> constants) {
+  const ForkGuard::Scope planning(workspace_.model().planning());
   auto plan = std::make_unique<Plan>();
   for (size_t i = 0; i < arguments.size(); ++i) {
     plan->arguments.push_back({arguments[i]->type(), constants.empty() ? nullptr : constants[i]});

@@ -26,6 +26,7 @@ class Program {
   void run(std::span<const Tensor* const> arguments, std::span<const ConstantPtr> constants = {});
   /// Never an argument's or a constant's own memory. Empty if the last call did not get that far.
   const Tensor& result(size_t index) const { return results_[index] != nullptr ? *results_[index] : copies_[index]; }
+  bool has_results() const { return complete_; }
   size_t result_count() const { return results_.size(); }
 
   void clear_times();

@@ -42,6 +42,7 @@ void check_index(size_t index, size_t count, std::string_view side) {
 template <typename Action>
 void Runner::naming_the_model(Action action) const {
   try {
+    const ForkGuard::Scope working(workspace_->in_use);
     action();
   } catch (const Error& error) {
     throw with_context(error, model().name());
@@ -151,7 +152,12 @@ const Tensor& Runner::output(size_t index) const {
   return program_->result(index);
 }
 
-void Runner::reset_state() { workspace_->reset_state(); }
+bool Runner::has_outputs() const { return program_->has_results(); }
+
+void Runner::reset_state() {
+  naming_the_model([&] { workspace_->reset_state(); });
+}
+
 Tensor& Runner::variable(int64_t id) { return workspace_->variable(id); }
 
 void Runner::set_profiling(bool enabled, StepObserver observer) {

@@ -45,6 +45,8 @@ class Runner {
   /// After `prepare`, an output has its type and memory, unless its shape depends on values: then it is empty.
   /// Its address stays the same from run to run for as long as the shapes do.
   const Tensor& output(size_t index) const;
+  /// Whether the last `prepare` or `run` got as far as giving the outputs their shapes.
+  bool has_outputs() const;
 
   void reset_state();
   /// A variable by the number that its reader gave it. Empty until it is first assigned.

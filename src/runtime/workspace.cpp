@@ -54,6 +54,10 @@ std::span<const Tensor> Workspace::call(size_t graph, std::span<const Tensor* co
 }
 
 void Workspace::begin_run() {
+  if (fork_depth_ != fork_depth() && !settings_.accelerators().empty()) {
+    fail(ErrorKind::Runtime, "a session on {} cannot run in a forked child, which lacks the driver's threads",
+         settings_.accelerators().front()->name());
+  }
   call_stack_.clear();  // A failed run may have left calls on it.
   if (!initialized_) {
     for (const size_t graph : model_->source().initializers) call(graph, {}, {});

@@ -34,6 +34,7 @@ class Workspace final : public Environment {
   /// Who is offered the model's own nodes. At first it is that of the settings, which may be null.
   const Npu* npu;
   Watchdog watchdog;
+  ForkGuard in_use{kSessionForkedInUse};
   /// Sees each graph before it is compiled, and may replace it with one that has the same inputs and outputs.
   std::function<void(Graph&)> on_planned;
 
@@ -73,6 +74,7 @@ class Workspace final : public Environment {
   std::shared_ptr<const LoadedModel> model_;
   Settings settings_;
   ThreadPool threads_;
+  uint32_t fork_depth_ = fork_depth();
   std::map<int64_t, Tensor> variables_;
   std::map<size_t, std::unique_ptr<NestedGraph>> nested_;
   std::vector<size_t> call_stack_;

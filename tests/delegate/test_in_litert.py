@@ -41,6 +41,19 @@ def with_a_node_for_the_host():
     return net.bytes()
 
 
+def test_copying_over_the_file_changes_no_answer(tmp_path):
+    def content(value):
+        rows = {"shape": [1, 100_000]}
+        tensors = [Tensor("x", **rows), Tensor("addend", **rows, values=[value] * 100_000), Tensor("y", **rows)]
+        return models.tflite_model(Graph(tensors, [Operator(ADD, [0, 1], [2])], [0], [2]))
+
+    (path := tmp_path / "model.tflite").write_bytes(content(1))
+    interpreter = litert.Interpreter(str(path), experimental_delegates=[load()])
+    path.write_bytes(content(5))
+    for batch in (1, 2):
+        assert (run(interpreter, [np.ones((batch, 100_000))])[0] == 2).all()
+
+
 def test_it_exports_only_its_entry_points_and_needs_nothing_of_tensorflow():
     def symbols(kind):
         listing = subprocess.check_output(["nm", "-D", kind, edgewise.delegate_path()], text=True)

@@ -6,7 +6,7 @@ import flatbuffers
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-TFLITE_TYPES = {"float32": 0, "int32": 2, "int64": 4, "int8": 9}
+TFLITE_TYPES = {"float32": 0, "int32": 2, "int64": 4, "bool": 6, "int8": 9}
 ADD, MUL, RNN, CUSTOM, GATHER, WHERE = 0, 18, 24, 32, 36, 109
 RNN_OPTIONS = 7
 
@@ -30,7 +30,8 @@ class Operator:
     outputs: list[int]
     custom_code: str | None = None
     options_type: int = 0
-    """Its options are all at their defaults."""
+    options: dict = field(default_factory=dict)
+    """By slot, as for `write_table`."""
 
 
 @dataclass
@@ -91,7 +92,7 @@ def tflite_model(*graphs, metadata=None):
 
     def operator(op):
         code = add(codes, {0: np.uint8(op.code), 1: op.custom_code, 3: op.code})
-        options = {} if op.options_type else None
+        options = op.options if op.options_type else None
         return {0: code, 1: ints(op.inputs), 2: ints(op.outputs), 3: np.uint8(op.options_type), 4: options}
 
     def ports(indices):

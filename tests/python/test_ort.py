@@ -208,3 +208,26 @@ def test_a_run_that_fails_on_its_values():
     with pytest.raises(state.InvalidArgument, match="lookup"):
         session.run(None, {"i": [2]})
     assert lists(session.run(None, {"i": [1]})) == [[20]]
+
+
+def test_the_optimized_model_replaces_a_stale_one(tmp_path):
+    options = ort.SessionOptions()
+    options.optimized_model_filepath = str(tmp_path / "optimized.onnx")
+    for op in ("Abs", "Neg"):
+        ort.InferenceSession(models.one_node_onnx(op).SerializeToString(), options)
+    saved = ort.InferenceSession(tmp_path / "optimized.onnx")
+    assert saved.run(None, {"x": np.float32([1, 2, 3])})[0].tolist() == [-1, -2, -3]
+
+
+@pytest.mark.parametrize(
+    ("target", "data_folder", "message"),
+    [("a.ort", "", "ORT format"), ("other/a.onnx", "", "must lie beside"), ("", "other", "the model's own folder")],
+)
+def test_options_that_name_files_are_not_passed_over(tmp_path, monkeypatch, target, data_folder, message):
+    monkeypatch.chdir(tmp_path)
+    onnx.save(models.affine_onnx(), "a.onnx", save_as_external_data=True, size_threshold=0)
+    options = ort.SessionOptions()
+    options.optimized_model_filepath = target
+    options.add_session_config_entry("session.model_external_initializers_file_folder_path", data_folder)
+    with pytest.raises(Exception, match=f"NOT_IMPLEMENTED.*{message}"):
+        ort.InferenceSession("a.onnx", options)

@@ -29,12 +29,22 @@ def test_a_copy_keeps_its_signature_and_starts_with_fresh_state():
     assert copy.outputs[0].name == "sum" and copy.run([[1]])[0].item() == 1
 
 
-def test_a_model_with_external_data_travels_as_its_path(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    onnx.save(models.affine_onnx(), "model.onnx", save_as_external_data=True, size_threshold=0)
-    session = ort.InferenceSession("model.onnx")
-    monkeypatch.chdir("/")
-    assert pickle.loads(pickle.dumps(session)).run(["y"], {"x": X, "b": B})[0].tolist() == [[12, 26]]
+@pytest.mark.parametrize("kind", [ort.InferenceSession, edgewise.Session])
+def test_a_pickle_holds_external_data(tmp_path, kind):
+    onnx.save(models.affine_onnx(), tmp_path / "model.onnx", save_as_external_data=True, size_threshold=0)
+    session = kind(tmp_path / "model.onnx")
+    for path in tmp_path.iterdir():
+        path.unlink()
+    copy = pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(session))))
+    feed = {"x": X, "b": B}
+    assert (copy.run(feed) if kind is edgewise.Session else copy.run(None, feed))[0].tolist() == [[12, 26]]
+
+
+def test_a_pickle_that_holds_a_path_opens(tmp_path):
+    """Release 0.1.0 stored models with external data in this way."""
+    onnx.save(models.affine_onnx(), tmp_path / "model.onnx", save_as_external_data=True, size_threshold=0)
+    model = pickle.loads(f"cedgewise\nModel\n(V{tmp_path / 'model.onnx'}\ntR.".encode())
+    assert edgewise.Session(model).run(X, B)[0].tolist() == [[12, 26]]
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])

@@ -125,3 +125,11 @@ import edgewise.ort, edgewise.tflite
 print(*{name.split(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names - {"numpy"})
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["edgewise"]
+
+
+@pytest.mark.parametrize("value", [300, np.int64(300), np.int64(-1)])
+def test_a_list_of_integers_does_not_wrap(value):
+    session = edgewise.Session(models.one_node_onnx("Identity", [1], TensorProto.UINT8).SerializeToString())
+    assert session.run([np.int64(255)])[0].tolist() == [255]
+    with pytest.raises(OverflowError, match="out of bounds for uint8"):
+        session.run([value])

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <filesystem>
+#include <future>
 #include <thread>
 
 #include <gmock/gmock.h>
@@ -12,6 +13,7 @@
 #include "base/file.h"
 #include "base/write_file.h"
 #include "tests/support/sample_models.h"
+#include "tests/support/tflite_builder.h"
 
 namespace edgewise::testing::onnx {
 namespace {
@@ -70,6 +72,42 @@ TEST(Fork, AChildUsesItsParentsSession) {
   waitpid(child, &status, 0);
   EXPECT_EQ(status, 0);
 }
+
+/// Forks while another thread is held up in a custom operator, as it plans or as it runs.
+void expect_refusal_in_child(bool while_planning, const char* refusal) {
+  TfliteBuilder builder;
+  builder.output(builder.add("Pause", {builder.input("x", {DataType::Float32, {-1}})}));
+  const Model model = builder.load();
+  std::atomic<bool> has_paused = false;
+  std::promise<void> arrived;
+  std::promise<void> forked;
+  const auto pause_if = [&](bool now) {
+    if (!now || has_paused.exchange(true)) return;
+    arrived.set_value();
+    forked.get_future().wait();
+  };
+  const auto infer = [&](auto, auto) {
+    pause_if(while_planning);
+    return std::vector<TensorType>{{DataType::Float32, {1}}};
+  };
+  const SessionOptions options{.custom_operators = {{"Pause", infer, [&](auto, auto, auto) { pause_if(true); }}}};
+  Session session(model, options);
+  std::thread other([&] { session.run(); });
+  arrived.get_future().wait();
+  const pid_t child = fork();
+  if (child == 0) {
+    const auto use = [&] { while_planning ? Session(model, options).run() : session.run(); };
+    _exit(error_of(use).find(refusal) != std::string::npos ? 0 : 1);
+  }
+  forked.set_value();
+  other.join();
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+}
+
+TEST(Fork, AChildCannotUseASessionThatWasRunning) { expect_refusal_in_child(false, "was using this session"); }
+TEST(Fork, AChildCannotPlanAModelThatWasBeingPlanned) { expect_refusal_in_child(true, "was planning this model"); }
 
 struct Holdings {
   int64_t heap_bytes = static_cast<int64_t>(mallinfo2().uordblks + mallinfo2().hblkhd);

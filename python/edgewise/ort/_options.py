@@ -44,7 +44,10 @@ class _Options:
 
 
 class SessionOptions(_Options):
-    """`intra_op_num_threads` sets the threads, and the entry "session.disable_cpu_ep_fallback" strict mode."""
+    """`intra_op_num_threads` sets the threads, and the entry "session.disable_cpu_ep_fallback" strict mode.
+
+    `optimized_model_filepath` is given a copy of the model.
+    """
 
     intra_op_num_threads = 0
     inter_op_num_threads = 0

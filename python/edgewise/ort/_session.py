@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import copy
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from .. import _native
-from .._loading import ModelSource, absolute_path, load, portable_source
+from .._loading import Bundle, ModelSource, absolute_path, load, portable_source
 from . import _providers
 from ._binding import IOBinding, OrtValue
 from ._description import ModelMetadata, NodeArg
 from ._errors import diagnose, status, translate
+from ._files import check_data_folder, save_model
 from ._options import RunOptions, SessionOptions
 from .capi import onnxruntime_pybind11_state as state
 
@@ -22,8 +24,8 @@ if TYPE_CHECKING:
 _TERMINATED = "Exiting due to terminate flag being set to true."
 
 
-def _load(source: ModelSource) -> _native.Model:
-    if not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
+def _load(source: ModelSource | Bundle) -> _native.Model:
+    if not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview | tuple):
         raise TypeError(f"Unable to load from type '{type(source)}'")
     try:
         model = load(source)
@@ -43,23 +45,24 @@ class InferenceSession:
 
     def __init__(
         self,
-        path_or_bytes: ModelSource,
+        path_or_bytes: ModelSource | Bundle,
         sess_options: SessionOptions | None = None,
         providers: Sequence[_providers.Provider] | None = None,
         provider_options: Sequence[Mapping[Any, Any]] | None = None,
         **kwargs: object,
     ) -> None:
         self._model = _load(path_or_bytes)
-        self._path = absolute_path(path_or_bytes)
         self._options = sess_options or SessionOptions()
         if self._options.enable_profiling:
             warnings.warn("enable_profiling is ignored: use `edgewise bench --profile`", stacklevel=2)
-        if self._options.optimized_model_filepath:
-            warnings.warn("optimized_model_filepath is ignored: Edgewise writes no ONNX files", stacklevel=2)
+        check_data_folder(self._model, absolute_path(path_or_bytes), self._options)
         self._start(providers, provider_options)
+        save_model(self._model, absolute_path(path_or_bytes), self._options)
 
-    def __reduce__(self) -> tuple[type[InferenceSession], tuple[ModelSource, SessionOptions, list[str]]]:
-        return InferenceSession, (portable_source(self._model, self._path), self._options, self.get_providers())
+    def __reduce__(self) -> tuple[type[InferenceSession], tuple[bytes | Bundle, SessionOptions, list[str]]]:
+        options = copy.copy(self._options)
+        options.optimized_model_filepath = ""  # It has been written, and the other side may lack the folder.
+        return InferenceSession, (portable_source(self._model), options, self.get_providers())
 
     def _start(
         self, providers: Sequence[_providers.Provider] | None, provider_options: Sequence[Mapping[Any, Any]] | None

@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "base/error.h"
-#include "base/file.h"
+#include "base/snapshot.h"
 
 namespace edgewise::onnx {
 namespace {
@@ -43,10 +43,11 @@ fs::path locate(const fs::path& model, const std::string& location) {
 }  // namespace
 
 const Bytes& ExternalData::file(const std::string& location) {
+  if (const auto found = files_.find(location); found != files_.end()) return found->second;
   require_supported(!model_path_.empty(), "the external data '{}' needs the model to be loaded from a file", location);
-  auto found = files_.find(location);
-  if (found == files_.end()) found = files_.emplace(location, map_file(locate(model_path_, location))).first;
-  return found->second;
+  const std::string path = locate(model_path_, location);
+  if (!snapshots_.contains(path)) snapshots_.emplace(path, snapshot_file(path));
+  return files_[location] = snapshots_[path];
 }
 
 std::vector<std::string> ExternalData::locations() const {

@@ -234,7 +234,7 @@ class Converter {
 
 }  // namespace
 
-SourceModel read(const Bytes& file, const std::string& path) {
+SourceModel read(const Bytes& file, ExternalData& external) {
   ModelProto proto = parse_model(file);
   check_interface(proto.graph);
   const Call main{.opset = default_opset(proto.opsets, INT64_MAX)};
@@ -244,7 +244,6 @@ SourceModel read(const Bytes& file, const std::string& path) {
   SourceModel model{.format = "ONNX", .metadata = proto.metadata, .properties = proto.properties};
   if (proto.opsets.contains("")) model.properties["opset"] = std::to_string(main.opset);
   std::vector<TensorId> no_captures;
-  ExternalData external(path);
   Converter(proto, external, model).convert_graph(proto.graph, main, nullptr, no_captures);
   if (const auto files = external.locations(); !files.empty()) model.properties["external_data"] = join(files, "\n");
   return model;

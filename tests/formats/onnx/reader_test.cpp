@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/write_file.h"
+#include "formats/onnx/external_data.h"
 #include "formats/onnx/tensor_proto.h"
 #include "tests/support/onnx_builder.h"
 #include "tests/support/test_graph.h"
@@ -79,7 +80,8 @@ TEST(OnnxReader, DescribesTheModel) {
   EXPECT_THAT(loaded.inputs()[0].dimension_names, ElementsAre("n", ""));
   EXPECT_EQ(loaded.metadata().at("labels"), "a,b");
   EXPECT_THAT(values_of(run(loaded, {})[1]), ElementsAre(1, 2));
-  const SourceModel source = edgewise::onnx::read(bytes_of(file.bytes), "");
+  edgewise::onnx::ExternalData none("");
+  const SourceModel source = edgewise::onnx::read(bytes_of(file.bytes), none);
   EXPECT_EQ(source.properties.at("producer_name"), "maker");
   EXPECT_EQ(source.properties.at("model_version"), "7");
 }

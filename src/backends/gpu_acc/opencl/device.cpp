@@ -3,6 +3,8 @@
 #include <map>
 #include <mutex>
 
+#include "base/fork.h"
+
 namespace edgewise::gpu_acc {
 namespace {
 
@@ -18,6 +20,9 @@ Device::Device(const Api& api, DeviceInfo info)
     : api(api), info(std::move(info)), context(make_context(api, this->info)) {}
 
 std::shared_ptr<Device> Device::shared(const std::string& library) {
+  static const uint32_t first_asked_at = fork_depth();
+  require_supported(first_asked_at == fork_depth(),
+                    "OpenCL was opened before the process forked, and does not survive that");
   static std::mutex mutex;
   // Never destroyed: by then the driver may have shut itself down.
   static auto* const devices = new std::map<std::string, std::shared_ptr<Device>>;
