@@ -109,14 +109,14 @@ class Folder {
     const TensorId source = reshape(rewriter_, stored != kNoTensor ? stored : bias, {std::ssize(sum_scales)});
     const ConstantValues values(rewriter_.graph().tensors[source]);
     const Quantization& quantization = values->quantization();
+    const double tolerance = always_ ? 0.5 : kBiasTolerance;
     std::vector<double> steps;
     for (size_t i = 0; i < sum_scales.size(); ++i) {
       const double real =
           (number_at(*values, static_cast<int64_t>(i)) - quantization.zero_point(i)) * quantization.scale(i);
       steps.push_back(real == 0 ? 0 : std::round(real / sum_scales[i]));
       const double error = std::abs(steps.back() * sum_scales[i] - real);
-      if (!(std::abs(steps.back()) <= INT32_MAX && (always_ || error <= kBiasTolerance * output_.quantization.scale())))
-        return kNoTensor;
+      if (!(std::abs(steps.back()) <= INT32_MAX && error <= tolerance * output_.quantization.scale())) return kNoTensor;
     }
     return rewriter_.add_numbers({DataType::Int32, {std::ssize(steps)}}, steps);
   }

@@ -9,7 +9,7 @@ import onnx
 import onnxruntime
 import pytest
 import test_onnx_forms as forms
-from conversion import run_litert
+from conversion import KERNELS, run_litert
 from onnxruntime import quantization
 from test_onnx_forms import IMAGE, case, f32, floats, network  # noqa: F401
 
@@ -42,7 +42,8 @@ def test_onnx_node_cases_are_right_or_refused(tmp_path):
             (refused if error.kind == "unsupported" else wrong).append(f"{folder.name}: {error}")
             continue
         try:
-            pairs = zip(run_litert(path, inputs), conformance.tensors(data, "output"), strict=True)
+            results = [values for kernels in KERNELS for values in run_litert(path, inputs, kernels)]
+            pairs = zip(results, conformance.tensors(data, "output") * len(KERNELS), strict=True)
             verdict = "" if all(conformance.same(got, wanted) for got, wanted in pairs) else "differs"
         except (RuntimeError, ValueError) as error:
             verdict = str(error)
@@ -102,11 +103,12 @@ CASES = [row for row in forms.CASES + MORE_CASES if not row.id.startswith(LACKIN
 def test_operator(tmp_path, model, feed):
     source, path, op = model.SerializeToString(), tmp_path / "case.tflite", model.graph.node[0].op_type
     edgewise.convert(source, path)
-    assert_close(run_litert(path, feed.values()), reference(source, feed), 1e-4, steps=int(op.startswith("QLinear")))
+    for kernels in KERNELS:
+        results = run_litert(path, feed.values(), kernels)
+        assert_close(results, reference(source, feed), 1e-4, steps=int(op.startswith("QLinear")))
 
 
-# That softmax has 168 classes, and TFLite gives probabilities in steps of 1 / 256.
-FLOAT_CASES = [row for row in CASES if row.values[1]["x0"].dtype == np.float32 and row.id != "Softmax-7"]
+FLOAT_CASES = [row for row in CASES if row.values[1]["x0"].dtype == np.float32]
 
 
 @pytest.mark.parametrize(("model", "feed"), FLOAT_CASES)

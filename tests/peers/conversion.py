@@ -19,10 +19,16 @@ def operators_of(report):
     return {row["op"]: row["count"] for row in report["operators"]}
 
 
-def run_litert(path, inputs):
-    from ai_edge_litert.interpreter import Interpreter
+# LiteRT with XNNPACK, as it runs by default, and with its own kernels alone.
+KERNELS = ("BUILTIN", "BUILTIN_WITHOUT_DEFAULT_DELEGATES")
 
-    interpreter = Interpreter(model_path=str(path), num_threads=1)
+
+def run_litert(file, inputs, kernels=KERNELS[0]):
+    """Takes a path or a file's content."""
+    from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+    source = {"model_content": bytes(file)} if isinstance(file, bytes) else {"model_path": str(file)}
+    interpreter = Interpreter(**source, num_threads=1, experimental_op_resolver_type=OpResolverType[kernels])
     interpreter.allocate_tensors()
     for detail, values in zip(interpreter.get_input_details(), inputs, strict=True):
         interpreter.set_tensor(detail["index"], values)

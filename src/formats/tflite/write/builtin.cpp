@@ -1,6 +1,7 @@
 #include "formats/tflite/write/builtin.h"
 
 #include "formats/tflite/operators.h"
+#include "ops/requantization.h"
 
 namespace edgewise::tflite {
 namespace {
@@ -15,14 +16,15 @@ enum Sort : uint16_t {
   kQuantUInt8 = 32,
   kQuantInt16 = 64,  ///< With a zero point of 0.
   kSmall = 128,      ///< Any other int8, uint8 or int16.
-  kRare = 256,
+  kUInt32 = 256,
+  kRare = 512,
 };
 constexpr uint16_t kIntegers = kInt32 | kInt64;
 constexpr uint16_t kSigned = kQuantInt8 | kQuantInt16;
 constexpr uint16_t kQuantized = kSigned | kQuantUInt8;
 constexpr uint16_t kNumbers = kFloat | kIntegers | kQuantized | kSmall;
 constexpr uint16_t kMovable = kNumbers | kBool;
-constexpr uint16_t kAnything = kMovable | kRare;
+constexpr uint16_t kAnything = kMovable | kUInt32 | kRare;
 
 struct KernelFacts {
   std::string_view name;
@@ -43,7 +45,7 @@ constexpr KernelFacts kKernels[] = {
     {"AVERAGE_POOL_2D", kFloat | kQuantized, 2, 3},
     {"BATCH_MATMUL", kFloat | kSigned, 2, 3},
     {"BITCAST", kAnything},
-    {"BITWISE_XOR", kInt32 | kSmall},
+    {"BITWISE_XOR", kInt32 | kUInt32 | kSmall},
     {"BROADCAST_TO", kMovable, 3, 3},
     {"CAST", kAnything, 3},
     {"CEIL", kFloat},
@@ -108,7 +110,7 @@ constexpr KernelFacts kKernels[] = {
     {"RESIZE_BILINEAR", kFloat | kQuantized, 2, 4},
     {"RESIZE_NEAREST_NEIGHBOR", kFloat | kQuantized | kSmall, 2, 4},
     {"RFFT2D", kFloat},
-    {"RIGHT_SHIFT", kInt32 | kSmall},
+    {"RIGHT_SHIFT", kInt32 | kUInt32 | kSmall},
     {"ROUND", kFloat},
     {"RSQRT", kFloat | kSigned, 2, 3},
     {"SCATTER_ND", kFloat | kIntegers, 1, 1, 1},
@@ -138,6 +140,7 @@ Sort sort_of(const TensorType& type) {
     case DataType::Float32: return kFloat;
     case DataType::Bool: return kBool;
     case DataType::Int32: return quantization.empty() ? kInt32 : kRare;
+    case DataType::UInt32: return quantization.empty() ? kUInt32 : kRare;
     case DataType::Int64: return quantization.empty() ? kInt64 : kRare;
     case DataType::Int8: return usual ? kQuantInt8 : kSmall;
     case DataType::UInt8: return usual ? kQuantUInt8 : kSmall;
@@ -145,6 +148,17 @@ Sort sort_of(const TensorType& type) {
     default: return kRare;
   }
   // clang-format on
+}
+
+/// Whether an 8-bit kernel can reach its output's steps from those of its operands. The vector code for sums and
+/// products wraps around beyond 16 bits, before it clamps.
+bool can_rescale(std::string_view name, std::span<const TensorType* const> inputs, const TensorType& output) {
+  constexpr double kMostSteps = INT16_MAX - 256;
+  const double step = output.quantization.scale();
+  const auto reach = [&](size_t i) { return most_steps(*inputs[i]) * inputs[i]->quantization.scale(); };
+  if (name == "ADD" || name == "SUB") return reach(0) + reach(1) <= kMostSteps * step;
+  if (name == "MUL") return reach(0) * reach(1) <= kMostSteps * step;
+  return name != "HARD_SWISH" || inputs[0]->quantization.scale() < 127 * step;
 }
 
 int layer_version(std::string_view name, const TensorType& x, const TensorType& weights, const Options& options) {
@@ -181,6 +195,14 @@ int version_for_features(std::string_view name, const TensorType& x, const Tenso
 
 void Builtin::run(const Operands&) const { fail(ErrorKind::Unsupported, "this node is only for writing"); }
 
+double most_steps(const TensorType& type) {
+  const IntegerRange range = stored_range(type, {}, {});
+  double most = is_quantized(type) ? 0 : std::max<double>(range.max, -range.min);
+  for (const double zero_point : type.quantization.zero_points)
+    most = std::max({most, range.max - zero_point, zero_point - range.min});
+  return most;
+}
+
 int32_t builtin_code(std::string_view name) {
   const OperatorRow* row = find_row(name);
   return row != nullptr ? row->code : kCustom;
@@ -197,6 +219,8 @@ Builtin make_builtin(std::string_view name, std::span<const TensorType* const> i
   const TensorType& x = *inputs[kernel->data_input];
   require_supported((kernel->takes & sort_of(x)) != 0, "TFLite's {} does not take {}{} values", name,
                     is_quantized(x) ? "quantised " : "", x.element);
+  require_supported((sort_of(x) & (kQuantInt8 | kQuantUInt8)) == 0 || can_rescale(name, inputs, result.outputs[0]),
+                    "TFLite's {} cannot give such fine steps", name);
   const bool is_layer = name.ends_with("CONV_2D") || name == "TRANSPOSE_CONV" || name == "FULLY_CONNECTED";
   result.op.version = std::max(x.element == DataType::Int8    ? kernel->int8_version
                                : x.element == DataType::Int16 ? kernel->int16_version

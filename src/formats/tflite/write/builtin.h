@@ -26,6 +26,9 @@ struct Builtin {
 
 int32_t builtin_code(std::string_view name);
 
+/// The farthest that a value of an 8-bit or 16-bit type can lie from its zero point.
+double most_steps(const TensorType& type);
+
 /// Chooses the version. Throws Unsupported unless TFLite's kernel takes such operands; an omitted one is null.
 Builtin make_builtin(std::string_view name, std::span<const TensorType* const> inputs, std::vector<TensorType> outputs,
                      const Options& options);

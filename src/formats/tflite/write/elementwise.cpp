@@ -77,6 +77,23 @@ TensorId write_clip(Translator& graph, TensorId x, const TensorType& output, Cla
   return lowers ? graph.builtin("MINIMUM", {x, bound(kept.max, clamp.max)}, output) : x;
 }
 
+/// The least and the greatest real value of a quantised type.
+Clamp real_limits(const TensorType& type) {
+  const Quantizer steps = Quantizer::of(type);
+  return {steps.real(steps.range.min), steps.real(steps.range.max)};
+}
+
+/// Whether a result that passes through the prescribed quantisation still comes within a step of the right one.
+bool is_fine_enough(const Op& op, const TensorType& prescribed, const TensorType& output) {
+  const auto* softmax = op.as<Softmax>();
+  const float step = output.quantization.scale();
+  if (softmax != nullptr && softmax->logarithm && real_limits(output).min < real_limits(prescribed).min - step)
+    return false;
+  // The errors of a row's small probabilities add up, so those have no step to spare.
+  const float slack = softmax != nullptr && !softmax->logarithm ? 1.125F : 2;
+  return prescribed.quantization.scale() <= slack * step;
+}
+
 /// The sum has the steps of the output, so the product loses nothing.
 TensorId quantized_hard_sigmoid(Translator& graph, TensorId x, const TensorType& output, const Unary& op) {
   require_supported(op.alpha > 0, "its slope is not positive");
@@ -94,6 +111,9 @@ TensorId quantized_in_parts(Translator& graph, TensorId x, const TensorType& out
   if (op.kind == UnaryKind::Negate) return times(exact_scalar(graph, -1, output.element));
   if (op.kind == UnaryKind::Square) return times(x);
   if (op.kind != UnaryKind::Silu) return kNoTensor;
+  // The sigmoid is off by up to 1 / 512, which the input multiplies, until the sigmoid rounds to zero at -6.24.
+  const float deepest = std::min(-real_limits(graph.type(x)).min, 6.24F);
+  require_supported(deepest / 512 <= output.quantization.scale(), "TFLite's LOGISTIC has too coarse steps for it");
   return times(graph.add(sigmoid, {x}, {output.element, *required_quantization(sigmoid, output.element)}));
 }
 
@@ -146,6 +166,7 @@ TensorId write_function(Translator& graph, const Node& node, std::string_view na
   if (!is_quantized(output)) return graph.builtin(name, node.inputs, output, options);
   TensorType written = output;
   written.quantization = required_quantization(node.op, output.element).value_or(output.quantization);
+  require_supported(is_fine_enough(node.op, written, output), "TFLite's {} has too coarse steps for it", name);
   return graph.requantize(graph.builtin(name, node.inputs, written, options), output);
 }
 
@@ -161,6 +182,9 @@ TensorId write_unary(Translator& graph, const Node& node, const Unary& op) {
     if (op.kind == UnaryKind::Square) return binary(graph, BinaryKind::Mul, x, x);
     if (op.kind == UnaryKind::Not && output.element == DataType::Int32)
       return binary_scalar(graph, BinaryKind::Xor, x, -1);
+    if (output.element == DataType::Int64) {
+      if (const TensorId result = int64_unary(graph, x, op.kind); result != kNoTensor) return result;
+    }
   }
   require_supported(op.kind != UnaryKind::Elu || op.alpha == 1, "TFLite's ELU has no factor");
   return write_function(graph, node, builtin_name(kUnaryNames, op),
@@ -186,6 +210,13 @@ TensorId write_binary(Translator& graph, const Node& node, const Binary& op) {
     return graph.element(id) == output.element && is_quantized(graph.type(id)) == is_quantized(output);
   };
   require_supported(is_comparison(op.kind) || (fits(a) && fits(b)), "its operands differ in type");
+  const auto clamped = [&](TensorId id) {
+    return op.clamp.is_open() ? id : unary(graph, UnaryKind::Clip, id, op.clamp.min, op.clamp.max);
+  };
+  if (output.element == DataType::Int64) {
+    if (const TensorId result = int64_binary(graph, a, b, op.kind, output.shape); result != kNoTensor)
+      return clamped(result);
+  }
   if (op.kind == Atan2 || op.kind == PRelu) a = broadcast(graph, a, output.shape);
   if (op.kind == Atan2) b = broadcast(graph, b, output.shape);
   if (op.kind <= Div) {
@@ -196,7 +227,7 @@ TensorId write_binary(Translator& graph, const Node& node, const Binary& op) {
   const TensorId result = op.kind == TruncMod && is_integer(output.element) && !is_quantized(output)
                               ? truncated_remainder(graph, a, b)
                               : graph.builtin(builtin_name(kBinaryNames, op), {a, b}, output);
-  return op.clamp.is_open() ? result : unary(graph, UnaryKind::Clip, result, op.clamp.min, op.clamp.max);
+  return clamped(result);
 }
 
 TensorId write_select(Translator& graph, const Node& node, const Select&) {

@@ -3,6 +3,7 @@
 
 #include "formats/tflite/operators.h"
 #include "formats/tflite/tensors.h"
+#include "formats/tflite/write/aliasing.h"
 #include "formats/tflite/write/rows.h"
 #include "formats/tflite/writer.h"
 #include "ops/variable.h"
@@ -124,6 +125,7 @@ TfliteGraph write_graph(NamedGraph& source, ConstantFolder& folder) {
   Translator::apply(graph, folder, Translator::Goal::Builtins, source.came_from_tflite);
   separate_outputs(graph, folder);
   remove_unused_builtins(graph);
+  separate_aliases(graph, folder);
   return GraphExporter(source).finish();
 }
 

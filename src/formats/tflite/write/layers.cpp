@@ -7,12 +7,17 @@
 namespace edgewise::tflite {
 namespace {
 
+bool has_usual_scales(const TensorType& weights) {
+  return std::ranges::all_of(weights.quantization.scales,
+                             [](float scale) { return scale > 0 && std::isnormal(scale); });
+}
+
 /// For weights without a zero point. TFLite's kernels for signed values take no others.
 bool is_symmetric(const TensorType& weights) {
   const Quantization& quantization = weights.quantization;
   return weights.element == DataType::Int8 && !quantization.empty() &&
          std::ranges::all_of(quantization.zero_points, [](int32_t zero_point) { return zero_point == 0; }) &&
-         std::ranges::all_of(quantization.scales, [](float scale) { return scale > 0 && std::isnormal(scale); });
+         has_usual_scales(weights);
 }
 
 /// Each stored value less its zero point, as float32.
@@ -22,8 +27,28 @@ TensorId steps_of(Translator& graph, TensorId x) {
   return graph.real(graph.relabel(x, unit));
 }
 
-TensorId rounded_to(Translator& graph, TensorId x, DataType element) {
-  return cast(graph, unary(graph, UnaryKind::Round, x), element);
+/// The int32 sums of a layer or a matrix product, each of `depth` products. TFLite can form them only in float32, which
+/// is exact up to 2^24, so the first operand is taken in digits that are small enough for that.
+TensorId exact_sums(Translator& graph, const Op& op, TensorId x, TensorId weights, int64_t depth) {
+  using enum BinaryKind;
+  const double largest_digit = 0x1p24 / (static_cast<double>(depth) * most_steps(graph.type(weights)));
+  require_supported(largest_digit >= 2, "TFLite cannot add up {} products of integers exactly", depth);
+  const double base = std::exp2(std::floor(std::log2(largest_digit)));
+  const TensorId factors = steps_of(graph, weights);
+  const auto sums_of = [&](TensorId digit) {
+    return cast(graph, unary(graph, UnaryKind::Round, graph.add(op, {digit, factors})), DataType::Int32);
+  };
+  std::vector<TensorId> low_digits;
+  TensorId rest = steps_of(graph, x);
+  for (double most = most_steps(graph.type(x)); most > largest_digit; most = std::ceil(most / base)) {
+    const TensorId high = unary(graph, UnaryKind::Floor, binary_scalar(graph, Mul, rest, 1 / base));
+    low_digits.push_back(binary(graph, Sub, rest, binary_scalar(graph, Mul, high, base)));
+    rest = high;
+  }
+  TensorId sums = sums_of(rest);
+  for (auto digit = low_digits.rbegin(); digit != low_digits.rend(); ++digit)
+    sums = binary(graph, Add, binary_scalar(graph, Mul, sums, base), sums_of(*digit));
+  return sums;
 }
 
 Quantization bias_quantization(Translator& graph, const Node& node) {
@@ -44,9 +69,9 @@ TensorId in_float(Translator& graph, const Node& node, Layer op) {
   const InputQuantization rule = std::exchange(op.input_quantization, InputQuantization::None);
   const TensorType output = graph.type(node.output());
   if (output.element == DataType::Int32 && !is_quantized(output)) {  // Raw sums.
-    const TensorId bias = node.input(2) != kNoTensor ? steps_of(graph, node.input(2)) : kNoTensor;
-    const TensorId sums = graph.add(op, {steps_of(graph, node.input(0)), steps_of(graph, node.input(1)), bias});
-    return rounded_to(graph, sums, DataType::Int32);
+    const int64_t depth = graph.size(node.input(1)) / graph.dimension(node.input(1), 0);
+    const TensorId sums = exact_sums(graph, op, node.input(0), node.input(1), depth);
+    return node.input(2) == kNoTensor ? sums : binary(graph, BinaryKind::Add, sums, graph.relabel(node.input(2), {}));
   }
   const TensorId bias = graph.real(bias_of(graph, node));
   const TensorId x = rule == InputQuantization::AsymmetricTensor ? dynamically_rounded(graph, node.input(0))
@@ -54,18 +79,68 @@ TensorId in_float(Translator& graph, const Node& node, Layer op) {
   return graph.requantize(graph.add(op, {x, graph.real(node.input(1)), bias}), output);
 }
 
-/// Channels whose steps from the zero point fit in 127 keep their scale, and so their very values.
-TensorId with_symmetric_weights(Translator& graph, const Node& node) {
-  const float input_scale = graph.type(node.input(0)).quantization.scale();
+/// The most that rounding the weights again moves a channel's result, for inputs of magnitude 1 and random sign.
+double rounding_drift(const Tensor& exact, const Tensor& rounded) {
+  const int64_t depth = product(exact.shape(), 1, exact.rank());
+  double most = 0;
+  for (int64_t channel = 0; channel < exact.shape().front(); ++channel) {
+    const double scale = rounded.quantization().scale(channel);
+    double squares = 0;
+    for (int64_t i = channel * depth; i < (channel + 1) * depth; ++i)
+      squares += std::pow(rounded.data<int8_t>()[i] * scale - exact.data<float>()[i], 2);
+    most = std::max(most, squares);
+  }
+  return std::sqrt(most);
+}
+
+TensorId largest_magnitude(Translator& graph, TensorId x) {
+  return reduce(graph, ReduceKind::Max, reshape(graph, unary(graph, UnaryKind::Abs, x), {graph.size(x)}), {0}, false);
+}
+
+/// The layer's very results from symmetric weights: it reads each input several times, and each reading takes up to 127
+/// of its weight's steps.
+template <typename Layer>
+TensorId with_repeated_inputs(Translator& graph, const Node& node, const Layer& op) {
+  const TensorId steps = steps_of(graph, node.input(1));
+  std::vector<TensorId> shares;
+  for (TensorId rest = steps; graph.scalar_value(largest_magnitude(graph, rest)) > 0.0;) {
+    shares.push_back(unary(graph, UnaryKind::Clip, rest, -127, 127));
+    rest = binary(graph, BinaryKind::Sub, rest, shares.back());
+  }
+  Quantization symmetric = graph.type(node.input(1)).quantization;
+  std::ranges::fill(symmetric.zero_points, 0);
+  const TensorId weights = graph.relabel(cast(graph, concat(graph, shares, -1), DataType::Int8), symmetric);
+
+  Shape shape = graph.shape(node.input(0));
+  const int64_t depth = graph.dimension(steps, -1);
+  const TensorId groups =
+      depth == shape.back() ? node.input(0) : reshape(graph, node.input(0), {product(shape) / depth, depth});
+  shape.back() *= std::ssize(shares);
+  const TensorId x = reshape(graph, concat(graph, std::vector(shares.size(), groups), -1), shape);
+  return graph.add(op, {x, weights, node.input(2)}, graph.type(node.output()));
+}
+
+/// Channels whose steps from the zero point fit in 127 keep their scale, and so their very values. The others are
+/// rounded again, unless that would move results by over half a step for inputs of a quarter of their limit.
+template <typename Layer>
+TensorId with_symmetric_weights(Translator& graph, const Node& node, const Layer& op) {
+  const TensorType x = graph.type(node.input(0));
+  const TensorType given = graph.type(node.input(1));
+  const TensorType output = graph.type(node.output());
+  const float input_scale = x.quantization.scale();
   const TensorId real_bias = graph.real(bias_of(graph, node));
   const TensorId real_weights = graph.real(node.input(1));
   const ConstantValues bias_values(graph.graph().tensors[real_bias]);
   const std::vector<double> bias(bias_values->values<float>().begin(), bias_values->values<float>().end());
-  const Tensor weights = symmetric_weights(*ConstantValues(graph.graph().tensors[real_weights]), bias, input_scale,
-                                           graph.type(node.input(1)).quantization);
+  const ConstantValues exact(graph.graph().tensors[real_weights]);
+  const Tensor weights = symmetric_weights(*exact, bias, input_scale, given.quantization);
+  if (rounding_drift(*exact, weights) * most_steps(x) * input_scale / 4 > output.quantization.scale() / 2) {
+    const bool can_split = is_8_bit(given.element) && has_usual_scales(given);
+    return can_split ? with_repeated_inputs(graph, node, op) : in_float(graph, node, op);
+  }
   const std::vector<TensorId> inputs{node.input(0), graph.add_constant(weights),
                                      graph.add_constant(integer_bias(bias, weights.quantization(), input_scale))};
-  return graph.add(node.op, inputs, graph.type(node.output()));
+  return graph.add(op, inputs, output);
 }
 
 /// Restates a layer whose types TFLite's kernels do not take together. kNoTensor if they do.
@@ -87,6 +162,9 @@ TensorId with_usable_types(Translator& graph, const Node& node, const Layer& op,
   };
   if (!is_usual(x) || !is_usual(output) || size_of(x.element) != size_of(output.element))
     return in_float(graph, node, op);
+  // LiteRT's default delegate fails on a file in which one step of a sum is 256 of the output.
+  if (std::ranges::max(weights.quantization.scales) * x.quantization.scale() >= 255 * output.quantization.scale())
+    return in_float(graph, node, op);
   if (x.element == DataType::UInt8 || output.element == DataType::UInt8) {
     if (x.element == weights.element && x.element == output.element && !weights.quantization.per_axis())
       return kNoTensor;
@@ -96,7 +174,7 @@ TensorId with_usable_types(Translator& graph, const Node& node, const Layer& op,
     const std::vector<TensorId> inputs{graph.requantize(node.input(0), as_int8(x)), node.input(1), node.input(2)};
     return graph.requantize(graph.add(op, inputs, as_int8(output)), output);
   }
-  return is_symmetric(weights) ? kNoTensor : with_symmetric_weights(graph, node);
+  return is_symmetric(weights) ? kNoTensor : with_symmetric_weights(graph, node, op);
 }
 
 /// Writes a layer whose last input is its bias.
@@ -236,7 +314,7 @@ TensorId write_matmul(Translator& graph, const Node& node, const MatMul& op) {
   const TensorId b = node.input(1);
   if (is_integer(output.element) && !is_quantized(output)) {
     require_supported(size_of(graph.element(a)) <= 2, "TFLite cannot multiply matrices of {}", graph.element(a));
-    return rounded_to(graph, graph.add(op, {steps_of(graph, a), steps_of(graph, b)}), output.element);
+    return cast(graph, exact_sums(graph, op, a, b, graph.dimension(a, -1)), output.element);
   }
   if (output.rank() > kUsualRank) {
     const auto stacked = [&](TensorId id) {

@@ -69,6 +69,7 @@ TensorId write_reduce(Translator& graph, const Node& node, const Reduce& op) {
 TensorId write_arg_extreme(Translator& graph, const Node& node, const ArgExtreme& op) {
   const TensorType output = graph.type(node.output());
   const TensorId x = node.input(0);
+  if (graph.element(x) == DataType::Int64) return int64_arg_extreme(graph, x, op, output);
   if (op.last_of_equals) {
     const int64_t last = graph.dimension(x, op.axis) - 1;
     const TensorId reversed = slice(graph, x, op.axis, last, last + 1, -1);
@@ -91,6 +92,7 @@ TensorId write_softmax(Translator& graph, const Node& node, const Softmax& op) {
     simpler.axis = output.rank() - 1;
     return move_axis(graph, graph.add(simpler, {move_axis(graph, x, op.axis, -1)}, output), -1, op.axis);
   }
+  require_supported(!is_quantized(output) || output.shape.back() > 1, "TFLite's quantised kernel never gives 1");
   if (output.rank() > kUsualRank) {
     simpler.axis = 1;
     const TensorId rows = reshape(graph, x, {product(output.shape, 0, op.axis), output.shape.back()});
@@ -126,7 +128,9 @@ TensorId decompose_normalize(Translator& graph, const Node& node, const Normaliz
 
 Results write_top_k(Translator& graph, const Node& node, const TopK& op) {
   require_supported(op.largest || !is_quantized(graph.type(node.input(0))), "TFLite's TOPK_V2 finds only the largest");
-  const auto turned = [&](TensorId id) { return op.largest ? id : unary(graph, UnaryKind::Negate, id); };
+  // Negation would leave the lowest integer where it is.
+  const UnaryKind reversal = is_integer(graph.element(node.input(0))) ? UnaryKind::Not : UnaryKind::Negate;
+  const auto turned = [&](TensorId id) { return op.largest ? id : unary(graph, reversal, id); };
   const TensorId x = turned(move_axis(graph, node.input(0), op.axis, -1));
   TensorType values = graph.type(x);
   values.shape.back() = op.count;

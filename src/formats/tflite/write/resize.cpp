@@ -85,6 +85,8 @@ TensorId write_resize(Translator& graph, const Node& node, const Resize& op) {
     for (const ResizeAxis& axis : op.axes) x = gather_tap(graph, x, axis, 0);
     return graph.requantize(x, output);
   }
+  require_supported(nearest || input.quantization.scale() <= 2 * output.quantization.scale(),
+                    "TFLite interpolates in the steps of the input, which are too coarse");
   // Any one axis, or two neighbours, can be seen as those of an image.
   for (auto axis = op.axes.begin(); axis != op.axes.end(); ++axis) {
     Shape shape = graph.shape(x);

@@ -52,11 +52,17 @@ TensorId write_select(Translator& graph, const Node& node, const Select& op);
 /// Joins neighbouring axes along which the same operands repeat. If too many are left, every operand is spelt out.
 TensorId in_fewer_axes(Translator& graph, const Node& node);
 /// A builtin of one input whose quantised output may be prescribed, followed by the change to the node's own.
+/// Throws Unsupported where the prescribed steps are too coarse for that.
 TensorId write_function(Translator& graph, const Node& node, std::string_view name, const Options& options = {});
 
 // functions.cpp
 TensorId decompose_unary(Translator& graph, const Node& node, const Unary& op);
 TensorId decompose_binary(Translator& graph, const Node& node, const Binary& op);
+
+// int64.cpp. The first two give kNoTensor for the kinds that they leave alone.
+TensorId int64_unary(Translator& graph, TensorId x, UnaryKind kind);
+TensorId int64_binary(Translator& graph, TensorId a, TensorId b, BinaryKind kind, const Shape& shape);
+TensorId int64_arg_extreme(Translator& graph, TensorId x, const ArgExtreme& op, const TensorType& output);
 
 // conversions.cpp
 TensorId write_cast(Translator& graph, const Node& node, const Cast& op);

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "base/log.h"
 #include "formats/tflite/write/rows.h"
 
 namespace edgewise::tflite {
@@ -14,9 +13,11 @@ bool limit_alike(const TensorType& type, Clamp a, Clamp b) {
   return first.min == second.min && first.max == second.max;
 }
 
+/// A type with more kernels that holds all the same values, or else the tensor's own.
 DataType wide_element(const TensorType& type) {
-  if (is_quantized(type) || is_float(type.element)) return DataType::Float32;
-  return is_integer(type.element) ? DataType::Int32 : type.element;
+  if (is_quantized(type) || type.element == DataType::Float16) return DataType::Float32;
+  if (type.element == DataType::UInt32) return DataType::Int64;
+  return is_integer(type.element) && size_of(type.element) < 4 ? DataType::Int32 : type.element;
 }
 
 }  // namespace
@@ -86,15 +87,12 @@ Results Translator::widened(const Node& node) {
       op.as<Reshape>())
     return {};
   std::vector<TensorId> inputs = node.inputs;
-  std::optional<DataType> narrowed;
   for (TensorId& id : inputs) {
     if (id == kNoTensor || element(id) == wide_element(type(id))) continue;
     if (op.as<Pad>()) id = relabel(id, type(node.input(0)).quantization);  // Its value is a stored one.
-    if (size_of(element(id)) >= 4 && id == node.input(0)) narrowed = element(id);
     id = is_quantized(type(id)) ? real(id) : cast(*this, id, wide_element(type(id)));
   }
   if (inputs == node.inputs) return {};
-  if (narrowed) warn(fmt::format("TFLite has no {} on {}, so it is done in 32 bits", op.name(), *narrowed));
   Results results = add_many(op, std::move(inputs));
   for (size_t i = 0; i < results.size(); ++i) {
     const TensorType wanted = type(node.outputs[i]);

@@ -17,7 +17,8 @@ using Results = std::vector<TensorId>;
 /// Turns a graph's nodes into Builtin nodes, in one sweep.
 ///
 /// A row of the table (rows.cpp) answers a node with builtins, or with simpler nodes of Edgewise's own, which are then
-/// translated in turn. Where it throws Unsupported, the node is tried once more in float32 or int32.
+/// translated in turn. Where it throws Unsupported, the node is tried once more in a wider type that holds all
+/// its values.
 class Translator : public GraphBuilder {
  public:
   enum class Goal : uint8_t { Builtins, Decomposed };
