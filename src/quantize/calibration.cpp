@@ -67,6 +67,8 @@ class Calibrator {
     observe(samples, "Measuring ranges", [&](TensorId id, const Tensor& values) {
       Observation& observation = observations_[id];
       observation.seen = observation.seen.joined(Range::of(values.values<float>()));
+      for (const float value : values.values<float>())
+        observation.least_magnitude = std::min(observation.least_magnitude, std::abs(value));
       for (size_t i = 0; i < observation.means.size(); ++i) observation.means[i] += share * values.data<float>()[i];
       if (lowest_peaks_.contains(id)) lowest_peaks_[id] = std::min(lowest_peaks_[id], lowest_row_peak(values));
     });

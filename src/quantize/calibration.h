@@ -11,6 +11,7 @@ namespace edgewise {
 
 struct Observation {
   Range seen;
+  float least_magnitude = std::numeric_limits<float>::infinity();
   /// Beyond this, no reader's int8 output would change.
   Range telling = Range::everything();
   Range chosen;              ///< By the range method, within both of those.

@@ -2,6 +2,7 @@
 
 #include "graph/rewriter.h"
 #include "ops/convert.h"
+#include "quantize/delicate.h"
 #include "quantize/layer_constants.h"
 #include "quantize/roles.h"
 
@@ -15,6 +16,7 @@ class IntegerBuilder {
       : floats_(floats),
         observations_(observations),
         plan_(plan),
+        delicate_(delicate_nodes(floats, observations)),
         result_{{.tensors = floats.tensors, .inputs = floats.inputs}},
         builder_(result_.graph, folder) {}
 
@@ -72,7 +74,8 @@ class IntegerBuilder {
       for (const TensorId id : node.inputs) ++readers[id];
     }
     for (auto node = floats_.nodes.rbegin(); node != floats_.nodes.rend(); ++node) {
-      if (!passes_values_on(floats_, *node) || is_named(*node) || !fits(node->output())) continue;
+      if (!passes_values_on(floats_, *node) || is_named(*node) || delicate_.contains(&*node) || !fits(node->output()))
+        continue;
       for (const TensorId id : node->inputs) {
         if (readers[id] != 1 || !ranges_.contains(id)) continue;
         ranges_[id] = ranges_[node->output()];
@@ -87,6 +90,7 @@ class IntegerBuilder {
     if (role == Role::None) return "";
     if (role == Role::Float) return node.op.uses_environment() ? "its state" : "TFLite has no int8 kernel for it";
     if (is_named(node)) return "as asked";
+    if (delicate_.contains(&node) && fits(node.output())) return delicate_.at(&node);
     if (role == Role::Picks || role == Role::Joins || role == Role::Ranks) {
       const auto is_int8 = [&](TensorId id) {
         return is_real(id) && int8_.contains(id) && !written_in_float_.contains(id);
@@ -182,6 +186,7 @@ class IntegerBuilder {
   const Graph& floats_;
   const Observations& observations_;
   const IntegerPlan& plan_;
+  std::map<const Node*, std::string_view> delicate_;
   IntegerGraph result_;
   GraphBuilder builder_;
   std::map<TensorId, Range> ranges_;

@@ -1,6 +1,6 @@
 #include "quantize/quantize.h"
 
-#include "base/log.h"
+#include "base/text.h"
 #include "graph/builder.h"
 #include "media/array_input.h"
 #include "ops/compose.h"
@@ -75,6 +75,14 @@ IntegerPlan plan_for(Conversion& conversion, const QuantizeOptions& options) {
   return plan;
 }
 
+/// The samples are for one entry point, and the file would lack the others.
+void require_one_entry(const SourceModel& model, const ConvertOptions& options) {
+  std::vector<std::string> names;
+  for (const SourceSignature& signature : model.signatures) names.push_back(fmt::format("'{}'", signature.name));
+  require_input(names.size() <= 1 || !options.signature.empty() || !options.outputs.empty(),
+                "only one signature can be quantised and written: --signature chooses from {}", join(names, ", "));
+}
+
 /// What is float in such a model was left so for a reason.
 bool is_mostly_integer(const Graph& graph) {
   int64_t excess = 0;
@@ -116,12 +124,10 @@ Quantized quantize(const LoadedModel& model, std::span<const Sample> samples, co
   require_input(!samples.empty(), "there is no sample to calibrate with");
   require_input(options.percentile > 50 && options.percentile <= 100,
                 "a percentile of {} is not above 50 and up to 100", options.percentile);
+  naming_the_model(model, [&] { require_one_entry(model.source(), options.conversion); });
   ConvertOptions shaped = options.conversion;
   for (const auto& [name, values] : samples.front()) shaped.shapes.emplace(shaped.shapes.begin(), name, values.shape());
   Conversion conversion(model, std::move(shaped), Conversion::Purpose::Quantizing);
-  if (options.conversion.signature.empty() && model.source().signatures.size() > 1) {
-    warn("only the model's main graph is quantised and written; --signature chooses another");
-  }
   return naming_the_model(model, [&] { return quantize_graph(conversion, samples, options); });
 }
 

@@ -7,6 +7,7 @@ import edgewise
 import numpy as np
 import onnx
 import pytest
+from models import two_signatures_tflite
 
 RANDOM = np.random.default_rng(0)
 A, B = RANDOM.standard_normal((2, 20, 4), "f4")
@@ -84,3 +85,10 @@ def test_the_command_reads_numpys_archives(tmp_path, save):
 def test_from_torch_says_what_to_install():
     with pytest.raises(ImportError, match="pip install torch"):
         edgewise.from_torch(None, ())
+
+
+def test_quantize_drops_no_signature_unasked() -> None:
+    samples = A[:1, :2], B[0, :2]
+    with pytest.raises(edgewise.Error, match="--signature chooses from 'affine', 'square'"):
+        edgewise.quantize(two_signatures_tflite(), samples)
+    assert edgewise.quantize(two_signatures_tflite(), samples, signature="affine").outputs[0].error < 0.05
