@@ -35,6 +35,13 @@ EW_INLINE void ew_test_values(int32_t type, void* data, int32_t count, uint32_t*
   }
 }
 
+/// 0 for a finite value, and a number each for NaN and the two infinities. By its bits, as a compiler may have been
+/// told that those never occur.
+EW_INLINE int32_t ew_special_value(const float* value) {
+  const uint32_t bits = ew_load_word(value), magnitude = bits & 0x7FFFFFFF;
+  return magnitude < 0x7F800000 ? 0 : magnitude > 0x7F800000 ? 1 : bits == magnitude ? 2 : 3;
+}
+
 /// Floats may differ by 1e-4: of the expected value, where that is above 1.
 EW_INLINE int ew_values_agree(int32_t type, const void* given, const void* expected, int32_t count, int32_t tolerance) {
   if (type == EW_INT64) return memcmp(given, expected, 8 * (size_t)count) == 0;
@@ -42,8 +49,8 @@ EW_INLINE int ew_values_agree(int32_t type, const void* given, const void* expec
     if (type == EW_FLOAT32) {
       const float a = ((const float*)given)[i], b = ((const float*)expected)[i];
       const float allowed = 1e-4F * (b > 1 ? b : b < -1 ? -b : 1);
-      const int finite = b - b == 0;
-      if (!(a == b || (a != a && b != b) || (finite && a - b <= allowed && b - a <= allowed))) return 0;
+      if (ew_special_value((const float*)given + i) != ew_special_value((const float*)expected + i)) return 0;
+      if (ew_special_value((const float*)expected + i) == 0 && (a - b > allowed || b - a > allowed)) return 0;
     } else {
       const int64_t difference = (int64_t)ew_load(type, given, i) - ew_load(type, expected, i);
       if (difference > tolerance || difference < -tolerance) return 0;

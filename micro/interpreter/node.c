@@ -68,13 +68,17 @@ ew_format ew_format_of(ew_node* node, const ew_operand* operand) {
 
 void ew_activate(ew_node* node, int32_t activation, ew_format* format, float* bounds) {
   enum { kNone, kRelu, kReluN1To1, kRelu6 };
+#ifdef EW_FAST_MATH
+  const float infinity = FLT_MAX;
+#else
   const float infinity = ew_float_of(0x7F800000);
+#endif
   ew_supported(node, activation <= kRelu6, "its fused activation");
   bounds[0] = activation == kNone ? -infinity : activation == kReluN1To1 ? -1.0F : 0.0F;
   bounds[1] = activation == kRelu6 ? 6.0F : activation == kReluN1To1 ? 1.0F : infinity;
-  if (format->type == EW_FLOAT32) return;
+  if (format->type == EW_FLOAT32 || activation == kNone) return;
   format->min = ew_from_steps(format, ew_round(bounds[0] / format->scale, 0));
-  format->max = ew_from_steps(format, ew_round(bounds[1] / format->scale, 0));
+  if (activation != kRelu) format->max = ew_from_steps(format, ew_round(bounds[1] / format->scale, 0));
 }
 
 ew_factor ew_factor_of(double factor) {

@@ -6,6 +6,21 @@
 #ifndef EDGEWISE_MICRO_KERNELS_COMMON_H_
 #define EDGEWISE_MICRO_KERNELS_COMMON_H_
 
+// Results depend on how each float operation rounds, and open limits are infinities, so -ffast-math must not apply.
+// Clang for Arm cannot be told that. It gets ew_divide, and the largest finite value for an open limit.
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || defined(__RECIPROCAL_MATH__) || \
+    (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
+#if defined(__clang__)
+#pragma clang fp reassociate(off)
+#define EW_FAST_MATH 1
+#include <math.h>
+#undef INFINITY
+#define INFINITY __FLT_MAX__
+#elif defined(__GNUC__)
+#pragma GCC optimize("no-fast-math")
+#endif
+#endif
+
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -32,8 +47,16 @@
 #ifdef __GNUC__
 #define EW_KERNEL static __attribute__((unused, noinline)) EW_CODE
 #define EW_INLINE static inline __attribute__((unused, always_inline))
-/// A function in assembly alone, which may use every register whatever the optimisation level.
-#define EW_ASSEMBLY static __attribute__((unused, naked, noinline)) EW_CODE
+/// A function in assembly alone, which may use every register whatever the optimisation level. It has no frame, so
+/// code that the compiler put at its start for a stack guard, a tracer or coverage would destroy its arguments.
+#define EW_ASSEMBLY static __attribute__((unused, naked, noinline, no_instrument_function, EW_UNGUARDED)) EW_CODE
+#if defined(__clang__)
+#define EW_UNGUARDED no_stack_protector
+#elif __GNUC__ >= 11
+#define EW_UNGUARDED no_profile_instrument_function, no_stack_protector
+#else
+#define EW_UNGUARDED no_profile_instrument_function, optimize("no-stack-protector")
+#endif
 #define EW_UNUSED __attribute__((unused))
 /// Inlines all that a function calls, so that constant arguments reach the bottom.
 #define EW_FLATTEN __attribute__((flatten))
@@ -59,6 +82,16 @@ EW_INLINE int32_t ew_round_up(int32_t x, int32_t power_of_two) { return (x + pow
 EW_INLINE int32_t ew_wrapping_add(int32_t a, int32_t b) { return (int32_t)((uint32_t)a + (uint32_t)b); }
 /// Keeps NaN.
 EW_INLINE float ew_clamp_real(float x, float low, float high) { return x < low ? low : x > high ? high : x; }
+
+/// Never a product with the reciprocal, which rounds otherwise.
+EW_INLINE float ew_divide(float x, float divisor) {
+#ifdef EW_FAST_MATH
+  const volatile float unknown = divisor;
+  return x / unknown;
+#else
+  return x / divisor;
+#endif
+}
 
 /// At any alignment.
 EW_INLINE uint32_t ew_load_word(const void* from) {
@@ -130,7 +163,7 @@ EW_INLINE void ew_store_real(const ew_format* format, void* data, int32_t index,
   if (format->type == EW_FLOAT32) {
     ((float*)data)[index] = value;
   } else {
-    ew_store(format->type, data, index, ew_from_steps(format, ew_round(value / format->scale, to_even)));
+    ew_store(format->type, data, index, ew_from_steps(format, ew_round(ew_divide(value, format->scale), to_even)));
   }
 }
 

@@ -24,7 +24,7 @@ EW_INLINE void ew_row_sums(const int8_t* input, int32_t offset, const int8_t* we
     sums[2 * sum_step] = ew_wrapping_add(four[2], bias != NULL ? bias[row + 2] : 0);
     sums[3 * sum_step] = ew_wrapping_add(four[3], bias != NULL ? bias[row + 3] : 0);
   }
-  for (; row < rows; ++row, weights += step, sums += sum_step) {
+  for (int32_t left = rows & 3; left > 0; --left, ++row, weights += step, sums += sum_step) {
     ew_four_rows(input, offset, weights, 0, depth, four);
     sums[0] = ew_wrapping_add(four[0], bias != NULL ? bias[row] : 0);
   }

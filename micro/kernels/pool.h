@@ -132,7 +132,7 @@ EW_KERNEL void ew_pool_real(const ew_pool* pool, const ew_format* format, float 
           result = pool->average ? result + value : value > result || value != value ? value : result;
         }
       }
-      ew_store_real(&pool->output, output, at++, ew_clamp_real(result / (float)area.divisor, low, high), 1);
+      ew_store_real(&pool->output, output, at++, ew_clamp_real(ew_divide(result, (float)area.divisor), low, high), 1);
     }
   }
 }

@@ -25,7 +25,8 @@ EW_KERNEL void ew_softmax_real(const ew_lanes* lanes, float beta, float (*expone
     const float total = logarithm != NULL ? logarithm((float)sum) : (float)sum;
     for (int32_t i = start; i != end; i += lanes->inner) {
       const float value = (ew_load_real(&lanes->input, input, i) - peak) * beta;
-      ew_store_real(&lanes->output, output, i, logarithm != NULL ? value - total : exponential(value) / total, 1);
+      ew_store_real(&lanes->output, output, i, logarithm != NULL ? value - total : ew_divide(exponential(value), total),
+                    1);
     }
   }
 }

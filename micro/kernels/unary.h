@@ -45,7 +45,7 @@ EW_KERNEL void ew_quantize_floats(const ew_unary* unary, int to_even, const floa
   const ew_format format = unary->output;
   const float low = (float)(format.min - format.zero_point), high = (float)(format.max - format.zero_point);
   for (int32_t i = 0, count = unary->count; i < count; ++i) {
-    float x = input[i] / format.scale;
+    float x = ew_divide(input[i], format.scale);
     x = x >= low ? (x <= high ? x : high) : x < low ? low : 0;
     // Adding 1.5 * 2^23 leaves the rounded integer in the lowest bits.
     const float shifted = x + 12582912.0F;

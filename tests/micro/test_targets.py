@@ -1,32 +1,14 @@
 """Bundles and the interpreter on emulated Cortex-M cores. Needs the tools that .ci/stages/micro.sh installs."""
 
-import json
-import os
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+from firmware import EXECUTABLE, ROOT, SHARED, WARNINGS, edgewise, models
 
-ROOT = Path(__file__).parents[2]
-sys.path.append(str(ROOT / "tests/python"))
-import micro_models as models  # noqa: E402
-
-EXECUTABLE = Path(os.getenv("EDGEWISE_EXECUTABLE", ROOT / "build/release/edgewise")).absolute()
-SHARED = Path(os.getenv("EDGEWISE_SHARED", ROOT.parent / "shared")).absolute()
-WARNINGS = ["-std=c99", "-Wall", "-Wextra", "-Werror"]
 CORES = ["cortex-m4", "cortex-m7", "cortex-m55"]
 MLPERF = [f"mlperf_{name}_int8" for name in ("kws", "vww", "resnet8", "anomaly")]
 TFLM = [f"tflm_{name}_int8" for name in ("hello_world", "micro_speech", "mnist_lstm", "person_detect")]
-
-
-@pytest.fixture(autouse=True)
-def in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def edgewise(*words):
-    return json.loads(subprocess.check_output([EXECUTABLE, *words, "--json"]))
 
 
 def check_both_ways(model, target):
@@ -88,46 +70,6 @@ def test_a_picture_gives_its_digit():
         "compile", digits / "digits_int8.tflite", digits / "seven.png", "--target", "cortex-m55", "--measure"
     )
     assert result["outputs"][0]["classes"][0]["index"] == 7 and "not cycles" in result["note"]
-
-
-def cpu_flags(target):
-    return [f"-mcpu={target}", "-mthumb", "-mfloat-abi=hard"]
-
-
-def clang():
-    """With the C library's headers from GCC's installation."""
-    listing = subprocess.check_output(["arm-none-eabi-gcc", "-M", "-xc", "-"], input="#include <string.h>", text=True)
-    headers = next(Path(word).parent for word in listing.split() if word.endswith("/string.h"))
-    return ["clang", "--target=arm-none-eabi", "-fshort-enums", "-isystem", headers]
-
-
-BOARDS = {
-    "cortex-m7": ("mps2-an500", []),
-    "cortex-m55": ("mps3-an547", ["-Wl,--defsym=ew_ram_origin=0x21000000,--defsym=ew_counter=0x49302018"]),
-}
-
-
-@pytest.mark.parametrize("target", BOARDS)
-@pytest.mark.parametrize("way", ["gcc -O0", "gcc -Os", "clang -O0", "clang -O2"])
-def test_other_compilers_and_levels_give_no_warning_and_pass_the_self_test(way, target):
-    names = {"a": (models.layers, "int8", 0), "b": (models.small_operators, "int8", 0)}
-    for name, case in names.items():
-        edgewise("compile", written(*case), "--target", target, "--name", name, "-o", ".")
-    Path("main.c").write_text(
-        '#include "a.h"\n#include "b.h"\nA_DEFINE_ARENA(x);\nB_DEFINE_ARENA(y);\n'
-        "int main(void) { return a_self_test(x, 0, 0) + b_self_test(y, 0, 0); }\n"
-    )
-    compiler, level = way.split()
-    command = [*(clang() if compiler == "clang" else ["arm-none-eabi-gcc"]), *cpu_flags(target), *WARNINGS, level]
-    subprocess.run([*command, "-c", *Path().glob("*.c")], check=True)
-    subprocess.run([*command, "-fsyntax-only", f"-I{ROOT}", *ROOT.glob("micro/interpreter/op_[lr]*.c")], check=True)
-    machine, places = BOARDS[target]
-    board = [f"-I{ROOT}", ROOT / "micro/board/board.c", "-nostartfiles", *places, "-T", ROOT / "micro/board/mps.ld"]
-    subprocess.run(
-        ["arm-none-eabi-gcc", *cpu_flags(target), *Path().glob("*.o"), *board, "-lm", "-o", "app"], check=True
-    )
-    quiet = ["-nic", "none", "-display", "none", "-monitor", "none", "-serial", "none"]
-    subprocess.run(["qemu-system-arm", "-M", machine, *quiet, "-semihosting", "-kernel", "app"], check=True, timeout=60)
 
 
 def test_a_bundle_refuses_a_core_without_its_instructions():
