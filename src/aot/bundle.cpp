@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "aot/c_text.h"
+#include "aot/glow.h"
 #include "aot/sources.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -100,7 +101,7 @@ add_library({name}_bundle STATIC
 target_include_directories({name}_bundle PUBLIC "${{CMAKE_CURRENT_LIST_DIR}}")
 target_compile_features({name}_bundle PRIVATE c_std_99)
 if(CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")
-  target_compile_options({name}_bundle PRIVATE -O2 -ffunction-sections -fdata-sections)
+  target_compile_options({name}_bundle PRIVATE -O2 -fno-fast-math -ffunction-sections -fdata-sections)
 {math}endif()
 )";
 
@@ -197,22 +198,12 @@ class BundleWriter {
     }
     std::string reset;
     for (const std::string& statement : model_.reset) reset += "  " + statement + "\n";
-    const std::vector<int64_t> offsets = glow_offsets(model_);
-    std::string copy_in;
-    std::string copy_out;
-    for (size_t i = 0; i < model_.inputs.size(); ++i) {
-      copy_in += fill("  memcpy({name}_input{i}(activations), mutableWeight + {at}, {NAME}_INPUT{i}_BYTES);\n",
-                      fmt::arg("i", i), fmt::arg("at", offsets[i]));
-    }
-    for (size_t i = 0; i < model_.outputs.size(); ++i) {
-      copy_out += fill("  memcpy(mutableWeight + {at}, {name}_output{i}(activations), {NAME}_OUTPUT{i}_BYTES);\n",
-                       fmt::arg("i", i), fmt::arg("at", offsets[model_.inputs.size() + i]));
-    }
+    const GlowCopies copies = glow_copies(model_, name_);
     return fill(
         kProgramText,
         fmt::arg("includes", math_include(definitions + cases + reset) + own_includes("_kernels.h", "_weights.h")),
         fmt::arg("buffers", buffers), fmt::arg("definitions", definitions), fmt::arg("cases", cases),
-        fmt::arg("reset", reset), fmt::arg("copy_in", copy_in), fmt::arg("copy_out", copy_out));
+        fmt::arg("reset", reset), fmt::arg("copy_in", copies.in), fmt::arg("copy_out", copies.out));
   }
 
   std::string weights_header() const {

@@ -21,7 +21,4 @@ std::string bundle_header(const CompiledModel& model, const std::string& name);
 /// "12 Conv+Add  block1/conv", safe in a C string.
 std::string layer_title(const CompiledModel& model, size_t index);
 
-/// Where each input and then each output lies in Glow's mutable region; and last, the region's size.
-std::vector<int64_t> glow_offsets(const CompiledModel& model);
-
 }  // namespace edgewise::aot

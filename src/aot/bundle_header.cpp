@@ -1,12 +1,9 @@
 // The header of a bundle.
-#include <set>
-
 #include <fmt/format.h>
 
 #include "aot/bundle.h"
 #include "aot/c_text.h"
-#include "base/checked.h"
-#include "base/text.h"
+#include "aot/glow.h"
 
 namespace edgewise::aot {
 namespace {
@@ -102,36 +99,7 @@ std::string port_text(const std::string& name, const Port& port, std::string_vie
                     side == "output" ? "const " : "", c_type(type.element), name, side, index, macro);
 }
 
-/// Glow names each offset after its tensor. A name that is already in use gets a number.
-std::string glow_macros(const CompiledModel& model, const std::string& name, std::string other_text) {
-  const std::string identifiers = c_identifier(other_text);
-  for (size_t i = 0; i < identifiers.size(); ++i) other_text[i] = other_text[i] == identifiers[i] ? other_text[i] : ' ';
-  const std::vector<std::string> words = split(other_text, ' ');
-  std::set<std::string> taken(words.begin(), words.end());
-  const std::vector<int64_t> offsets = glow_offsets(model);
-  std::string text;
-  size_t index = 0;
-  for (const auto* ports : {&model.inputs, &model.outputs}) {
-    for (const Port& port : *ports) {
-      std::string macro = upper_case(name) + "_" + c_identifier(port.name);
-      while (!taken.insert(macro).second) macro += fmt::format("__{}", index);
-      text += fmt::format("#define {} {}\n", macro, offsets[index++]);
-    }
-  }
-  return text;
-}
-
 }  // namespace
-
-std::vector<int64_t> glow_offsets(const CompiledModel& model) {
-  std::vector<int64_t> offsets = {0};
-  for (const auto* ports : {&model.inputs, &model.outputs}) {
-    for (const Port& port : *ports) {
-      offsets.push_back(round_up(offsets.back() + static_cast<int64_t>(port.type.byte_size()), kBufferAlignment));
-    }
-  }
-  return offsets;
-}
 
 std::string bundle_header(const CompiledModel& model, const std::string& name) {
   std::string ports;
@@ -143,7 +111,7 @@ std::string bundle_header(const CompiledModel& model, const std::string& name) {
                        arg("arena", model.arena_bytes), arg("alignment", kBufferAlignment),
                        arg("weights", model.weight_bytes()), arg("layers", model.layers.size()),
                        arg("inputs", model.inputs.size()), arg("outputs", model.outputs.size()), arg("ports", ports),
-                       arg("mutable", glow_offsets(model).back()), arg("offsets", offsets));
+                       arg("mutable", glow_mutable_bytes(model)), arg("offsets", offsets));
   };
   return text(glow_macros(model, name, text("") + fmt::format(" {0}_weights {0}_WEIGHTS_H_", upper_case(name))));
 }

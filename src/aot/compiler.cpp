@@ -6,6 +6,7 @@
 #include "aot/emit.h"
 #include "base/checked.h"
 #include "base/text.h"
+#include "formats/reader.h"
 #include "micro/self_test.h"
 #include "ops/convert.h"
 #include "ops/movement.h"
@@ -88,6 +89,7 @@ CompiledModel compile_subject(const Subject& subject, const Target& target) {
   std::ranges::stable_partition(result.constants, [](const ConstantArray& array) { return size_of(array.type) == 8; });
   result.headers = std::move(listing.headers);
   result.tolerance = computes_floats(graph) ? 1 : 0;
+  result.is_from_tflite = tflite::recognises(subject.model->file());
   return result;
 }
 

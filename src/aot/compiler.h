@@ -44,6 +44,7 @@ struct CompiledModel {
   int64_t arena_bytes = 0;
   /// The steps by which an integer output may differ from the host's: 0, unless floats are computed on the way.
   int tolerance = 0;
+  bool is_from_tflite = false;
 
   int64_t weight_bytes() const;
   /// The layer at which the most bytes are in use.

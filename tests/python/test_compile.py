@@ -12,6 +12,8 @@ import micro_models
 import numpy as np
 import pytest
 from micro_net import Net
+from models import onnx_model
+from onnx import helper
 
 ROOT = Path(__file__).parents[2]
 EXECUTABLE = Path(os.getenv("EDGEWISE_EXECUTABLE", ROOT / "build/release/edgewise")).absolute()
@@ -176,6 +178,16 @@ def test_all_unsupported_operators_are_listed_at_once():
     )
     refusal = json.loads(result.stdout)["microcontroller"]["interpreted"]["refusal"]
     assert result.returncode == 1 and all(op in refusal for op in ("Mystery", "CUMSUM", "WHERE", "FULLY_CONNECTED"))
+
+
+def test_only_a_batch_is_taken_as_one() -> None:
+    def relu(shape: list[int | str]) -> bytes:
+        return onnx_model([helper.make_node("Relu", ["x"], ["y"])], {"x": shape}, {"y": shape}).SerializeToString()
+
+    assert "needs a fixed shape: --shape" in compile_model(relu([1, "time"]), status=1)
+    assert not Path("out").exists()
+    compile_model(relu([1, "time"]), "--shape", "1,5")
+    compile_model(relu(["n", 5]))
 
 
 def test_usage_errors_and_a_projects_own_files():
