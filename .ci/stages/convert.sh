@@ -32,4 +32,5 @@ PYTHONPATH+=:$root/tests/peers:$shared/tools
 start pytorch-example run_example
 start convert-tests run_tests
 start convert-corpus "$peers/bin/python" tests/convert/corpus.py "$shared/models" "$shared/cases"
+start convert-random "$peers/bin/python" tests/convert/random_files.py --count 400
 finish

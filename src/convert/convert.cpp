@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "convert/empty_tensors.h"
 #include "convert/flatten.h"
 #include "convert/ports.h"
 #include "edgewise/edgewise.h"
@@ -178,6 +179,7 @@ class EntryConverter {
     const std::vector<GraphTensor> arguments = make_arguments();
     Flattened flat = flatten(model_, entry_, arguments);
     if (!flat.obstacles.empty()) fail_on(flat.obstacles, model_.source().graphs[entry_.graph]);
+    bypass_empty_tensors(flat.graph, model_.folder());
     label_inputs(flat.graph);
     if (purpose_ == Conversion::Purpose::Quantizing) widen_float16(flat.graph, model_.folder());
     return std::move(flat.graph);

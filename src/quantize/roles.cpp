@@ -55,6 +55,15 @@ TensorId average_image_by_mean(Rewriter& rewriter, const Node& node) {
   return rewriter.add(mean, node.inputs);
 }
 
+/// A pool keeps its input's range, which need not reach limits that lie to one side of zero.
+TensorId clip_after_pool(Rewriter& rewriter, const Node& node) {
+  const auto* fused = node.op.as<Pool>();
+  if (fused == nullptr || fused->clamp.apply(0.0F) == 0) return kNoTensor;
+  Pool pool = *fused;
+  const Clamp clamp = std::exchange(pool.clamp, {});
+  return unary(rewriter, UnaryKind::Clip, rewriter.add(pool, node.inputs), clamp.min, clamp.max);
+}
+
 TensorId multiply_by_reciprocal(Rewriter& rewriter, const Node& node) {
   const auto* op = node.op.as<Binary>();
   if (op == nullptr || op->kind != BinaryKind::Div || !rewriter.is_constant(node.input(1))) return kNoTensor;
@@ -88,8 +97,10 @@ Role role_of(const Graph& graph, const Node& node) {
   if (const auto* pool = op.as<Pool>()) {
     return pool->kind == PoolKind::Max ? Role::Picks : pool->window.size() == 2 ? Role::Mixes : Role::Float;
   }
-  if (const auto* resize = op.as<Resize>())
-    return resize->interpolation == Interpolation::Nearest ? Role::Picks : Role::Mixes;
+  if (const auto* resize = op.as<Resize>()) {
+    if (resize->interpolation == Interpolation::Nearest) return Role::Picks;
+    return tflite::interpolates_in_int8(*resize, graph.shape(node.input(0))) ? Role::Mixes : Role::Float;
+  }
   if (const auto* reduce = op.as<Reduce>()) {
     return reduce->kind <= ReduceKind::Mean      ? Role::Computes
            : reduce->kind == ReduceKind::Product ? Role::Float
@@ -129,7 +140,8 @@ Range telling_inputs(const Node& node) {
 }
 
 void prepare_for_int8(Graph& graph, ConstantFolder& folder) {
-  for (auto* rule : {restore_float_weights, average_image_by_mean, multiply_by_reciprocal, round_as_tflite}) {
+  for (auto* rule :
+       {restore_float_weights, clip_after_pool, average_image_by_mean, multiply_by_reciprocal, round_as_tflite}) {
     Rewriter::apply(graph, folder, [&](Rewriter& rewriter, const Node& node) {
       return rewriter.element(node.output()) == DataType::Float32 ? rule(rewriter, node) : kNoTensor;
     });

@@ -53,6 +53,13 @@ def test_a_tensor_outlives_work_in_place_on_its_view(body: str, shape: tuple[int
         np.testing.assert_allclose(got, reference(source, feed)[0], rtol=1e-4, atol=1e-5)
 
 
+def test_padding_of_a_tensor_that_is_cropped_away() -> None:
+    feed = {"x": normal(1, 3)}
+    source = model("a = Pad(x, pads, value) y = Add(a, x)", feed, pads=[-1, 0, 2, 0], value=np.float32(1.5))
+    for got in results(edgewise.convert(source), feed):
+        np.testing.assert_array_equal(got, np.repeat(feed["x"], 2, 0) + np.float32(1.5))
+
+
 def steps_over(low: float, high: float) -> tuple[np.float32, np.int8]:
     scale = (high - low) / 255
     return np.float32(scale), np.int8(round(-low / scale) - 128)
@@ -90,6 +97,7 @@ QUANTISED = {
     "AveragePool": "r = AveragePool<kernel_shape = [2, 3]>(a)",
     "MaxPool": "r = MaxPool<kernel_shape = [2, 3]>(a)",
     "Resize": 'r = Resize<mode = "linear">(a, , twice)',
+    "ResizeByThree": 'r = Resize<mode = "linear">(a, , thrice)',
     "MatMul": "t = Transpose<perm = [0, 1, 3, 2]>(b) r = MatMul(a, t)",
     "Dense": "w = DequantizeLinear(matrix, ws) r = MatMul(a, w)",
     "Conv": "w = DequantizeLinear(filters, ws) r = Conv(a, w, bias)",
@@ -107,11 +115,14 @@ QUANTISED = {
 @pytest.mark.parametrize("op", QUANTISED)
 def test_a_qdq_node_is_within_a_step_at_any_scale(op: str, low: float, high: float, zoom: float) -> None:
     """The output's range is that of its values, or `zoom` times narrower."""
+    if op == "ResizeByThree" and zoom > 100:
+        pytest.skip("float32 does not hold the positions so finely")
     random = np.random.default_rng(0)
     feed = {name: random.integers(-128, 128, (1, 3, 4, 300), np.int8) for name in ("x", "x2")}
     constants = dict(zip("sz", steps_over(low, high), strict=True)) | {
         "last": [-1],
         "twice": np.float32([1, 1, 2, 2]),
+        "thrice": np.float32([1, 1, 1, 3]),
         "matrix": random.integers(-127, 128, (300, 5), np.int8),
         "filters": random.integers(-127, 128, (3, 3, 2, 2), np.int8),
         "taps": random.integers(-127, 128, (3, 1, 2, 2), np.int8),
@@ -226,19 +237,28 @@ def rows_of_many_sizes() -> Array:
         ("y = Softmax(x)", normal(4, 1000) / 2),
         ("y = LogSoftmax(x)", normal(4, 100) * 10),
         ("y = Tanh(x)", normal(4, 100) / 200),
+        ('y = Resize<mode = "linear">(x, , thrice)', normal(1, 2, 2, 300)),
         ("y = LayerNormalization(x, gain)", rows_of_many_sizes()),
         ("a = ReduceSumSquare(x, last) y = Div(x, a)", rows_of_many_sizes()),
         ("a = ReduceSumSquare(x, last) y = Log(a)", rows_of_many_sizes()),
     ],
 )
 def test_quantize_leaves_in_float_what_int8_would_ruin(body: str, x: Array) -> None:
-    source = model(body, {"x": x}, gain=np.ones(64, "f4"), last=[-1])
+    source = model(body, {"x": x}, gain=np.ones(64, "f4"), last=[-1], thrice=np.float32([1, 1, 1, 3]))
     file = edgewise.quantize(source, x, input_type="float32")
     assert file.float_nodes
     port = edgewise.Model(bytes(file)).outputs[0]
     for got in results(file, {"x": x}):
         real = (got.astype("f4") - port.zero_points[0]) * port.scales[0]
         assert relative_error(real, reference(source, {"x": x})[0]) < 0.04
+
+
+def test_quantize_clips_a_pool_to_limits_beyond_its_input() -> None:
+    feed = {"x": np.abs(normal(1, 1, 4, 4))}
+    body = "a = Concat<axis = 2>(x, x) b = MaxPool<kernel_shape = [2, 2]>(a) y = Clip(b, low, high)"
+    source = model(body, feed, low=np.float32(-2), high=np.float32(-0.5))
+    for got in results(edgewise.quantize(source, feed, input_type="float32", output_type="float32"), feed):
+        np.testing.assert_allclose(got, -0.5, atol=0.002)
 
 
 def test_quantize_keeps_an_even_normalisation_in_int8() -> None:

@@ -15,6 +15,7 @@ from tensorflow.lite.tools import flatbuffer_utils
 
 FLOAT_TOLERANCE = 1e-4  # of an output's peak, as are the next
 QUANTISED_TOLERANCE = 0.02
+OUTLIER_TOLERANCE = 0.05
 
 
 def with_oldest_versions(model):
@@ -112,7 +113,7 @@ def assert_agree(model, runs, names=None, reference=True):
 
     In exact mode, integer arithmetic must give the bits of TensorFlow's reference kernels. Without `reference`, the
     peer is its optimised kernels, which round otherwise. Outside exact mode a quantised node may be one step off, and
-    later nodes magnify that in a few values, so a small scatter is enough.
+    later nodes magnify that in a few values, so where the scatter is small each value has a wider bound.
     """
     peer = load_peer(model, reference)
     kinds = arithmetic_of_outputs(peer)
@@ -128,9 +129,9 @@ def assert_agree(model, runs, names=None, reference=True):
         for inputs, results in zip(runs, expected, strict=True):
             outputs = zip(names or range(len(kinds)), kinds, run(ours, inputs), results, strict=True)
             for name, kind, got, wanted in outputs:
+                tolerance = 0 if kind == "float" and wanted.dtype.kind not in "fc" else allowed[kind]
                 if kind != "float" and not exact and scatter(got, wanted) <= QUANTISED_TOLERANCE:
-                    continue
-                plain_integers = kind == "float" and wanted.dtype.kind not in "fc"
-                if fault := difference(got, wanted, 0 if plain_integers else allowed[kind]):
+                    tolerance = OUTLIER_TOLERANCE
+                if fault := difference(got, wanted, tolerance):
                     faults.setdefault(name, f"{name} ({kind}, exact={exact}): {fault}")
     assert not faults, "\n".join(faults.values())

@@ -50,7 +50,9 @@ def write_tflite(dtype: str, output: str = "softmax") -> NDArray[Any]:
     net = Net(dtype, 1)
     net.tensors[net.softmax(net.dense(net.input(1, 30, name="data"), 10))][3] = output
     Path("lenet.tflite").write_bytes(net.bytes())
-    return np.asarray(net.random.random((1, 30), "f4") if dtype == "float32" else net.random.integers(0, 256, (1, 30))).astype(dtype)
+    return np.asarray(
+        net.random.random((1, 30), "f4") if dtype == "float32" else net.random.integers(0, 256, (1, 30))
+    ).astype(dtype)
 
 
 def on_the_host(image: NDArray[Any]) -> NDArray[Any]:
@@ -65,7 +67,10 @@ def test_a_model_that_glow_quantised_keeps_float_inputs_and_outputs() -> None:
         helper.make_node("MatMul", ["b", "m"], ["c"]),
         helper.make_node("Softmax", ["c"], ["softmax"]),
     ]
-    weights = {"w": random.normal(0, 0.3, (4, 3, 3, 3)).astype("f4"), "m": random.normal(0, 0.1, (144, 10)).astype("f4")}
+    weights = {
+        "w": random.normal(0, 0.3, (4, 3, 3, 3)).astype("f4"),
+        "m": random.normal(0, 0.1, (144, 10)).astype("f4"),
+    }
     model = onnx_model(nodes, {"data": [1, 3, 8, 8]}, {"softmax": [1, 10]}, weights)
     Path("lenet.onnx").write_bytes(model.SerializeToString())
     samples = random.random((20, 3, 8, 8), "f4")
@@ -88,7 +93,9 @@ def test_a_model_keeps_its_types(dtype: str) -> None:
 def test_a_uint8_model_takes_and_gives_int8() -> None:
     image = write_tflite("uint8")
     shell(AS_IT_WAS)
-    np.testing.assert_array_equal(classify((image.astype(int) - 128).astype("i1")), on_the_host(image).astype(int) - 128)
+    np.testing.assert_array_equal(
+        classify((image.astype(int) - 128).astype("i1")), on_the_host(image).astype(int) - 128
+    )
 
 
 def test_a_tensor_that_is_named_by_a_number() -> None:

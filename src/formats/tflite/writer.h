@@ -8,6 +8,7 @@
 
 #include "formats/tflite/tflite_model.h"
 #include "graph/constant_folder.h"
+#include "ops/resize.h"
 
 namespace edgewise::tflite {
 
@@ -42,6 +43,9 @@ void decompose(Graph& graph, ConstantFolder& folder);
 
 /// The quantisation that TFLite's kernel demands of an operator's output, where it leaves no choice.
 std::optional<Quantization> required_quantization(const Op& op, DataType element);
+
+/// Whether TFLite's int8 kernel samples where a linear Resize does.
+bool interpolates_in_int8(const Resize& op, const Shape& input);
 
 /// Makes `source`, which was read from `model`, lower its recurrent layers to nodes that are written as they stand.
 /// Such a node cannot be run. Those that take floats are left alone unless `floats_too`.

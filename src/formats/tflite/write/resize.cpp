@@ -5,6 +5,7 @@
 
 #include "formats/tflite/resampling.h"
 #include "formats/tflite/write/rows.h"
+#include "formats/tflite/writer.h"
 #include "ops/gather.h"
 
 namespace edgewise::tflite {
@@ -20,11 +21,11 @@ double centre_of(const ResizeAxis& axis, int64_t position) {
   return axis.sources[first] + step * axis.weights[first + 1];
 }
 
-bool samples_alike(const ResizeAxis& a, const ResizeAxis& b) {
+bool samples_alike(const ResizeAxis& a, const ResizeAxis& b, double tolerance) {
   for (int64_t position = 0; position < a.output_length(); ++position) {
     const double centre = centre_of(a, position);
     // TFLite works out its positions in float.
-    if (!(std::abs(centre - centre_of(b, position)) <= 1e-6 + 4e-7 * centre)) return false;
+    if (!(std::abs(centre - centre_of(b, position)) <= tolerance + 4e-7 * centre)) return false;
   }
   return true;
 }
@@ -34,11 +35,10 @@ std::optional<Options> options_for(const Resize& op, const TensorType& input) {
   if (op.interpolation == Interpolation::Cubic) return std::nullopt;
   for (const Options& options : {Options{}, Options{.half_pixel_centers = true}, Options{.align_corners = true}}) {
     const auto agrees = [&](const ResizeAxis& axis) {
-      const auto in = [&](DataType element) {
-        return resampling_table(axis.axis, input.shape[axis.axis], axis.output_length(), op.interpolation, element,
-                                options);
-      };
-      return samples_alike(axis, in(DataType::Float32)) || samples_alike(axis, in(input.element));
+      const ResizeAxis table = resampling_table(axis.axis, input.shape[axis.axis], axis.output_length(),
+                                                op.interpolation, input.element, options);
+      // The kernels for integers step along an axis in 1024ths, and so drift. This much is half of an 8-bit step.
+      return samples_alike(axis, table, is_8_bit(input.element) ? 0x1p-9 : 1e-6);
     };
     if (std::ranges::all_of(op.axes, agrees)) return options;
   }
@@ -66,6 +66,10 @@ TensorId weighted_taps(Translator& graph, TensorId x, const ResizeAxis& axis) {
 }
 
 }  // namespace
+
+bool interpolates_in_int8(const Resize& op, const Shape& input) {
+  return options_for(op, {DataType::Int8, input}).has_value();
+}
 
 TensorId decompose_resize(Translator& graph, const Node& node, const Resize& op) {
   TensorId x = node.input(0);
