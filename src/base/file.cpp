@@ -34,8 +34,6 @@ void read_to_end(int file, const std::string& path, FunctionRef<void(std::string
   }
 }
 
-}
-
 }  // namespace
 
 Bytes map_file(const std::string& path) {

@@ -264,3 +264,10 @@ def test_quantize_clips_a_pool_to_limits_beyond_its_input() -> None:
 def test_quantize_keeps_an_even_normalisation_in_int8() -> None:
     x = normal(16, 64)
     assert not edgewise.quantize(model("y = LayerNormalization(x, gain)", {"x": x}, gain=normal(64)), x).float_nodes
+
+
+def test_equal_values_normalise_to_zero() -> None:
+    feed = {"x": np.repeat(np.float32([[1000.1], [-33333.3], [0.7]]), 77, axis=1)}
+    file = edgewise.convert(model("y = LayerNormalization(x, gain)", feed, gain=np.ones(77, "f4")))
+    for result in results(file, feed):
+        np.testing.assert_allclose(result, 0, atol=1e-5)

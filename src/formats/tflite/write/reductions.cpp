@@ -119,7 +119,12 @@ TensorId decompose_normalize(Translator& graph, const Node& node, const Normaliz
   using enum BinaryKind;
   const Reduce mean{ReduceKind::Mean, op.axes};
   TensorId x = node.input(0);
-  if (op.subtract_mean) x = binary(graph, Sub, x, graph.add(mean, {x}));
+  if (op.subtract_mean) {
+    x = binary(graph, Sub, x, graph.add(mean, {x}));
+    // The mean's rounding error, which the deviation of a nearly constant row would magnify. It is far below a step of
+    // int8, so a graph that is to be quantised goes without.
+    if (graph.goal() == Translator::Goal::Builtins) x = binary(graph, Sub, x, graph.add(mean, {x}));
+  }
   const TensorId variance = graph.add(mean, {binary(graph, Mul, x, x)});
   x = binary(graph, Mul, x, unary(graph, UnaryKind::Rsqrt, binary_scalar(graph, Add, variance, op.epsilon)));
   if (node.input(1) != kNoTensor) x = binary(graph, Mul, x, node.input(1));
