@@ -45,6 +45,10 @@ struct SessionOptions {
   /// Tensors to compute in place of the graph's own outputs. Nodes that they do not need are left out.
   std::vector<std::string> outputs;
   std::vector<CustomOperator> custom_operators;
+  /// Pairs of an output and the input that it becomes in the next run, such as {"present.*", "past_key_values.*"}.
+  /// The session keeps them inside, so they are not among its inputs and outputs, and appends to attention's caches in
+  /// place. They start as zeros, or as empty if they grow.
+  std::vector<std::pair<std::string, std::string>> carry;
 };
 
 /// Runs a model: owns the inputs, the outputs, the working memory and any state. For one thread at a time.
@@ -81,7 +85,7 @@ class EDGEWISE_API Session {
   /// Valid until the next run or prepare.
   const Tensor& output(size_t index) const;
 
-  /// Returns variables and recurrent state to their initial values.
+  /// Returns variables, recurrent state and carried tensors to their initial values.
   void reset_state();
   /// A session for another signature that shares this one's state and threads. The two must not run at once.
   Session for_signature(std::string_view name) const;

@@ -96,6 +96,7 @@ class Options:
     npu_options: Sequence[tuple[str, str]]
     signature: str
     outputs: Sequence[str]
+    carry: Sequence[tuple[str, str]]
 
 class Session:
     def __init__(self, model: Model, options: Options, concurrent: bool) -> None: ...

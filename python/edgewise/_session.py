@@ -80,6 +80,8 @@ class Session:
         npu_options: Its keys and values.
         signature: The signature to run. Default: the main graph.
         outputs: Tensors to compute in place of the graph's own outputs.
+        carry: Outputs, each with the input that it becomes in the next run, as in {"present.*": "past_key_values.*"}.
+            The session keeps them inside, and they are not among its inputs and outputs.
     """
 
     __module__ = "edgewise"
@@ -100,6 +102,7 @@ class Session:
         npu_options: Mapping[str, object] | None = None,
         signature: str | None = None,
         outputs: str | Sequence[str] = (),
+        carry: Mapping[str, str] | None = None,
     ) -> None:
         model = model if isinstance(model, Model) else Model(model)
         options = _native.Options()
@@ -111,7 +114,9 @@ class Session:
         set_npu(options, npu_delegate, npu_options)
         options.signature = signature or ""
         options.outputs = [outputs] if isinstance(outputs, str) else outputs
-        arguments = {name: getattr(options, name) for name in _OPTIONS} | {"npu_options": dict(options.npu_options)}
+        options.carry = list((carry or {}).items())
+        arguments = {name: getattr(options, name) for name in _OPTIONS}
+        arguments |= {"npu_options": dict(options.npu_options), "carry": dict(options.carry)}
         self._adopt(model, arguments, _native.Session(model._native, options, concurrent=False))
 
     def __reduce__(self) -> tuple[functools.partial[Session], tuple[Model]]:
@@ -156,12 +161,12 @@ class Session:
         self._native.cancel()
 
     def reset_state(self) -> None:
-        """Returns variables and recurrent state to their initial values."""
+        """Returns variables, recurrent state and carried tensors to their initial values."""
         self._native.reset_state()
 
     def for_signature(self, name: str) -> Session:
         """A session for another signature that shares this one's state and threads."""
         session = Session.__new__(Session)
-        arguments = self._arguments | {"signature": name, "outputs": []}
+        arguments = self._arguments | {"signature": name, "outputs": [], "carry": {}}
         session._adopt(self._model, arguments, self._native.for_signature(name))
         return session

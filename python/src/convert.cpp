@@ -103,6 +103,8 @@ Array::Array(nb::handle value, std::optional<DataType> preferred)
 
 std::string Array::type_name() const { return bytes_of(nb::str(array_.attr("dtype").attr("name"))); }
 
+size_t Array::byte_size() const { return static_cast<size_t>(PyArray_NBYTES(as_array(array_))); }
+
 bool Array::matches(const TensorType& type) const {
   return element_ == type.element && std::ranges::equal(dimensions_, type.shape);
 }
@@ -120,6 +122,14 @@ nb::object copy_of(const TensorType& type, const void* data) {
   nb::object array = new_array(type, nullptr);
   const auto size = static_cast<size_t>(PyArray_NBYTES(as_array(array)));
   if (size > 0) std::memcpy(PyArray_DATA(as_array(array)), data, size);
+  return array;
+}
+
+nb::object adopt(const TensorType& type, const std::shared_ptr<std::byte>& memory) {
+  using Holder = std::shared_ptr<std::byte>;
+  nb::capsule owner(new Holder(memory), [](void* holder) noexcept { delete static_cast<Holder*>(holder); });
+  nb::object array = new_array(type, memory.get());
+  if (PyArray_SetBaseObject(as_array(array), owner.release().ptr()) < 0) throw nb::python_error();
   return array;
 }
 

@@ -30,6 +30,7 @@ class Array {
   std::span<const Py_ssize_t> dimensions() const { return dimensions_; }
   Shape shape() const { return {dimensions_.begin(), dimensions_.end()}; }
   void* data() const { return data_; }
+  size_t byte_size() const;
 
   bool matches(const TensorType& type) const;
   /// The tensor's type must match.
@@ -45,6 +46,8 @@ class Array {
 nb::object dtype_of(DataType element);
 /// A new array with a copy of the values.
 nb::object copy_of(const TensorType& type, const void* data);
+/// A new array over memory that it keeps alive.
+nb::object adopt(const TensorType& type, const std::shared_ptr<std::byte>& memory);
 /// A writable array over the tensor's own memory, which `owner` must keep valid.
 nb::object view_of(Tensor& tensor, nb::object owner);
 

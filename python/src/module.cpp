@@ -189,7 +189,8 @@ void bind_session(nb::module_& module) {
       .def_rw("npu_options", &SessionOptions::npu_options)
       .def_rw("strict", &SessionOptions::strict, nb::for_setter(nb::arg().none()))
       .def_rw("signature", &SessionOptions::signature)
-      .def_rw("outputs", &SessionOptions::outputs);
+      .def_rw("outputs", &SessionOptions::outputs)
+      .def_rw("carry", &SessionOptions::carry);
 
   nb::class_<Session>(module, "Session")
       .def(

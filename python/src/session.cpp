@@ -17,6 +17,31 @@ void set_input(Runner& runner, size_t index, const Array& array) {
   }
 }
 
+/// Gives the runner a run's arrays. A large one is lent, and so is copied only if some kernel reads past its end.
+class Feed {
+ public:
+  Feed(Runner& runner, const std::vector<Array>& arrays) {
+    constexpr size_t kSmallestLent = 8 << 10;
+    for (size_t i = 0; i < arrays.size(); ++i) {
+      if (arrays[i].byte_size() < kSmallestLent) {
+        set_input(runner, i, arrays[i]);
+        continue;
+      }
+      views_.resize(arrays.size());
+      lent_.resize(arrays.size());
+      views_[i] = Tensor::borrow(ElementType(runner.inputs()[i].type).with_shape(arrays[i].shape()), arrays[i].data());
+      runner.check_input(i, views_[i]);
+      lent_[i] = &views_[i];
+    }
+  }
+
+  std::span<const Tensor* const> lent() const { return lent_; }
+
+ private:
+  std::vector<Tensor> views_;
+  std::vector<const Tensor*> lent_;
+};
+
 std::string name_in(nb::handle key) { return bytes_of(nb::str(key)); }
 
 bool wants_to_terminate(nb::handle run_options) {
@@ -28,7 +53,7 @@ bool wants_to_terminate(nb::handle run_options) {
 
 Session::Session(std::shared_ptr<const LoadedModel> model, SessionOptions options, bool concurrent)
     : model_(std::move(model)), options_(std::move(options)), lanes_(1) {
-  lanes_.front().runner = without_gil([&] { return std::make_unique<Runner>(model_, options_); });
+  lanes_.front().runner = make_runner();
   if (concurrent) lanes_.resize(std::max(1, available_cores() / runner().threads()));
   name_ports();
 }
@@ -36,6 +61,10 @@ Session::Session(std::shared_ptr<const LoadedModel> model, SessionOptions option
 Session::Session(Lane lane) {
   lanes_.push_back(std::move(lane));
   name_ports();
+}
+
+std::unique_ptr<Runner> Session::make_runner() const {
+  return without_gil([&] { return std::make_unique<Runner>(model_, options_, /*separate_results=*/true); });
 }
 
 void Session::name_ports() {
@@ -108,7 +137,7 @@ Runner& Session::take_lane(std::unique_lock<ForkSafeMutex>& lock) {
     lane = lanes_.begin() + static_cast<ptrdiff_t>(next_lane_);
     lock = acquire(*lane->mutex);
   }
-  if (!lane->runner) lane->runner = without_gil([&] { return std::make_unique<Runner>(model_, options_); });
+  if (!lane->runner) lane->runner = make_runner();
   return *lane->runner;
 }
 
@@ -120,19 +149,23 @@ nb::list Session::run(const nb::dict& feed, nb::handle output_names, nb::handle 
 
   std::unique_lock<ForkSafeMutex> lock;
   Runner& runner = take_lane(lock);
-  for (size_t i = 0; i < arrays.size(); ++i) set_input(runner, i, arrays[i]);
+  const Feed given(runner, arrays);
   const auto poll = [&] {
     check_signals();
     if (!run_options.is_none() && wants_to_terminate(run_options)) runner.cancel();
   };
   without_gil([&] {
     const ScopedPoll polling(poll);
-    runner.run();
+    runner.run(given.lent());
   });
   const size_t count = wanted.empty() ? runner.outputs().size() : wanted.size();
   for (size_t i = 0; i < count; ++i) {
-    const Tensor& output = runner.output(wanted.empty() ? i : wanted[i]);
-    results.append(copy_of(output.type(), output.data()));
+    const size_t index = wanted.empty() ? i : wanted[i];
+    const Tensor& output = runner.output(index);
+    const std::shared_ptr<std::byte>& memory = runner.output_memory(index);
+    // An output that is asked for twice gives two arrays, which must not share their values.
+    const bool is_free = memory && memory.use_count() == 1 && output.size() > 0;
+    results.append(is_free ? adopt(output.type(), memory) : copy_of(output.type(), output.data()));
   }
   return results;
 }

@@ -38,6 +38,7 @@ class Session {
   };
 
   explicit Session(Lane lane);
+  std::unique_ptr<Runner> make_runner() const;
   void name_ports();
   std::vector<Array> arrays_in(const nb::dict& feed) const;
   std::vector<size_t> outputs_named(nb::handle names) const;

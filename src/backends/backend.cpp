@@ -12,6 +12,7 @@ Step reference_step(const Graph& graph, NodeId id) {
     step.view_offset = 0;
   } else {
     step.kernel = "reference";
+    step.exact_inputs = node.op.uses_environment() ? 0 : UINT64_MAX;  // A nested graph has kernels of its own.
     step.scratch_bytes = node.scratch_bytes;
     step.run = [&node](const Operands& operands) { run_reference(node, operands); };
   }

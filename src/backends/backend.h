@@ -24,6 +24,8 @@ struct Step {
   size_t scratch_bytes = 0;
   /// May read kReadSlack bytes past the end of any operand. Must not allocate.
   std::function<void(const Operands&)> run;
+  /// A bit for each of the first inputs that `run` does not read past, and that may therefore be a caller's own memory.
+  uint64_t exact_inputs = 0;
   /// In place of `run`: the output is the first input's own bytes, from this offset on.
   std::optional<size_t> view_offset;
   /// It copies tensors to or from a device, and computes nothing. `nodes` holds one node that it serves.

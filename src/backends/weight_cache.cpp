@@ -4,9 +4,10 @@
 
 namespace edgewise {
 
-Bytes WeightCache::get(const ConstantPtr& weights, const std::string& layout, FunctionRef<Bytes(const Bytes&)> pack) {
+Bytes WeightCache::get(const ConstantPtr& weights, const std::string& layout, FunctionRef<Bytes(const Bytes&)> pack,
+                       const std::vector<ConstantPtr>& includes) {
   const std::lock_guard lock(mutex_);
-  auto key = std::pair(weights, layout);
+  Entries::key_type key(weights, layout, includes);
   if (const auto found = entries_.find(key); found != entries_.end()) return found->second;
   Bytes packed = pack(weights->bytes());
   last_read_ = {};
@@ -18,7 +19,7 @@ Bytes WeightCache::get(const ConstantPtr& weights, const std::string& layout, Fu
 Bytes WeightCache::fact_bytes(const ConstantPtr& weights, const std::string& name,
                               FunctionRef<Bytes(const Bytes&)> find) {
   const std::lock_guard lock(mutex_);
-  auto key = std::pair(weights, name);
+  Entries::key_type key(weights, name, {});
   if (const auto found = facts_.find(key); found != facts_.end()) return found->second;
   last_read_ = weights->bytes();
   Bytes fact = find(last_read_);
@@ -45,9 +46,9 @@ void WeightCache::drop_unused() {
   const std::lock_guard lock(mutex_);
   std::erase_if(entries_, [](const auto& entry) { return entry.second.shared().use_count() == 1; });
   std::erase_if(facts_, [&](const auto& fact) {
-    const ConstantPtr& weights = fact.first.first;
-    const auto layout = entries_.lower_bound({weights, ""});
-    return layout == entries_.end() || layout->first.first != weights;
+    const ConstantPtr& weights = std::get<ConstantPtr>(fact.first);
+    const auto layout = entries_.lower_bound({weights, "", {}});
+    return layout == entries_.end() || std::get<ConstantPtr>(layout->first) != weights;
   });
   last_read_ = {};
 }

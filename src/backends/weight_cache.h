@@ -4,7 +4,8 @@
 #include <memory>
 #include <mutex>
 #include <string>
-#include <utility>
+#include <tuple>
+#include <vector>
 
 #include "base/bytes.h"
 #include "base/function_ref.h"
@@ -16,8 +17,9 @@ namespace edgewise {
 class WeightCache {
  public:
   /// Calls `pack` with the constant's bytes only if this layout of it is new.
-  /// `layout` must say everything else that the result depends on.
-  Bytes get(const ConstantPtr& weights, const std::string& layout, FunctionRef<Bytes(const Bytes&)> pack);
+  /// `layout` must say everything else that the result depends on, apart from the other constants that it `includes`.
+  Bytes get(const ConstantPtr& weights, const std::string& layout, FunctionRef<Bytes(const Bytes&)> pack,
+            const std::vector<ConstantPtr>& includes = {});
 
   /// The same for something small that a kernel is chosen by. It lasts as long as any layout of the constant does.
   template <typename Fact>
@@ -38,7 +40,7 @@ class WeightCache {
   size_t pack_count() const;
 
  private:
-  using Entries = std::map<std::pair<ConstantPtr, std::string>, Bytes>;
+  using Entries = std::map<std::tuple<ConstantPtr, std::string, std::vector<ConstantPtr>>, Bytes>;
 
   Bytes fact_bytes(const ConstantPtr& weights, const std::string& name, FunctionRef<Bytes(const Bytes&)> find);
 

@@ -76,8 +76,10 @@ std::optional<std::string> try_to_read(const std::string& path) {
   return content;
 }
 
+bool is_mapped(const Bytes& bytes) { return std::get_deleter<Unmap>(bytes.shared()) != nullptr; }
+
 void release_pages(const Bytes& bytes) {
-  if (std::get_deleter<Unmap>(bytes.shared()) == nullptr) return;
+  if (!is_mapped(bytes)) return;
   static const auto page = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
   if (bytes.size() < page) return;
   // Widening to whole pages is harmless: a neighbour's bytes fault back in from the file.

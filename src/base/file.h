@@ -19,6 +19,8 @@ Bytes read_stream(int file, const std::string& path);
 /// A copy of a small file, or nothing if it cannot be read. It suits /proc and /sys, whose files cannot be mapped.
 std::optional<std::string> try_to_read(const std::string& path);
 
+/// Whether the range is part of a mapped file.
+bool is_mapped(const Bytes& bytes);
 /// Lets the system take back the pages of a mapped range, which stays readable. Other memory is left alone.
 void release_pages(const Bytes& bytes);
 

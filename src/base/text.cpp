@@ -56,6 +56,29 @@ std::string lower_case(std::string_view text) {
   return result;
 }
 
+std::optional<std::vector<std::string_view>> match_wildcards(std::string_view name, std::string_view pattern) {
+  const std::vector<std::string> literals = split(pattern, '*');
+  if (!name.starts_with(literals.front())) return std::nullopt;
+  name.remove_prefix(literals.front().size());
+  std::vector<std::string_view> parts;
+  for (size_t i = 1; i < literals.size(); ++i) {
+    const size_t length = i + 1 < literals.size() ? name.find(literals[i]) : name.rfind(literals[i]);
+    if (length == std::string_view::npos) return std::nullopt;
+    parts.push_back(name.substr(0, length));
+    name.remove_prefix(length + literals[i].size());
+  }
+  return name.empty() ? std::optional(parts) : std::nullopt;
+}
+
+std::optional<std::string> renamed(std::string_view name, std::string_view from, std::string_view to) {
+  const auto parts = match_wildcards(name, from);
+  if (!parts) return std::nullopt;
+  std::string result;
+  size_t next = 0;
+  for (const char& c : to) result += c == '*' && next < parts->size() ? (*parts)[next++] : std::string_view(&c, 1);
+  return result;
+}
+
 std::string suggestion(std::string_view mistyped, const std::vector<std::string>& known) {
   constexpr size_t kMostEdits = 4;
   constexpr size_t kLongestName = 256;  // Comparing takes the square of the length.

@@ -59,6 +59,7 @@ constexpr Setting kSettings[] = {
     {"npu_option", set<&SessionOptions::npu_options>},
     {"signature", set<&SessionOptions::signature>},
     {"outputs", set<&SessionOptions::outputs>},
+    {"carry", set<&SessionOptions::carry>},
 };
 
 const Setting& setting_named(std::string_view key) {

@@ -7,6 +7,7 @@
 #include "ops/compose.h"
 #include "ops/loop.h"
 #include "ops/while.h"
+#include "passes/passes.h"
 #include "plan/specializer.h"
 
 namespace edgewise {
@@ -24,8 +25,9 @@ class Flattener {
 
   void flatten(const EntryPoint& entry, const std::vector<GraphTensor>& arguments) {
     Ids ids;
-    for (const auto& [type, constant] : arguments) {
-      ids.push_back(constant ? builder_.add_constant(type, constant) : builder_.add_input(type));
+    for (const GraphTensor& given : arguments) {
+      ids.push_back(given.constant ? builder_.add_constant(given.type, given.constant)
+                                   : builder_.add_input(given.type));
       input_names_[ids.back()] = entry.inputs[ids.size() - 1].name;
     }
     graph_.outputs = lower(entry.graph, tensors_of(entry.inputs), tensors_of(entry.outputs), ids);
@@ -229,6 +231,12 @@ Flattened flatten(const LoadedModel& model, const EntryPoint& entry, const std::
     result.obstacles.insert(result.obstacles.end(), unknown.begin(), unknown.end());
   }
   if (result.obstacles.empty()) return result;
+  // The graph may end early, and every node is to be judged.
+  result.graph.outputs.clear();
+  for (const Node& node : result.graph.nodes) {
+    result.graph.outputs.insert(result.graph.outputs.end(), node.outputs.begin(), node.outputs.end());
+  }
+  spell_out_operators(result.graph, model.folder());
   const std::vector<Obstacle> more = obstacles_in(result.graph, model.folder());
   result.obstacles.insert(result.obstacles.end(), more.begin(), more.end());
   return result;

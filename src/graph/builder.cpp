@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/constant_folder.h"
+#include "graph/tracing.h"
 
 namespace edgewise {
 
@@ -27,6 +28,10 @@ std::vector<TensorId> GraphBuilder::add_many(Op op, std::vector<TensorId> inputs
   node.dynamic = inference.dynamic;
   for (TensorType& type : inference.outputs) node.outputs.push_back(add_tensor({std::move(type), nullptr}));
 
+  if (!node.dynamic && meets_extents(node)) {
+    if (const std::optional<Extents> values = trace(node)) return {add_extents(graph_.type(node.output()), *values)};
+    return graph_.nodes.emplace_back(std::move(node)).outputs;
+  }
   const bool all_constant =
       std::ranges::all_of(node.inputs, [&](auto id) { return id == kNoTensor || is_constant(id); });
   if (!all_constant || node.dynamic || node.op.uses_environment()) {
@@ -35,6 +40,30 @@ std::vector<TensorId> GraphBuilder::add_many(Op op, std::vector<TensorId> inputs
   const std::vector<ConstantPtr> results = folder_.fold(graph_, node);
   for (size_t i = 0; i < results.size(); ++i) graph_.tensors[node.outputs[i]].constant = results[i];
   return node.outputs;
+}
+
+bool GraphBuilder::meets_extents(const Node& node) const {
+  return node.op.variation() != nullptr || std::ranges::any_of(node.inputs, [&](TensorId id) {
+           return graph_.varies(id) || (id != kNoTensor && !graph_.tensors[id].values.empty());
+         });
+}
+
+std::optional<Extents> GraphBuilder::trace(const Node& node) {
+  Tracing tracing(graph_, node);
+  if (const Op::Variation* variation = node.op.variation()) {
+    tracing.add_output(variation->output);
+  } else if (!node.outputs.empty() && !node.op.trace(tracing)) {
+    for (const TensorId id : node.inputs) {
+      if (id != kNoTensor) fixed_type(id);
+    }
+  }
+  for (size_t i = 0; i < tracing.outputs.size(); ++i) {
+    GraphTensor& output = graph_.tensors[node.outputs[i]];
+    require(tracing.outputs[i].current() == output.type.shape, "{} traces {} as {}", node.op.name(), output.type,
+            tracing.outputs[i]);
+    if (tracing.outputs[i].varies()) output.extents = std::move(tracing.outputs[i]);
+  }
+  return std::move(tracing.output_values);
 }
 
 TensorId GraphBuilder::add_input(TensorType type) {
@@ -65,12 +94,45 @@ TensorId GraphBuilder::add_integers(TensorType type, std::span<const int64_t> va
   return add_constant(result);
 }
 
+TensorId GraphBuilder::add_extents(TensorType type, const Extents& values) {
+  if (!values.varies()) return add_integers(std::move(type), values.current());
+  for (const Extent value : values) {
+    const bool fits = type.element == DataType::Int64 || (value >= INT32_MIN && value <= INT32_MAX);
+    if (value.varies() && !(fits && can_trace_values(type))) value.pin();
+    require(fits, "{} does not fit {}", value, type.element);
+  }
+  const auto make = [type](const Shape& numbers) { return TracedIntegers{type, numbers}; };
+  const TensorId id = add(Op::varying({values, type.shape, make}), {});
+  graph_.tensors[id].values = values;
+  return id;
+}
+
 TensorId GraphBuilder::add_scalar(double value, const ElementType& element) {
   return add_numbers(element.with_shape({}), {&value, 1});
 }
 
-int64_t GraphBuilder::dimension(TensorId id, int64_t axis) const {
-  return tensor(id).type.shape[resolve_axis(axis, rank(id))];
+Extents GraphBuilder::extents(TensorId id) const {
+  return graph_.varies(id) ? tensor(id).extents : Extents(tensor(id).type.shape);
+}
+
+Extent GraphBuilder::extent(TensorId id, int64_t axis) const {
+  const int resolved = resolve_axis(axis, rank(id));
+  return graph_.varies(id) ? tensor(id).extents[resolved] : Extent(tensor(id).type.shape[resolved]);
+}
+
+Extent GraphBuilder::count(TensorId id) const {
+  return graph_.varies(id) ? tensor(id).extents.product() : Extent(tensor(id).type.size());
+}
+
+bool GraphBuilder::same_type(TensorId a, TensorId b) const {
+  return tensor(a).type == tensor(b).type && tensor(a).extents.is(tensor(b).extents);
+}
+
+const TensorType& GraphBuilder::fixed_type(TensorId id) const {
+  for (const Extent length : tensor(id).extents) {
+    if (length.varies()) length.pin();
+  }
+  return tensor(id).type;
 }
 
 std::optional<double> GraphBuilder::scalar_value(TensorId id) const {

@@ -11,6 +11,7 @@ namespace edgewise {
 class ConstantFolder;
 
 /// Appends to a graph. Each node is checked by its shape rule as it is added, and folded if its inputs are constant.
+/// Where extents vary, they are followed through the node.
 class GraphBuilder {
  public:
   GraphBuilder(Graph& graph, ConstantFolder& folder) : graph_(graph), folder_(folder) {}
@@ -28,21 +29,33 @@ class GraphBuilder {
   /// The numbers are stored as they are, converted to the element type but not quantised.
   TensorId add_numbers(TensorType type, std::span<const double> values);
   TensorId add_integers(TensorType type, std::span<const int64_t> values);
+  /// A constant, unless some value varies.
+  TensorId add_extents(TensorType type, const Extents& values);
   TensorId add_scalar(double value, const ElementType& element = DataType::Float32);
 
   // These return by value, since adding to the graph moves its tensors. They throw on kNoTensor.
-  TensorType type(TensorId id) const { return tensor(id).type; }
-  Shape shape(TensorId id) const { return tensor(id).type.shape; }
   DataType element(TensorId id) const { return tensor(id).type.element; }
+  ElementType element_type(TensorId id) const { return tensor(id).type; }
   int rank(TensorId id) const { return tensor(id).type.rank(); }
-  int64_t size(TensorId id) const { return tensor(id).type.size(); }
+  Extents extents(TensorId id) const;
   /// `axis` may count from the end.
-  int64_t dimension(TensorId id, int64_t axis) const;
+  Extent extent(TensorId id, int64_t axis) const;
+  /// The number of elements.
+  Extent count(TensorId id) const;
+  /// Whether two tensors have one type for all shapes.
+  bool same_type(TensorId a, TensorId b) const;
+
+  // The same as plain numbers. They throw Pinned for a length that varies.
+  TensorType type(TensorId id) const { return fixed_type(id); }
+  Shape shape(TensorId id) const { return fixed_type(id).shape; }
+  int64_t size(TensorId id) const { return count(id); }
+  int64_t dimension(TensorId id, int64_t axis) const { return extent(id, axis); }
 
   bool is_constant(TensorId id) const { return graph_.is_constant(id); }
   /// The value of a constant with one element, dequantised.
   std::optional<double> scalar_value(TensorId id) const;
 
+  /// Its shapes are those being traced, so nothing that a result depends on may be decided by them.
   const Graph& graph() const { return graph_; }
   /// Nodes added from now on stand for these nodes of the model.
   void set_origins(std::vector<const SourceNode*> origins) { origins_ = std::move(origins); }
@@ -54,6 +67,12 @@ class GraphBuilder {
   Graph& graph_;
   ConstantFolder& folder_;
   std::vector<const SourceNode*> origins_;
+
+ private:
+  const TensorType& fixed_type(TensorId id) const;
+  bool meets_extents(const Node& node) const;
+  /// Gives the node's outputs their extents. Returns its values, if they follow from extents too.
+  std::optional<Extents> trace(const Node& node);
 };
 
 }  // namespace edgewise

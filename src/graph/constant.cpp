@@ -11,11 +11,12 @@ ConstantPtr Constant::stored(Bytes bytes, size_t alignment) {
   if (reinterpret_cast<uintptr_t>(bytes.data()) % alignment == 0) {
     return std::make_shared<Constant>(std::move(bytes), nullptr, 0);
   }
-  return computed([bytes] {
+  const auto aligned_copy = [bytes] {
     Bytes copy = Bytes::copy_of(bytes.data(), bytes.size());
     edgewise::release_pages(bytes);
     return copy;
-  });
+  };
+  return std::make_shared<Constant>(std::move(bytes), aligned_copy, 1);
 }
 
 ConstantPtr Constant::computed(Recipe recipe, int depth) {

@@ -29,6 +29,8 @@ class Constant {
 
   /// Runs the recipe, unless an earlier result is still held somewhere. Safe on any thread.
   Bytes bytes() const;
+  /// The bytes where the model holds them, which may lack their type's alignment. Empty for a computed constant.
+  const Bytes& stored_bytes() const { return stored_; }
   /// Hands the pages of a mapped file back to the system, once a packed or converted copy has been made.
   void release_pages() const;
   /// 0 if the bytes are at hand.

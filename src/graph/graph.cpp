@@ -7,6 +7,12 @@ namespace edgewise {
 ConstantValues::ConstantValues(const GraphTensor& tensor)
     : bytes_(tensor.constant->bytes()), tensor_(Tensor::borrow(tensor.type, const_cast<std::byte*>(bytes_.data()))) {}
 
+bool Graph::varies(const Node& node) const {
+  const auto is_varying = [this](TensorId id) { return varies(id); };
+  return node.op.variation() != nullptr || std::ranges::any_of(node.inputs, is_varying) ||
+         std::ranges::any_of(node.outputs, is_varying);
+}
+
 void run_reference(const Node& node, const Operands& operands) {
   const bool all_empty = std::ranges::all_of(operands.outputs, [](const Tensor* t) { return t->size() == 0; });
   if (!all_empty || node.dynamic || node.op.uses_environment()) node.op.run(operands);

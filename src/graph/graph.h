@@ -1,4 +1,4 @@
-// A computation in Edgewise's own operators, with every shape known.
+// A computation in Edgewise's own operators, with every shape known. One that was traced can take other shapes later.
 #pragma once
 
 #include <cstdint>
@@ -10,16 +10,16 @@
 
 namespace edgewise {
 
+class ShapeTrace;
 struct SourceNode;
 
-using TensorId = int32_t;
 using NodeId = int32_t;
-/// An omitted optional input or output.
-inline constexpr TensorId kNoTensor = -1;
 
 struct GraphTensor {
   TensorType type;
   ConstantPtr constant;  ///< Null unless the values are known before the run.
+  Extents extents;       ///< Its shape, if some length varies. Otherwise empty.
+  Extents values;        ///< Those of a small integer tensor, if they follow from the trace's inputs. Otherwise empty.
 };
 
 struct Node {
@@ -40,10 +40,14 @@ struct Graph {
   std::vector<Node> nodes;  ///< In an order in which they can run.
   std::vector<TensorId> inputs;
   std::vector<TensorId> outputs;
+  std::shared_ptr<ShapeTrace> trace;  ///< Null if nothing varies.
 
   const TensorType& type(TensorId id) const { return tensors[id].type; }
   const Shape& shape(TensorId id) const { return tensors[id].type.shape; }
   bool is_constant(TensorId id) const { return id != kNoTensor && tensors[id].constant != nullptr; }
+  bool varies(TensorId id) const { return id != kNoTensor && !tensors[id].extents.empty(); }
+  /// Whether its attributes or the shape of an operand do.
+  bool varies(const Node& node) const;
 };
 
 /// A constant's values, held for as long as this object lives.

@@ -16,8 +16,15 @@ TensorId Lowering::input(size_t index) const {
 
 ConstantValues Lowering::values(TensorId id) const {
   if (tensor(id).constant) return ConstantValues(tensor(id));
+  for (const Extent value : tensor(id).values) {
+    if (value.varies()) value.pin();
+  }
   require_supported(std::ranges::count(inputs_, id) > 0, "a parameter is computed at run time");
   throw ValuesNeeded{id};
+}
+
+Extents Lowering::traced_integers(TensorId id) const {
+  return tensor(id).values.empty() ? Extents(integers(id)) : tensor(id).values;
 }
 
 std::vector<int64_t> Lowering::integers(TensorId id) const {
@@ -35,12 +42,12 @@ std::vector<double> Lowering::numbers(TensorId id) const {
 }
 
 int64_t Lowering::integer(TensorId id) const {
-  require(size(id) == 1, "expected one value, got {}", type(id));
+  require(count(id) == 1, "expected one value, got {}", tensor(id).type);
   return integers(id).front();
 }
 
 double Lowering::number(TensorId id) const {
-  require(size(id) == 1, "expected one value, got {}", type(id));
+  require(count(id) == 1, "expected one value, got {}", tensor(id).type);
   return numbers(id).front();
 }
 

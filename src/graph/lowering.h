@@ -12,7 +12,8 @@ namespace edgewise {
 ///
 /// Every input's type and shape is known by then, so a lowering is plain code: it reads shapes, decides, and adds nodes
 /// with fixed attributes. It may even read values. If those are not constant, the plan is split before this node, and
-/// the lowering is run again once they have been computed; the result is cached under those values.
+/// the lowering is run again once they have been computed. One that reads shapes and values as extents serves a whole
+/// class of them; one that reads plain numbers is run again for each.
 class Lowering : public GraphBuilder {
  public:
   /// Thrown through a lowering by `values`; the specialiser catches it.
@@ -35,6 +36,7 @@ class Lowering : public GraphBuilder {
 
   /// The values of a constant, or of one of the node's own inputs. For shapes and parameters, not for data.
   ConstantValues values(TensorId id) const;
+  Extents traced_integers(TensorId id) const;
   std::vector<int64_t> integers(TensorId id) const;
   std::vector<double> numbers(TensorId id) const;
   /// For a tensor with one element.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -9,11 +10,17 @@
 #include <typeinfo>
 #include <vector>
 
-#include "graph/types.h"
+#include "graph/extent.h"
 
 namespace edgewise {
 
 class Environment;
+class GraphBuilder;
+class Tracing;
+
+using TensorId = int32_t;
+/// An omitted optional input or output.
+inline constexpr TensorId kNoTensor = -1;
 
 /// What a shape rule reads and writes. A rule checks all that its kernel relies on: types, ranks, sizes, attributes.
 class Inference {
@@ -66,10 +73,23 @@ struct Operands {
 ///     void run(const Operands&) const;    // the reference kernel; not called if every output is empty
 ///     bool operator==(const Softmax&) const = default;
 ///
-/// and optionally `static constexpr bool kUsesEnvironment = true`, if it touches state or runs a nested graph (it is
-/// then never folded or removed), and `std::string_view name() const`, to be reported under a more exact name.
+/// and optionally these:
+///
+///     void trace(Tracing&) const;         // its outputs' extents; without it, each shape of its inputs needs a plan
+///     std::string_view name() const;      // to be reported under a more exact name
+///     static constexpr bool kUsesEnvironment = true;  // it touches state or runs a nested graph: never fold or remove
+///     TensorId spell_out(GraphBuilder&, const std::vector<TensorId>& inputs) const;  // the same in basic operators
 class Op {
  public:
+  /// How attributes that hold lengths follow the shapes of the model's inputs.
+  struct Variation {
+    Extents arguments;
+    Extents output;                        ///< The shape of the only one.
+    std::function<Op(const Shape&)> make;  ///< From the values of the arguments.
+  };
+  /// The operator for the shapes being traced. It keeps the variation if an argument varies.
+  static Op varying(Variation variation);
+
   template <typename T, typename = decltype(T::kName)>
   Op(T attributes) : impl_(std::make_shared<const Holder<T>>(std::move(attributes))) {}
 
@@ -83,7 +103,20 @@ class Op {
   bool uses_environment() const { return impl_->uses_environment(); }
   void infer(Inference& inference) const { impl_->infer(inference); }
   void run(const Operands& operands) const;
-  bool operator==(const Op& other) const { return impl_->equals(other); }
+  /// Returns false if the operator has no `trace`.
+  bool trace(Tracing& tracing) const { return impl_->trace(tracing); }
+  /// kNoTensor for a basic operator.
+  TensorId spell_out(GraphBuilder& builder, const std::vector<TensorId>& inputs) const {
+    return impl_->spell_out(builder, inputs);
+  }
+  bool operator==(const Op& other) const { return variation_ == other.variation_ && impl_->equals(other); }
+
+  /// Null for fixed attributes. Otherwise `as` shows those for one set of shapes, and no rewrite may rely on them.
+  const Variation* variation() const { return variation_.get(); }
+  /// A varying operator for other shapes.
+  Op at(TermValues values) const;
+  /// A varying operator, passed through `change` for every shape. The result has this output.
+  Op changed(std::function<Op(const Op&)> change, Extents output) const;
 
  private:
   struct Interface {
@@ -93,6 +126,8 @@ class Op {
     virtual bool uses_environment() const = 0;
     virtual void infer(Inference& inference) const = 0;
     virtual void run(const Operands& operands) const = 0;
+    virtual bool trace(Tracing& tracing) const = 0;
+    virtual TensorId spell_out(GraphBuilder& builder, const std::vector<TensorId>& inputs) const = 0;
     virtual bool equals(const Op& other) const = 0;
     const void* kind;
   };
@@ -109,11 +144,21 @@ class Op {
     }
     void infer(Inference& inference) const override { attributes.infer(inference); }
     void run(const Operands& operands) const override { attributes.run(operands); }
+    bool trace(Tracing& tracing) const override {
+      constexpr bool kTraces = requires { &T::trace; };
+      if constexpr (kTraces) attributes.trace(tracing);
+      return kTraces;
+    }
+    TensorId spell_out(GraphBuilder& builder, const std::vector<TensorId>& inputs) const override {
+      if constexpr (requires { &T::spell_out; }) return attributes.spell_out(builder, inputs);
+      return kNoTensor;
+    }
     bool equals(const Op& other) const override { return other.as<T>() != nullptr && *other.as<T>() == attributes; }
     T attributes;
   };
 
   std::shared_ptr<const Interface> impl_;
+  std::shared_ptr<const Variation> variation_;
 };
 
 }  // namespace edgewise

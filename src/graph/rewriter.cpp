@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "graph/shape_trace.h"
+
 namespace edgewise {
 namespace {
 
@@ -56,12 +58,13 @@ void Rewriter::visit(Node node, Rule rule) {
   const size_t first_new = graph_.nodes.size();
   set_origins(node.origins);
   if (!node.dynamic && !node.op.uses_environment()) {
-    if (std::ranges::all_of(node.inputs, [&](TensorId id) { return id == kNoTensor || is_constant(id); })) {
+    const auto is_known = [&](TensorId id) { return id == kNoTensor || is_constant(id); };
+    if (node.op.variation() == nullptr && std::ranges::all_of(node.inputs, is_known)) {
       std::vector<ElementType> elements;
       for (const TensorId id : node.outputs) elements.emplace_back(graph_.type(id));
       return replace(node, add_many(node.op, node.inputs, elements), first_new);
     }
-    if (const TensorId result = node.outputs.size() == 1 ? rule(*this, node) : kNoTensor; result != kNoTensor) {
+    if (const TensorId result = node.outputs.size() == 1 ? offer(node, rule) : kNoTensor; result != kNoTensor) {
       return replace(node, {result}, first_new);
     }
   }
@@ -69,6 +72,19 @@ void Rewriter::visit(Node node, Rule rule) {
   for (const TensorId id : node.outputs) producers_[id] = static_cast<NodeId>(first_new);
   graph_.nodes.push_back(std::move(node));
   removed_.push_back(false);
+}
+
+TensorId Rewriter::offer(const Node& node, Rule rule) {
+  if (!graph_.trace) return rule(*this, node);
+  const size_t guards = graph_.trace->guard_count();
+  TensorId result;
+  try {
+    result = rule(*this, node);
+  } catch (const Pinned&) {
+    result = kNoTensor;
+  }
+  if (result == kNoTensor) graph_.trace->drop_guards_from(guards);
+  return result;
 }
 
 void Rewriter::adopt_new_nodes() {
@@ -139,6 +155,28 @@ void remove_dead_nodes(Graph& graph) {
     live.push_back(std::move(node));
   }
   graph.nodes.assign(std::make_move_iterator(live.rbegin()), std::make_move_iterator(live.rend()));
+}
+
+void remove_dead_tensors(Graph& graph) {
+  std::vector<TensorId> numbers(graph.tensors.size(), kNoTensor);
+  std::vector<GraphTensor> live;
+  const auto renumber = [&](std::vector<TensorId>& ids) {
+    for (TensorId& id : ids) {
+      if (id == kNoTensor) continue;
+      if (numbers[id] == kNoTensor) {
+        numbers[id] = static_cast<TensorId>(live.size());
+        live.push_back(std::move(graph.tensors[id]));
+      }
+      id = numbers[id];
+    }
+  };
+  renumber(graph.inputs);
+  for (Node& node : graph.nodes) {
+    renumber(node.inputs);
+    renumber(node.outputs);
+  }
+  renumber(graph.outputs);
+  graph.tensors = std::move(live);
 }
 
 }  // namespace edgewise

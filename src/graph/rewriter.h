@@ -12,6 +12,9 @@ namespace edgewise {
 /// A rule sees each node in order, after everything before it has been rewritten. It looks back through `producer`,
 /// builds a replacement as with any GraphBuilder, and returns the tensor that stands for the node's output. Whatever
 /// that leaves unread is removed, and the removed nodes' origins pass to the replacement.
+///
+/// In a traced graph, a rule's guards count only if it replaces the node, and one that needs a varying length as a
+/// plain number keeps the node.
 class Rewriter : public GraphBuilder {
  public:
   /// Returns kNoTensor to keep the node. It is offered only nodes that have one output, of a known type.
@@ -47,6 +50,7 @@ class Rewriter : public GraphBuilder {
   Rewriter(Graph& graph, ConstantFolder& folder);
 
   void visit(Node node, Rule rule);
+  TensorId offer(const Node& node, Rule rule);
   void adopt_new_nodes();
   void replace(const Node& node, const std::vector<TensorId>& results, size_t first_new);
   void drop_reader(TensorId id, std::vector<const SourceNode*>& orphans);
@@ -62,5 +66,7 @@ class Rewriter : public GraphBuilder {
 
 /// Removes the nodes that no output needs.
 void remove_dead_nodes(Graph& graph);
+/// Removes the tensors that no node or port names, and renumbers the rest.
+void remove_dead_tensors(Graph& graph);
 
 }  // namespace edgewise

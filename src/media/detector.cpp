@@ -77,7 +77,7 @@ std::optional<Detector> by_names(const SourceGraph& graph, Ports outputs) {
 }
 
 /// Clipped to the picture.
-double edge_in_picture(double edge, bool in_pixels, const Extent& extent) {
+double edge_in_picture(double edge, bool in_pixels, const PictureSize& extent) {
   const double pixel = extent.to_picture(in_pixels ? edge / extent.input_size : edge);
   return std::clamp<double>(pixel, 0, extent.picture_size);
 }

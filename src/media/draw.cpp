@@ -66,7 +66,7 @@ class Canvas {
 
  private:
   /// Nothing for a pixel that was cropped away.
-  static std::optional<int64_t> cell_at(int pixel, int64_t cells, const Extent& extent) {
+  static std::optional<int64_t> cell_at(int pixel, int64_t cells, const PictureSize& extent) {
     const auto cell = static_cast<int64_t>(std::floor(extent.to_fraction(pixel + 0.5) * static_cast<double>(cells)));
     return cell >= 0 && cell < cells ? std::optional(cell) : std::nullopt;
   }

@@ -23,7 +23,7 @@ struct Taps {
   }
 };
 
-Taps taps_for(int pixel, const Extent& extent) {
+Taps taps_for(int pixel, const PictureSize& extent) {
   const double step = extent.picture_size / extent.length;
   const double centre = (pixel + 0.5 - extent.start) * step;
   if (centre < 0 || centre > extent.picture_size) return {};
@@ -41,7 +41,7 @@ Taps taps_for(int pixel, const Extent& extent) {
 }
 
 /// Resizes each row, and returns the rows as columns: doing so twice resizes both ways.
-Image resize_rows_and_transpose(const Image& source, const Extent& extent) {
+Image resize_rows_and_transpose(const Image& source, const PictureSize& extent) {
   std::vector<Taps> all_taps;
   for (int x = 0; x < extent.input_size; ++x) all_taps.push_back(taps_for(x, extent));
   Image result(source.height, extent.input_size, source.channels, kLetterboxGrey);
@@ -61,7 +61,7 @@ Image resize_rows_and_transpose(const Image& source, const Extent& extent) {
 ImagePlacement place(const Image& picture, int width, int height, Fit fit) {
   const double across = static_cast<double>(width) / picture.width;
   const double down = static_cast<double>(height) / picture.height;
-  const auto extent = [&](int picture_size, int input_size) -> Extent {
+  const auto extent = [&](int picture_size, int input_size) -> PictureSize {
     if (fit == Fit::Stretch) return {picture_size, input_size, 0, static_cast<double>(input_size)};
     const double scale = fit == Fit::Crop ? std::max(across, down) : std::min(across, down);
     const double length = std::max(1.0, std::round(picture_size * scale));

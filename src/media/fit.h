@@ -14,7 +14,7 @@ enum class Fit {
 inline constexpr uint8_t kLetterboxGrey = 128;
 
 /// Where a picture lies on the input, along one axis.
-struct Extent {
+struct PictureSize {
   int picture_size = 1;
   int input_size = 1;
   double start = 0;   ///< In the input's pixels; negative when cropped.
@@ -26,8 +26,8 @@ struct Extent {
 };
 
 struct ImagePlacement {
-  Extent x;
-  Extent y;
+  PictureSize x;
+  PictureSize y;
 };
 
 ImagePlacement place(const Image& picture, int width, int height, Fit fit);

@@ -28,7 +28,7 @@ int32_t class_of(std::span<const double> values, const Grid& grid, int64_t cell,
   return best;
 }
 
-bool shows_picture(int64_t cell, int64_t cells, const Extent& extent) {
+bool shows_picture(int64_t cell, int64_t cells, const PictureSize& extent) {
   const double pixel = extent.to_picture((static_cast<double>(cell) + 0.5) / static_cast<double>(cells));
   return pixel >= 0 && pixel <= extent.picture_size;
 }

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/function_ref.h"
+#include "graph/tracing.h"
 #include "ops/checks.h"
 #include "ops/elements.h"
 #include "ops/quantized_binary.h"
@@ -208,6 +209,30 @@ void select(const Operands& operands) {
   });
 }
 
+/// Nothing for a function that shapes are not computed with. A comparison is settled by a guard.
+std::optional<Extent> traced_result(BinaryKind kind, Extent a, Extent b) {
+  if ((kind == Div || kind == FloorDiv || kind == FloorMod || kind == TruncMod) && (a < 0 || b <= 0))
+    return std::nullopt;
+  // clang-format off
+  switch (kind) {
+    case Add: return a + b;
+    case Sub: return a - b;
+    case Mul: return a * b;
+    case Div: case FloorDiv: return a / b;
+    case FloorMod: case TruncMod: return a % b;
+    case Min: return std::min(a, b);
+    case Max: return std::max(a, b);
+    case Equal: return a == b;
+    case NotEqual: return a != b;
+    case Less: return a < b;
+    case LessEqual: return a <= b;
+    case Greater: return a > b;
+    case GreaterEqual: return a >= b;
+    default: return std::nullopt;
+  }
+  // clang-format on
+}
+
 }  // namespace
 
 std::string_view Binary::name() const { return kNames[static_cast<size_t>(kind)]; }
@@ -224,6 +249,20 @@ void Binary::infer(Inference& inference) const {
   inference.add_output(broadcast_shapes(a.shape, b.shape), is_comparison(kind)
                                                                ? copied_output(inference, DataType::Bool)
                                                                : arithmetic_output(name(), inference, leading));
+}
+
+void Binary::trace(Tracing& tracing) const {
+  tracing.broadcast_inputs();
+  const std::optional<Extents> a = tracing.broadcast_values(0);
+  const std::optional<Extents> b = tracing.broadcast_values(1);
+  if (!a || !b || !clamp.is_open()) return;
+  Extents results;
+  for (size_t i = 0; i < a->size(); ++i) {
+    const std::optional<Extent> result = traced_result(kind, (*a)[i], (*b)[i]);
+    if (!result) return;
+    results.push_back(*result);
+  }
+  tracing.output_values = std::move(results);
 }
 
 void Binary::run(const Operands& operands) const {
@@ -256,6 +295,11 @@ void Select::infer(Inference& inference) const {
   require_type(!a.quantization.per_axis(), kName, a);
   inference.add_output(broadcast_shapes(condition.shape, broadcast_shapes(a.shape, b.shape)),
                        copied_output(inference, a));
+}
+
+void Select::trace(Tracing& tracing) const {
+  tracing.broadcast_inputs();
+  tracing.move_values(1, 3);
 }
 
 void Select::run(const Operands& operands) const {

@@ -32,6 +32,7 @@ struct Binary {
   std::string_view name() const;
   static constexpr std::string_view kName = "Binary";
   void infer(Inference& inference) const;
+  void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
   bool operator==(const Binary&) const = default;
 };
@@ -40,6 +41,7 @@ struct Binary {
 struct Select {
   static constexpr std::string_view kName = "Select";
   void infer(Inference& inference) const;
+  void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
   bool operator==(const Select&) const = default;
 };

@@ -2,30 +2,54 @@
 
 #include <numeric>
 
-#include "base/checked.h"
 #include "ops/convert.h"
+#include "ops/iota.h"
 #include "ops/movement.h"
 
 namespace edgewise {
 
-TensorId reshape(GraphBuilder& builder, TensorId x, Shape shape) {
-  return builder.shape(x) == shape ? x : builder.add(Reshape{std::move(shape)}, {x});
+namespace {
+
+/// For an operator whose only attribute is its output's shape.
+template <typename Kind>
+Op with_shape(const Extents& shape) {
+  if (!shape.varies()) return Kind{shape};
+  return Op::varying({shape, shape, [](const Shape& lengths) { return Kind{lengths}; }});
+}
+
+}  // namespace
+
+TensorId reshape(GraphBuilder& builder, TensorId x, const Extents& shape) {
+  if (builder.extents(x).is(shape)) return x;
+  // A large table may be read under two shapes, as tied embeddings are, and should not be copied for that.
+  const GraphTensor& source = builder.graph().tensors[x];
+  const bool is_table = source.constant && source.constant->stored_bytes().size() >= kHugePageSize &&
+                        !source.constant->provenance() && !is_quantized(source.type);
+  if (is_table && !shape.varies() && shape.product() == source.type.size()) {
+    return builder.add_constant({source.type.element, shape}, source.constant);
+  }
+  return builder.add(with_shape<Reshape>(shape), {x});
+}
+
+TensorId reshape(GraphBuilder& builder, TensorId x, const Extents& shape, const ElementType& element) {
+  return builder.add(with_shape<Reshape>(shape), {x}, element);
 }
 
 TensorId unsqueeze(GraphBuilder& builder, TensorId x, int64_t axis) {
-  Shape shape = builder.shape(x);
+  Extents shape = builder.extents(x);
   shape.insert(shape.begin() + resolve_axis(axis, builder.rank(x) + 1), 1);
-  return reshape(builder, x, std::move(shape));
+  return reshape(builder, x, shape);
 }
 
 TensorId squeeze(GraphBuilder& builder, TensorId x, const std::vector<int64_t>& axes) {
-  Shape shape = builder.shape(x);
+  Extents shape = builder.extents(x);
   const std::vector<int> resolved = resolve_axes(axes, builder.rank(x));
   for (auto axis = resolved.rbegin(); axis != resolved.rend(); ++axis) {
-    require(shape[*axis] == 1, "axis {} of {} cannot be removed, as its length is not 1", *axis, builder.type(x));
+    require(shape[*axis] == 1, "axis {} of {} cannot be removed, as its length is not 1", *axis,
+            builder.graph().type(x));
     shape.erase(shape.begin() + *axis);
   }
-  return reshape(builder, x, std::move(shape));
+  return reshape(builder, x, shape);
 }
 
 TensorId transpose(GraphBuilder& builder, TensorId x, std::vector<int> permutation) {
@@ -48,21 +72,38 @@ TensorId move_axis(GraphBuilder& builder, TensorId x, int64_t from, int64_t to) 
   return transpose(builder, x, std::move(permutation));
 }
 
-TensorId slice(GraphBuilder& builder, TensorId x, int64_t axis, int64_t start, int64_t length, int64_t step) {
-  Slice op;
-  for (const int64_t dimension : builder.shape(x)) op.axes.push_back({0, dimension, 1});
-  SliceAxis& sliced = op.axes[resolve_axis(axis, builder.rank(x))];
-  if (sliced == SliceAxis{start, length, step}) return x;
-  sliced = {start, length, step};
-  return builder.add(std::move(op), {x});
+TensorId slice(GraphBuilder& builder, TensorId x, const std::vector<AxisPart>& axes) {
+  Extents arguments;
+  Extents shape;
+  bool only_forwards = true;
+  for (const auto& [start, length, step] : axes) {
+    arguments.insert(arguments.end(), {start, length, step});
+    shape.push_back(length);
+    only_forwards = only_forwards && start.is(0) && step == 1;
+  }
+  if (only_forwards && shape.is(builder.extents(x))) return x;
+  const auto make = [](const Shape& values) {
+    Slice op;
+    op.axes.reserve(values.size() / 3);
+    for (size_t i = 0; i < values.size(); i += 3) op.axes.push_back({values[i], values[i + 1], values[i + 2]});
+    return op;
+  };
+  return builder.add(Op::varying({std::move(arguments), std::move(shape), make}), {x});
 }
 
-std::vector<TensorId> split(GraphBuilder& builder, TensorId x, int64_t axis, const std::vector<int64_t>& lengths) {
-  require(std::accumulate(lengths.begin(), lengths.end(), int64_t{0}, checked_add) == builder.dimension(x, axis),
-          "the lengths {} do not add up to axis {} of {}", Dims{lengths}, axis, builder.type(x));
+TensorId slice(GraphBuilder& builder, TensorId x, int64_t axis, Extent start, Extent length, int64_t step) {
+  std::vector<AxisPart> axes;
+  for (const Extent whole : builder.extents(x)) axes.push_back({0, whole});
+  axes[resolve_axis(axis, builder.rank(x))] = {start, length, step};
+  return slice(builder, x, axes);
+}
+
+std::vector<TensorId> split(GraphBuilder& builder, TensorId x, int64_t axis, const Extents& lengths) {
+  require(std::accumulate(lengths.begin(), lengths.end(), Extent()) == builder.extent(x, axis),
+          "the lengths {} do not add up to axis {} of {}", lengths, axis, builder.graph().type(x));
   std::vector<TensorId> parts;
-  int64_t start = 0;
-  for (const int64_t length : lengths) {
+  Extent start;
+  for (const Extent length : lengths) {
     parts.push_back(slice(builder, x, axis, start, length));
     start += length;
   }
@@ -75,36 +116,49 @@ TensorId concat(GraphBuilder& builder, std::vector<TensorId> parts, int64_t axis
   return parts.size() == 1 ? parts[0] : builder.add(op, std::move(parts));
 }
 
-TensorId broadcast(GraphBuilder& builder, TensorId x, Shape shape) {
-  return builder.shape(x) == shape ? x : builder.add(Broadcast{std::move(shape)}, {x});
+TensorId broadcast(GraphBuilder& builder, TensorId x, const Extents& shape) {
+  return builder.extents(x).is(shape) ? x : builder.add(with_shape<Broadcast>(shape), {x});
+}
+
+TensorId repeat_each(GraphBuilder& builder, TensorId x, int64_t axis, Extent times) {
+  if (times.is(1)) return x;
+  const int resolved = resolve_axis(axis, builder.rank(x));
+  Extents spread = builder.extents(x);
+  Extents merged = spread;
+  spread.insert(spread.begin() + resolved + 1, times);
+  merged[resolved] *= times;
+  return reshape(builder, broadcast(builder, unsqueeze(builder, x, resolved + 1), spread), merged);
 }
 
 /// Each repeated axis gets a new one before it, to broadcast along. One at a time keeps the rank low.
-TensorId tile(GraphBuilder& builder, TensorId x, const std::vector<int64_t>& repeats) {
-  require(std::ssize(repeats) == builder.rank(x) && std::ranges::all_of(repeats, [](int64_t n) { return n >= 0; }),
-          "{} cannot be repeated {} times", builder.type(x), Dims{repeats});
+TensorId tile(GraphBuilder& builder, TensorId x, const Extents& repeats) {
+  require(std::ssize(repeats) == builder.rank(x) && std::ranges::all_of(repeats, [](Extent n) { return n >= 0; }),
+          "{} cannot be repeated {} times", builder.graph().type(x), repeats);
   for (int axis = builder.rank(x); axis-- > 0;) {
-    if (repeats[axis] == 1) continue;
-    Shape shape = builder.shape(x);
-    const int64_t outer = product(shape, 0, axis);
-    const int64_t inner = product(shape, axis, builder.rank(x));
-    const bool single = shape[axis] == 1;
-    shape[axis] = checked_multiply(shape[axis], repeats[axis]);
-    x = single ? broadcast(builder, x, std::move(shape))
-               : reshape(builder,
-                         broadcast(builder, reshape(builder, x, {outer, 1, inner}), {outer, repeats[axis], inner}),
-                         std::move(shape));
+    if (repeats[axis].is(1)) continue;
+    Extents shape = builder.extents(x);
+    const Extent outer = shape.product(0, axis);
+    const Extent inner = shape.product(axis, builder.rank(x));
+    const bool single = shape[axis].is(1);
+    shape[axis] *= repeats[axis];
+    x = single
+            ? broadcast(builder, x, shape)
+            : reshape(builder,
+                      broadcast(builder, reshape(builder, x, {outer, 1, inner}), {outer, repeats[axis], inner}), shape);
   }
   return x;
 }
 
 TensorId cast(GraphBuilder& builder, TensorId x, DataType element) {
-  return ElementType(builder.type(x)) == element ? x : builder.add(Cast{}, {x}, element);
+  return builder.element_type(x) == element ? x : builder.add(Cast{}, {x}, element);
 }
 
-TensorId iota(GraphBuilder& builder, int64_t count, DataType element) {
-  Tensor values(TensorType{element, {count}});
-  for (int64_t i = 0; i < count; ++i) store_number(values, i, static_cast<double>(i));
+TensorId iota(GraphBuilder& builder, Extent count, DataType element) {
+  const auto make = [element](const Shape& shape) { return Iota{shape.front(), element}; };
+  if (count.varies()) return builder.add(Op::varying({{count}, {count}, make}), {});
+  Tensor values(TensorType{element, {count.current()}});
+  Tensor* const outputs[] = {&values};
+  make(values.shape()).run({{}, outputs});
   return builder.add_constant(values);
 }
 

@@ -11,7 +11,9 @@
 
 namespace edgewise {
 
-TensorId reshape(GraphBuilder& builder, TensorId x, Shape shape);
+TensorId reshape(GraphBuilder& builder, TensorId x, const Extents& shape);
+/// The same bytes as another element type or quantisation. It always adds a node.
+TensorId reshape(GraphBuilder& builder, TensorId x, const Extents& shape, const ElementType& element);
 /// Inserts an axis of length 1, so that it has this index in the result.
 TensorId unsqueeze(GraphBuilder& builder, TensorId x, int64_t axis);
 /// Removes these axes, which must have length 1.
@@ -19,15 +21,25 @@ TensorId squeeze(GraphBuilder& builder, TensorId x, const std::vector<int64_t>& 
 TensorId transpose(GraphBuilder& builder, TensorId x, std::vector<int> permutation);
 /// Moves one axis to another place, keeping the order of the rest.
 TensorId move_axis(GraphBuilder& builder, TensorId x, int64_t from, int64_t to);
-TensorId slice(GraphBuilder& builder, TensorId x, int64_t axis, int64_t start, int64_t length, int64_t step = 1);
+/// What a slice takes from one axis.
+struct AxisPart {
+  Extent start;
+  Extent length;
+  int64_t step = 1;
+};
+/// With an entry for each axis.
+TensorId slice(GraphBuilder& builder, TensorId x, const std::vector<AxisPart>& axes);
+TensorId slice(GraphBuilder& builder, TensorId x, int64_t axis, Extent start, Extent length, int64_t step = 1);
 /// The lengths must add up to the axis's.
-std::vector<TensorId> split(GraphBuilder& builder, TensorId x, int64_t axis, const std::vector<int64_t>& lengths);
+std::vector<TensorId> split(GraphBuilder& builder, TensorId x, int64_t axis, const Extents& lengths);
 TensorId concat(GraphBuilder& builder, std::vector<TensorId> parts, int64_t axis);
-TensorId broadcast(GraphBuilder& builder, TensorId x, Shape shape);
-TensorId tile(GraphBuilder& builder, TensorId x, const std::vector<int64_t>& repeats);
+TensorId broadcast(GraphBuilder& builder, TensorId x, const Extents& shape);
+/// Repeats each position of an axis.
+TensorId repeat_each(GraphBuilder& builder, TensorId x, int64_t axis, Extent times);
+TensorId tile(GraphBuilder& builder, TensorId x, const Extents& repeats);
 TensorId cast(GraphBuilder& builder, TensorId x, DataType element);
 /// 0, 1, ..., count - 1
-TensorId iota(GraphBuilder& builder, int64_t count, DataType element);
+TensorId iota(GraphBuilder& builder, Extent count, DataType element);
 
 TensorId unary(GraphBuilder& builder, UnaryKind kind, TensorId x, float alpha = 0, float beta = 0);
 TensorId binary(GraphBuilder& builder, BinaryKind kind, TensorId a, TensorId b);

@@ -1,5 +1,6 @@
 #include "ops/convert.h"
 
+#include "graph/tracing.h"
 #include "ops/checks.h"
 #include "ops/elements.h"
 #include "ops/strided.h"
@@ -95,6 +96,11 @@ void Cast::infer(Inference& inference) const {
   inference.add_output(input.shape, output);
 }
 
+void Cast::trace(Tracing& tracing) const {
+  tracing.keep_shape();
+  if (tracing.output_element() != DataType::Bool) tracing.output_values = tracing.values(0);
+}
+
 void Cast::run(const Operands& operands) const {
   const Tensor& input = operands.input(0);
   Tensor& output = operands.output();
@@ -121,6 +127,8 @@ void Quantize::infer(Inference& inference) const {
   inference.add_output(input.shape, output);
 }
 
+void Quantize::trace(Tracing& tracing) const { tracing.keep_shape(); }
+
 void Quantize::run(const Operands& operands) const {
   const bool from_floats = operands.input(0).element() == DataType::Float32;
   (from_floats ? quantize_floats : requantize)(operands.input(0), operands.output(), rounding);
@@ -131,6 +139,8 @@ void Dequantize::infer(Inference& inference) const {
   require_type(is_integer(input.element), kName, input);
   inference.add_output(input.shape, copied_output(inference, DataType::Float32));
 }
+
+void Dequantize::trace(Tracing& tracing) const { tracing.keep_shape(); }
 
 void Dequantize::run(const Operands& operands) const {
   const Tensor& input = operands.input(0);

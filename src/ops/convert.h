@@ -10,6 +10,7 @@ namespace edgewise {
 struct Cast {
   static constexpr std::string_view kName = "Cast";
   void infer(Inference& inference) const;
+  void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
   bool operator==(const Cast&) const = default;
 };
@@ -20,6 +21,7 @@ struct Quantize {
 
   static constexpr std::string_view kName = "Quantize";
   void infer(Inference& inference) const;
+  void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
   bool operator==(const Quantize&) const = default;
 };
@@ -28,6 +30,7 @@ struct Quantize {
 struct Dequantize {
   static constexpr std::string_view kName = "Dequantize";
   void infer(Inference& inference) const;
+  void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
   bool operator==(const Dequantize&) const = default;
 };

@@ -4,6 +4,7 @@
 #include <functional>
 #include <limits>
 
+#include "graph/tracing.h"
 #include "ops/checks.h"
 
 namespace edgewise {
@@ -54,9 +55,13 @@ double log_add_exp(double a, double b) {
 
 void CumSum::infer(Inference& inference) const { declare_totals(inference, axis); }
 
+void CumSum::trace(Tracing& tracing) const { tracing.keep_shape(); }
+
 void CumSum::run(const Operands& operands) const { accumulate_any_type(*this, operands, 0, std::plus<>()); }
 
 void CumProduct::infer(Inference& inference) const { declare_totals(inference, axis); }
+
+void CumProduct::trace(Tracing& tracing) const { tracing.keep_shape(); }
 
 void CumProduct::run(const Operands& operands) const {
   accumulate_any_type({axis, exclusive, reverse}, operands, 1, std::multiplies<>());
@@ -66,6 +71,8 @@ void LogCumSumExp::infer(Inference& inference) const {
   require_type(is_real(inference.input(0).element), kName, inference.input(0));
   declare_totals(inference, axis);
 }
+
+void LogCumSumExp::trace(Tracing& tracing) const { tracing.keep_shape(); }
 
 void LogCumSumExp::run(const Operands& operands) const {
   constexpr double kLogOfZero = -std::numeric_limits<double>::infinity();

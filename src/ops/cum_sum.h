@@ -13,6 +13,7 @@ struct CumSum {
 
   static constexpr std::string_view kName = "CumSum";
   void infer(Inference& inference) const;
+  void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
   bool operator==(const CumSum&) const = default;
 };
@@ -25,6 +26,7 @@ struct CumProduct {
 
   static constexpr std::string_view kName = "CumProduct";
   void infer(Inference& inference) const;
+  void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
   bool operator==(const CumProduct&) const = default;
 };
@@ -35,6 +37,7 @@ struct LogCumSumExp {
 
   static constexpr std::string_view kName = "LogCumSumExp";
   void infer(Inference& inference) const;
+  void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
   bool operator==(const LogCumSumExp&) const = default;
 };

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "graph/tracing.h"
 #include "ops/checks.h"
 #include "ops/elements.h"
 #include "ops/linear.h"
@@ -15,6 +16,8 @@ void DynamicQuantize::infer(Inference& inference) const {
   inference.add_output({}, DataType::Float32);
   inference.add_output({}, DataType::UInt8);
 }
+
+void DynamicQuantize::trace(Tracing& tracing) const { tracing.outputs = {tracing.shape(0), {}, {}}; }
 
 void DynamicQuantize::run(const Operands& operands) const {
   const std::span<const float> values = operands.input(0).values<float>();

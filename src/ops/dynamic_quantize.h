@@ -9,6 +9,7 @@ namespace edgewise {
 struct DynamicQuantize {
   static constexpr std::string_view kName = "DynamicQuantize";
   void infer(Inference& inference) const;
+  void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
   bool operator==(const DynamicQuantize&) const = default;
 };

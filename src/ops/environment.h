@@ -8,6 +8,8 @@
 
 namespace edgewise {
 
+class PagedCache;
+
 /// What a session offers to operators that keep state or run nested graphs.
 class Environment {
  public:
@@ -15,6 +17,9 @@ class Environment {
 
   /// The session's variable with this number, which lasts from run to run. Empty until it is first assigned.
   virtual Tensor& variable(int64_t id) = 0;
+
+  /// The pages of the carried tensor with this number.
+  virtual PagedCache& cache(size_t id) = 0;
 
   /// Runs one of the model's graphs, planning for the arguments' shapes if they are new. The results are copies that
   /// last until the second next call of that graph, so one call's results can be the next one's arguments.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "graph/tracing.h"
 #include "ops/checks.h"
 
 namespace edgewise {
@@ -131,6 +132,13 @@ void Fourier::infer(Inference& inference) const {
   if (one_sided) shape[axis] = shape[axis] / 2 + 1;
   shape.back() = 2;
   inference.add_output(std::move(shape), input);
+}
+
+void Fourier::trace(Tracing& tracing) const {
+  Extents shape = tracing.shape(0);
+  if (one_sided) shape[axis] = shape[axis] / 2 + 1;
+  shape.back() = 2;
+  tracing.add_output(std::move(shape));
 }
 
 void Fourier::run(const Operands& operands) const {

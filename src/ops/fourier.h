@@ -15,6 +15,7 @@ struct Fourier {
 
   static constexpr std::string_view kName = "Fourier";
   void infer(Inference& inference) const;
+  void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
   bool operator==(const Fourier&) const = default;
 };

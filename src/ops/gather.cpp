@@ -3,6 +3,7 @@
 #include <cstring>
 #include <utility>
 
+#include "graph/tracing.h"
 #include "ops/checks.h"
 #include "ops/strided.h"
 
@@ -20,16 +21,6 @@ const TensorType& checked_indices(const Inference& inference, int batch_axes) {
   return indices;
 }
 
-/// Entry `number` of the indices, as a position in [0, length).
-int64_t position_at(const Tensor& indices, int64_t number, int64_t length, bool wraps = true) {
-  const int64_t index =
-      indices.element() == DataType::Int32 ? indices.data<int32_t>()[number] : indices.data<int64_t>()[number];
-  if (index < (wraps ? -length : 0) || index >= length) {
-    fail(ErrorKind::Runtime, "the index {} is out of range for an axis of length {}", index, length);
-  }
-  return index < 0 ? index + length : index;
-}
-
 /// Appends to an output, sparing single elements the call to memcpy.
 void append(std::byte*& target, const std::byte* source, size_t size) {
   if (size == 4) {
@@ -43,6 +34,15 @@ void append(std::byte*& target, const std::byte* source, size_t size) {
 }
 
 }  // namespace
+
+int64_t position_at(const Tensor& indices, int64_t number, int64_t length, bool wraps) {
+  const int64_t index =
+      indices.element() == DataType::Int32 ? indices.data<int32_t>()[number] : indices.data<int64_t>()[number];
+  if (index < (wraps ? -length : 0) || index >= length) {
+    fail(ErrorKind::Runtime, "the index {} is out of range for an axis of length {}", index, length);
+  }
+  return index < 0 ? index + length : index;
+}
 
 void Gather::infer(Inference& inference) const {
   const TensorType& data = inference.input(0);
@@ -58,6 +58,14 @@ void Gather::infer(Inference& inference) const {
     if (data.quantization.axis > axis) element.quantization.axis += static_cast<int>(shape.size()) - data.rank();
   }
   inference.add_output(std::move(shape), copied_output(inference, element));
+}
+
+void Gather::trace(Tracing& tracing) const {
+  Extents shape = tracing.shape(0);
+  const Extents indices = tracing.shape(1);
+  shape.insert(shape.erase(shape.begin() + axis), indices.begin() + batch_axes, indices.end());
+  tracing.add_output(std::move(shape));
+  tracing.move_values(0, 1);
 }
 
 void Gather::run(const Operands& operands) const {
@@ -87,6 +95,8 @@ void GatherElements::infer(Inference& inference) const {
   inference.add_output(indices.shape, copied_output(inference, data));
 }
 
+void GatherElements::trace(Tracing& tracing) const { tracing.add_output(tracing.shape(1)); }
+
 void GatherElements::run(const Operands& operands) const {
   const Tensor& data = operands.input(0);
   const Tensor& indices = operands.input(1);
@@ -112,6 +122,15 @@ void GatherNd::infer(Inference& inference) const {
   Shape shape(indices.shape.begin(), indices.shape.end() - 1);
   shape.insert(shape.end(), data.shape.begin() + batch_axes + indices.shape.back(), data.shape.end());
   inference.add_output(std::move(shape), copied_output(inference, data));
+}
+
+void GatherNd::trace(Tracing& tracing) const {
+  const Extents data = tracing.shape(0);
+  Extents shape = tracing.shape(1);
+  const int64_t depth = shape.back();
+  shape.pop_back();
+  shape.insert(shape.end(), data.begin() + batch_axes + depth, data.end());
+  tracing.add_output(std::move(shape));
 }
 
 void GatherNd::run(const Operands& operands) const {

@@ -6,6 +6,9 @@
 
 namespace edgewise {
 
+/// Entry `number` of the indices, as a position in [0, length).
+int64_t position_at(const Tensor& indices, int64_t number, int64_t length, bool wraps = true);
+
 /// (data, indices): replaces `axis` by the indices' shape. The first `batch_axes` axes are shared by both.
 struct Gather {
   int axis = 0;
@@ -14,6 +17,7 @@ struct Gather {
 
   static constexpr std::string_view kName = "Gather";
   void infer(Inference& inference) const;
+  void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
   bool operator==(const Gather&) const = default;
 };
@@ -24,6 +28,7 @@ struct GatherElements {
 
   static constexpr std::string_view kName = "GatherElements";
   void infer(Inference& inference) const;
+  void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
   bool operator==(const GatherElements&) const = default;
 };
@@ -35,6 +40,7 @@ struct GatherNd {
 
   static constexpr std::string_view kName = "GatherNd";
   void infer(Inference& inference) const;
+  void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
   bool operator==(const GatherNd&) const = default;
 };

@@ -2,6 +2,7 @@
 #include "ops/linear.h"
 
 #include "base/checked.h"
+#include "graph/tracing.h"
 #include "ops/checks.h"
 #include "ops/dot.h"
 #include "ops/elements.h"
@@ -55,6 +56,11 @@ ElementType checked_elements(const Layer& layer, const Inference& inference) {
 }
 
 /// `shape` is the output's, but for its channels.
+void trace_layer(Tracing& tracing, Extents shape) {
+  shape.back() = tracing.shape(1).front();
+  tracing.add_output(std::move(shape));
+}
+
 void infer_layer(const Layer& layer, Shape shape, Inference& inference) {
   const TensorType& input = inference.input(0);
   const TensorType& weights = inference.input(1);
@@ -252,15 +258,23 @@ void Conv::infer(Inference& inference) const {
   infer_layer(layer_of(*this), windowed_shape(window, inference.input(0).shape), inference);
 }
 
+void Conv::trace(Tracing& tracing) const { trace_layer(tracing, windowed_extents(window, tracing.shape(0))); }
+
 void Conv::run(const Operands& operands) const { run_layer(layer_of(*this), operands); }
 
 void TransposedConv::infer(Inference& inference) const {
   infer_layer(layer_of(*this), windowed_shape(window, inference.input(0).shape, /*transposed=*/true), inference);
 }
 
+void TransposedConv::trace(Tracing& tracing) const {
+  trace_layer(tracing, windowed_extents(window, tracing.shape(0), /*transposed=*/true));
+}
+
 void TransposedConv::run(const Operands& operands) const { run_layer(layer_of(*this), operands); }
 
 void Dense::infer(Inference& inference) const { infer_layer(layer_of(*this), inference.input(0).shape, inference); }
+
+void Dense::trace(Tracing& tracing) const { trace_layer(tracing, tracing.shape(0)); }
 
 void Dense::run(const Operands& operands) const { run_layer(layer_of(*this), operands); }
 

@@ -46,6 +46,7 @@ struct Conv {
   std::string_view name() const { return groups > 1 ? "GroupedConv" : kName; }
   static constexpr std::string_view kName = "Conv";
   void infer(Inference& inference) const;
+  void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
   bool operator==(const Conv&) const = default;
 };
@@ -61,6 +62,7 @@ struct TransposedConv {
 
   static constexpr std::string_view kName = "TransposedConv";
   void infer(Inference& inference) const;
+  void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
   bool operator==(const TransposedConv&) const = default;
 };
@@ -73,6 +75,7 @@ struct Dense {
 
   static constexpr std::string_view kName = "Dense";
   void infer(Inference& inference) const;
+  void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
   bool operator==(const Dense&) const = default;
 };
@@ -85,6 +88,7 @@ struct MatMul {
 
   static constexpr std::string_view kName = "MatMul";
   void infer(Inference& inference) const;
+  void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
   bool operator==(const MatMul&) const = default;
 };

@@ -1,4 +1,5 @@
 #include "base/checked.h"
+#include "graph/tracing.h"
 #include "ops/checks.h"
 #include "ops/dot.h"
 #include "ops/elements.h"
@@ -103,6 +104,14 @@ void MatMul::infer(Inference& inference) const {
     inference.scratch_bytes = (a.size() + b.size() + shape.back()) * sizeof(uint64_t) + shape.back() * sizeof(Rescale);
   inference.multiply_adds = checked_multiply(product(shape), a.shape.back());
   inference.add_output(std::move(shape), output);
+}
+
+void MatMul::trace(Tracing& tracing) const {
+  const Extents a = tracing.shape(0);
+  const Extents b = tracing.shape(1);
+  Extents shape = broadcast_extents({a.begin(), a.end() - 2}, {b.begin(), b.end() - 2});
+  shape.insert(shape.end(), {a[a.size() - 2], b[b.size() - (transpose_b ? 2 : 1)]});
+  tracing.add_output(std::move(shape));
 }
 
 void MatMul::run(const Operands& operands) const {

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/checked.h"
+#include "graph/tracing.h"
 #include "ops/checks.h"
 #include "ops/strided.h"
 
@@ -78,6 +79,11 @@ void Reshape::infer(Inference& inference) const {
   inference.add_output(shape, requested ? inference.requested()[0] : reshaped_element(input, shape));
 }
 
+void Reshape::trace(Tracing& tracing) const {
+  tracing.add_output(shape);
+  tracing.move_values(0, 1);
+}
+
 void Reshape::run(const Operands& operands) const {
   std::memmove(operands.output().data(), operands.input(0).data(), operands.output().byte_size());
 }
@@ -96,6 +102,14 @@ void Transpose::infer(Inference& inference) const {
   }
   const int quantized_axis = input.quantization.per_axis() ? static_cast<int>(destination[input.quantization.axis]) : 0;
   inference.add_output(std::move(shape), copied_output(inference, with_quantized_axis(input, quantized_axis)));
+}
+
+void Transpose::trace(Tracing& tracing) const {
+  const Extents input = tracing.shape(0);
+  Extents shape;
+  for (const int axis : permutation) shape.push_back(input[axis]);
+  tracing.add_output(std::move(shape));
+  tracing.move_values(0, 1);
 }
 
 void Transpose::run(const Operands& operands) const {
@@ -126,6 +140,13 @@ void Slice::infer(Inference& inference) const {
   inference.add_output(std::move(shape), copied_output(inference, element));
 }
 
+void Slice::trace(Tracing& tracing) const {
+  Extents shape;
+  for (const SliceAxis& axis : axes) shape.emplace_back(axis.length);
+  tracing.add_output(std::move(shape));
+  tracing.move_values(0, 1);
+}
+
 void Slice::run(const Operands& operands) const {
   Index strides = strides_of(operands.input(0).shape());
   int64_t start = 0;
@@ -153,6 +174,20 @@ void Concat::infer(Inference& inference) const {
   inference.add_output(std::move(shape), copied_output(inference, first));
 }
 
+void Concat::trace(Tracing& tracing) const {
+  Extents shape = tracing.shape(0);
+  for (size_t i = 1; i < tracing.input_count(); ++i) {
+    const Extents part = tracing.shape(i);
+    for (int other = 0; other < std::ssize(shape); ++other) {
+      // The shape rule sees to it that the other axes are equal.
+      if (other != axis && !part[other].varies()) shape[other] = part[other];
+    }
+    shape[axis] += part[axis];
+  }
+  tracing.add_output(std::move(shape));
+  tracing.move_values(0, tracing.input_count());
+}
+
 void Concat::run(const Operands& operands) const {
   Tensor& output = operands.output();
   const size_t size = size_of(output.element());
@@ -169,6 +204,11 @@ void Broadcast::infer(Inference& inference) const {
   require(broadcasts_to(input.shape, shape), "{} cannot be broadcast to {}", input, Dims{shape});
   const int quantized_axis = input.quantization.axis + static_cast<int>(shape.size()) - input.rank();
   inference.add_output(shape, copied_output(inference, with_quantized_axis(input, quantized_axis)));
+}
+
+void Broadcast::trace(Tracing& tracing) const {
+  tracing.add_output(shape);
+  tracing.move_values(0, 1);
 }
 
 void Broadcast::run(const Operands& operands) const {
@@ -195,6 +235,12 @@ void Pad::infer(Inference& inference) const {
                  input);
   }
   inference.add_output(std::move(shape), copied_output(inference, input));
+}
+
+void Pad::trace(Tracing& tracing) const {
+  Extents shape = tracing.shape(0);
+  for (size_t axis = 0; axis < shape.size(); ++axis) shape[axis] += before[axis] + after[axis];
+  tracing.add_output(std::move(shape));
 }
 
 /// Copies the input into the middle, then widens that block one axis at a time, from the innermost.

@@ -13,6 +13,7 @@ struct Reshape {
 
   static constexpr std::string_view kName = "Reshape";
   void infer(Inference& inference) const;
+  void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
   bool operator==(const Reshape&) const = default;
 };
@@ -23,6 +24,7 @@ struct Transpose {
 
   static constexpr std::string_view kName = "Transpose";
   void infer(Inference& inference) const;
+  void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
   bool operator==(const Transpose&) const = default;
 };
@@ -41,6 +43,7 @@ struct Slice {
 
   static constexpr std::string_view kName = "Slice";
   void infer(Inference& inference) const;
+  void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
   bool operator==(const Slice&) const = default;
 };
@@ -51,6 +54,7 @@ struct Concat {
 
   static constexpr std::string_view kName = "Concat";
   void infer(Inference& inference) const;
+  void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
   bool operator==(const Concat&) const = default;
 };
@@ -61,6 +65,7 @@ struct Broadcast {
 
   static constexpr std::string_view kName = "Broadcast";
   void infer(Inference& inference) const;
+  void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
   bool operator==(const Broadcast&) const = default;
 };
@@ -81,6 +86,7 @@ struct Pad {
 
   static constexpr std::string_view kName = "Pad";
   void infer(Inference& inference) const;
+  void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
   bool operator==(const Pad&) const = default;
 };

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "graph/tracing.h"
 #include "ops/checks.h"
 #include "ops/strided.h"
 
@@ -77,6 +78,8 @@ void Normalize::infer(Inference& inference) const {
   inference.scratch_bytes = group_strides(*this, input.shape, strides) * sizeof(Statistics);
   inference.add_output(input.shape, copied_output(inference, input));
 }
+
+void Normalize::trace(Tracing& tracing) const { tracing.keep_shape(); }
 
 void Normalize::run(const Operands& operands) const {
   (operands.input(0).element() == DataType::Float32 ? normalize<float> : normalize<double>)(*this, operands);

@@ -14,6 +14,7 @@ struct Normalize {
 
   static constexpr std::string_view kName = "Normalize";
   void infer(Inference& inference) const;
+  void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
   bool operator==(const Normalize&) const = default;
 };

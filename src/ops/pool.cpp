@@ -1,5 +1,6 @@
 #include "ops/pool.h"
 
+#include "graph/tracing.h"
 #include "ops/checks.h"
 #include "ops/elements.h"
 #include "ops/strided.h"
@@ -81,6 +82,8 @@ void Pool::infer(Inference& inference) const {
   }
   inference.add_output(std::move(shape), output);
 }
+
+void Pool::trace(Tracing& tracing) const { tracing.add_output(windowed_extents(window, tracing.shape(0))); }
 
 void Pool::run(const Operands& operands) const {
   visit_wide(operands.input(0).type(), rounding,

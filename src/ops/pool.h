@@ -21,6 +21,7 @@ struct Pool {
   std::string_view name() const { return kind == PoolKind::Max ? "MaxPool" : "AveragePool"; }
   static constexpr std::string_view kName = "Pool";
   void infer(Inference& inference) const;
+  void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
   bool operator==(const Pool&) const = default;
 };

@@ -1,5 +1,6 @@
 #include "ops/recurrent.h"
 
+#include "graph/tracing.h"
 #include "ops/checks.h"
 #include "ops/dot.h"
 
@@ -154,6 +155,14 @@ void Recurrent::infer(Inference& inference) const {
   if (cell == Cell::Lstm) inference.add_output({batch, units}, inputs);
   inference.scratch_bytes = gates * units * size_of(inputs.element);
   inference.multiply_adds = inputs.size() * units;
+}
+
+void Recurrent::trace(Tracing& tracing) const {
+  const Extents state = tracing.shape(kHidden);
+  const Extents inputs = tracing.shape(kGateInputs);
+  tracing.add_output({inputs[0], inputs[1], state[1]});
+  tracing.add_output(state);
+  if (cell == Cell::Lstm) tracing.add_output(state);
 }
 
 void Recurrent::run(const Operands& operands) const {

@@ -33,6 +33,7 @@ struct Recurrent {
 
   static constexpr std::string_view kName = "Recurrent";
   void infer(Inference& inference) const;
+  void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
   bool operator==(const Recurrent&) const = default;
 };

@@ -1,5 +1,6 @@
 #include "ops/reduce.h"
 
+#include "graph/tracing.h"
 #include "ops/checks.h"
 #include "ops/elements.h"
 #include "ops/quantized_mean.h"
@@ -111,6 +112,14 @@ void Reduce::infer(Inference& inference) const {
   inference.add_output(std::move(shape), arithmetic_output(name(), inference, input));
 }
 
+void Reduce::trace(Tracing& tracing) const {
+  Extents shape = tracing.shape(0);
+  for (const int axis : axes) shape[axis] = 1;
+  const std::optional<Extents> values = tracing.values(0);
+  if (values && kind == ReduceKind::Product && shape.product() == 1) tracing.output_values = Extents{values->product()};
+  tracing.add_output(std::move(shape));
+}
+
 void Reduce::run(const Operands& operands) const {
   const TensorType& input = operands.input(0).type();
   if (is_quantized(input) && rounding != Rounding::NearestEven) {
@@ -131,6 +140,12 @@ void ArgExtreme::infer(Inference& inference) const {
   require(input.shape[axis] > 0 || product(shape) == 0, "axis {} of {} has no values to choose from", axis, input);
   inference.scratch_bytes = input.shape[axis] * sizeof(int64_t);
   inference.add_output(std::move(shape), output);
+}
+
+void ArgExtreme::trace(Tracing& tracing) const {
+  Extents shape = tracing.shape(0);
+  shape[axis] = 1;
+  tracing.add_output(std::move(shape));
 }
 
 void ArgExtreme::run(const Operands& operands) const {

@@ -17,6 +17,7 @@ struct Reduce {
   std::string_view name() const;
   static constexpr std::string_view kName = "Reduce";
   void infer(Inference& inference) const;
+  void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
   bool operator==(const Reduce&) const = default;
 };
@@ -29,6 +30,7 @@ struct ArgExtreme {
 
   static constexpr std::string_view kName = "ArgExtreme";
   void infer(Inference& inference) const;
+  void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
   bool operator==(const ArgExtreme&) const = default;
 };

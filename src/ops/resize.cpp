@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/limits.h"
+#include "graph/tracing.h"
 #include "ops/checks.h"
 #include "ops/elements.h"
 #include "ops/strided.h"
@@ -121,6 +122,12 @@ void Resize::infer(Inference& inference) const {
   require_type(copies ? !input.quantization.per_axis() : input.element != DataType::Bool, kName, input);
   inference.add_output(std::move(shape),
                        copies ? copied_output(inference, input) : arithmetic_output(kName, inference, input));
+}
+
+void Resize::trace(Tracing& tracing) const {
+  Extents shape = tracing.shape(0);
+  for (const ResizeAxis& axis : axes) shape[axis.axis] = axis.output_length();
+  tracing.add_output(std::move(shape));
 }
 
 void Resize::run(const Operands& operands) const {

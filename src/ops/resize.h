@@ -31,6 +31,7 @@ struct Resize {
 
   static constexpr std::string_view kName = "Resize";
   void infer(Inference& inference) const;
+  void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
   bool operator==(const Resize&) const = default;
 };

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "graph/tracing.h"
+
 namespace edgewise {
 namespace {
 
@@ -63,6 +65,8 @@ void ScatterNd::infer(Inference& inference) const {
   declare_output(inference, kind);
 }
 
+void ScatterNd::trace(Tracing& tracing) const { tracing.keep_shape(); }
+
 void ScatterNd::run(const Operands& operands) const {
   const Tensor& indices = operands.input(1);
   const Tensor& updates = operands.input(2);
@@ -90,6 +94,8 @@ void ScatterElements::infer(Inference& inference) const {
           Dims{inference.input(2).shape}, Dims{data});
   declare_output(inference, kind);
 }
+
+void ScatterElements::trace(Tracing& tracing) const { tracing.keep_shape(); }
 
 void ScatterElements::run(const Operands& operands) const {
   const Tensor& indices = operands.input(1);

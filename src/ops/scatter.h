@@ -16,6 +16,7 @@ struct ScatterNd {
 
   static constexpr std::string_view kName = "ScatterNd";
   void infer(Inference& inference) const;
+  void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
   bool operator==(const ScatterNd&) const = default;
 };
@@ -27,6 +28,7 @@ struct ScatterElements {
 
   static constexpr std::string_view kName = "ScatterElements";
   void infer(Inference& inference) const;
+  void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
   bool operator==(const ScatterElements&) const = default;
 };

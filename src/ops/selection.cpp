@@ -5,6 +5,7 @@
 #include <cstring>
 #include <map>
 
+#include "graph/tracing.h"
 #include "ops/checks.h"
 
 namespace edgewise {
@@ -79,6 +80,12 @@ void TopK::infer(Inference& inference) const {
   inference.add_output(shape, input);
   inference.add_output(shape, index_type);
   inference.scratch_bytes = input.shape[axis] * sizeof(Ranked);
+}
+
+void TopK::trace(Tracing& tracing) const {
+  Extents shape = tracing.shape(0);
+  shape[axis] = count;
+  tracing.outputs = {shape, shape};
 }
 
 void TopK::run(const Operands& operands) const {

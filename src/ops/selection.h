@@ -15,6 +15,7 @@ struct TopK {
 
   static constexpr std::string_view kName = "TopK";
   void infer(Inference& inference) const;
+  void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
   bool operator==(const TopK&) const = default;
 };

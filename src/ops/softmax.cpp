@@ -1,5 +1,6 @@
 #include "ops/softmax.h"
 
+#include "graph/tracing.h"
 #include "micro/fixed_point.h"
 #include "ops/checks.h"
 #include "ops/elements.h"
@@ -117,6 +118,8 @@ void Softmax::infer(Inference& inference) const {
   inference.scratch_bytes = input.shape[axis] * sizeof(int64_t);
   inference.add_output(input.shape, arithmetic_output(kName, inference, input));
 }
+
+void Softmax::trace(Tracing& tracing) const { tracing.keep_shape(); }
 
 void Softmax::run(const Operands& operands) const {
   const TensorType& input = operands.input(0).type();

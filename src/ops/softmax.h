@@ -14,6 +14,7 @@ struct Softmax {
 
   static constexpr std::string_view kName = "Softmax";
   void infer(Inference& inference) const;
+  void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
   bool operator==(const Softmax&) const = default;
 };

@@ -133,6 +133,11 @@ bool broadcasts_to(const Shape& from, const Shape& to) {
          std::equal(from.rbegin(), from.rend(), to.rbegin(), [](int64_t a, int64_t b) { return a == 1 || a == b; });
 }
 
+bool broadcasts_to(const Shape& from, const Extents& to) {
+  return from.size() <= to.size() &&
+         std::equal(from.rbegin(), from.rend(), to.rbegin(), [](int64_t a, Extent b) { return a == 1 || a == b; });
+}
+
 AxisSplit::AxisSplit(const Shape& shape, int axis)
     : outer(product(shape, 0, axis)),
       length(shape[axis]),

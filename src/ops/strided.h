@@ -5,7 +5,7 @@
 #include <initializer_list>
 #include <span>
 
-#include "graph/types.h"
+#include "graph/extent.h"
 
 namespace edgewise {
 
@@ -15,6 +15,7 @@ Index coordinates_of(int64_t number, std::span<const int64_t> shape);
 Index broadcast_strides(const Shape& operand, int rank);
 /// Whether NumPy's rules broadcast `from` to exactly `to`.
 bool broadcasts_to(const Shape& from, const Shape& to);
+bool broadcasts_to(const Shape& from, const Extents& to);
 
 /// A tensor seen as [outer, length, inner] around one axis.
 struct AxisSplit {

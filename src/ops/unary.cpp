@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "graph/tracing.h"
 #include "ops/checks.h"
 #include "ops/elements.h"
 #include "ops/quantized_unary.h"
@@ -135,6 +136,8 @@ void Unary::infer(Inference& inference) const {
   inference.add_output(input.shape, kind == IsNan ? copied_output(inference, DataType::Bool)
                                                   : arithmetic_output(name(), inference, input));
 }
+
+void Unary::trace(Tracing& tracing) const { tracing.keep_shape(); }
 
 void Unary::run(const Operands& operands) const {
   const Tensor& input = operands.input(0);

@@ -36,6 +36,7 @@ struct Unary {
   std::string_view name() const;
   static constexpr std::string_view kName = "Unary";
   void infer(Inference& inference) const;
+  void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
   bool operator==(const Unary&) const = default;
 };

@@ -85,6 +85,20 @@ Shape windowed_shape(const Window& window, const Shape& input, bool transposed) 
   return output;
 }
 
+Extents windowed_extents(const Window& window, Extents shape, bool transposed) {
+  for (size_t i = 0; i < window.size(); ++i) {
+    const WindowAxis& axis = window[i];
+    const int64_t overhang = axis.extent() - axis.pad_before - axis.pad_after;
+    Extent& length = shape[i + 1];
+    if (transposed) {
+      length = (length - 1) * axis.stride + overhang;
+    } else if (length >= overhang) {
+      length = (length - overhang) / axis.stride + 1;
+    }
+  }
+  return shape;
+}
+
 void WindowWalk::for_each_tap(int64_t output_pixel, FunctionRef<void(int64_t, int64_t)> visit) const {
   TapVisitor{*this, coordinates_of(output_pixel, output), visit}.descend(0, 0, 0);
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/function_ref.h"
+#include "graph/extent.h"
 
 namespace edgewise {
 
@@ -37,6 +38,8 @@ using Window = std::vector<WindowAxis>;
 
 /// The output's shape for an input [N, spatial..., C], still with the input's channels. Checks the window.
 std::vector<int64_t> windowed_shape(const Window& window, const std::vector<int64_t>& input, bool transposed = false);
+/// The same for a window that has been checked.
+Extents windowed_extents(const Window& window, Extents shape, bool transposed = false);
 
 /// A window over the images of a tensor. Taps and pixels are numbered in row-major order, within one image.
 struct WindowWalk {

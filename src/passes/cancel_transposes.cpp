@@ -119,9 +119,9 @@ class Pusher {
 
   TensorId pass_reshape(Rewriter& rewriter, const Node& node) const {
     const std::optional<Transposed> input = as_transposed(rewriter, node.input(0));
-    if (!input) return kNoTensor;
-    const Shape source = rewriter.shape(input->source);
-    const ReshapeFirst steps = reshape_first(source, input->permutation, graph_.shape(node.output()));
+    if (!input || rewriter.count(node.output()) == 0) return kNoTensor;
+    const Extents source = rewriter.extents(input->source);
+    const ReshapeFirst steps = reshape_first(source, input->permutation, rewriter.extents(node.output()));
     const bool gathers = !moves_nothing(source, steps.gather);
     // A channel or pixel shuffle, which splits axes and so has more than four, can be done in its source's layout.
     const bool pays =
@@ -178,9 +178,9 @@ class Pusher {
     const Permutation inverse = inverse_of(*permutation);
     std::vector<TensorId> inputs = node.inputs;
     for (TensorId& id : std::span(inputs).first(permutable_inputs(graph_, node))) {
-      if (id == kNoTensor || (rewriter.size(id) == 1 && rewriter.rank(id) < std::ssize(inverse))) continue;
-      id = transpose_merged(rewriter, reshape(rewriter, id, widened(graph_.shape(id), rewriter.rank(node.output()))),
-                            inverse);
+      if (id == kNoTensor || (rewriter.count(id).is(1) && rewriter.rank(id) < std::ssize(inverse))) continue;
+      id = transpose_merged(
+          rewriter, reshape(rewriter, id, widened(rewriter.extents(id), rewriter.rank(node.output()))), inverse);
     }
     ElementType element = graph_.type(node.output());
     if (element.quantization.per_axis()) element.quantization.axis = (*permutation)[element.quantization.axis];
@@ -188,7 +188,7 @@ class Pusher {
                      *permutation);
   }
 
-  static Shape widened(Shape shape, int rank) {
+  static Extents widened(Extents shape, int rank) {
     shape.insert(shape.begin(), rank - shape.size(), 1);
     return shape;
   }
@@ -235,12 +235,12 @@ void cancel_transposes(Graph& graph, ConstantFolder& folder) {
 TensorId settle_transpose(Rewriter& rewriter, const Node& node) {
   const auto* op = node.op.as<Transpose>();
   if (op == nullptr) return kNoTensor;
-  if (moves_nothing(rewriter.shape(node.input(0)), op->permutation)) {
-    return rewriter.add(Reshape{rewriter.shape(node.output())}, node.inputs, rewriter.type(node.output()));
+  if (moves_nothing(rewriter.extents(node.input(0)), op->permutation)) {
+    return reshape(rewriter, node.input(0), rewriter.extents(node.output()), rewriter.element_type(node.output()));
   }
   auto pad = rewriter.match_sole<Pad>(node.input(0));
-  if (!pad || rewriter.type(node.output()).quantization.per_axis() ||
-      ElementType(rewriter.type(pad->input(0))) != rewriter.type(node.output()))
+  if (!pad || rewriter.element_type(node.output()).quantization.per_axis() ||
+      rewriter.element_type(pad->input(0)) != rewriter.element_type(node.output()))
     return kNoTensor;
   pad->inputs[0] = transpose_merged(rewriter, pad->input(0), op->permutation);
   return rewriter.add(before_transpose(pad->op, inverse_of(op->permutation)), pad->inputs);

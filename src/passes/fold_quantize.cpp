@@ -24,13 +24,13 @@ constexpr double kBiasTolerance = 0.05;
 /// Builds the integer node that gives a float tensor in one quantisation.
 class Folder {
  public:
-  Folder(Rewriter& rewriter, const TensorType& output, bool always)
+  Folder(Rewriter& rewriter, const ElementType& output, bool always)
       : rewriter_(rewriter), output_(output), always_(always) {}
 
   /// kNoTensor if there is none.
   TensorId fold(TensorId id, int depth = kMaxDepth) {
     if (const TensorId source = dequantized_activation(rewriter_, id); source != kNoTensor) {
-      return output_ == rewriter_.type(source) ? source : quantize(source);
+      return output_ == rewriter_.element_type(source) ? source : quantize(source);
     }
     if (rewriter_.producer(id) == nullptr || rewriter_.readers(id) != 1 || depth == 0) return kNoTensor;
     const Node node = *rewriter_.producer(id);
@@ -80,7 +80,7 @@ class Folder {
     if (binary == nullptr || std::ranges::any_of(inputs, is_scalar)) return true;  // A function of one 8-bit value.
     const auto fills_rows = [&](TensorId id) {
       return rewriter_.element(id) == output_.element && rewriter_.rank(id) > 0 &&
-             rewriter_.dimension(id, -1) == rewriter_.dimension(inputs[0], -1);
+             rewriter_.extent(id, -1) == rewriter_.extent(inputs[0], -1);
     };
     using enum BinaryKind;
     const BinaryKind kind = binary->kind;
@@ -130,8 +130,8 @@ TensorId fold_into_producer(Rewriter& rewriter, const Node& node, bool always) {
   const auto* op = node.op.as<Quantize>();
   if (op == nullptr || !is_quantized_activation(rewriter.graph().type(node.output()))) return kNoTensor;
   const TensorId source = dequantized_activation(rewriter, node.input(0));
-  if (source != kNoTensor && rewriter.type(source) == rewriter.type(node.output())) return source;
-  return op->rounding == kRounding ? Folder(rewriter, rewriter.type(node.output()), always).fold(node.input(0))
+  if (source != kNoTensor && rewriter.element_type(source) == rewriter.element_type(node.output())) return source;
+  return op->rounding == kRounding ? Folder(rewriter, rewriter.element_type(node.output()), always).fold(node.input(0))
                                    : kNoTensor;
 }
 

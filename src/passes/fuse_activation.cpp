@@ -127,7 +127,7 @@ std::optional<TensorId> fuse_product(Rewriter& rewriter, TensorId a, TensorId b)
   }
   for (const Affine& candidate : candidates) {
     const std::optional<Scaled> result = gated(rewriter, candidate.x, affine_form(rewriter, b));
-    if (!result || rewriter.shape(a) != rewriter.shape(b)) continue;
+    if (!result || !same_shape(rewriter, a, b)) continue;
     const double factor = result->factor * candidate.slope;
     if (!is_moderate(factor)) continue;
     const TensorId activated = unary(rewriter, result->function, candidate.x);
@@ -139,7 +139,7 @@ std::optional<TensorId> fuse_product(Rewriter& rewriter, TensorId a, TensorId b)
 /// max(x, slope * x), for a slope below 1. Not for 0, whose product with an infinite x is NaN.
 std::optional<TensorId> fuse_leak(Rewriter& rewriter, TensorId x, TensorId leak) {
   const std::optional<Cubic> form = cubic_in(rewriter, leak, x, 1);
-  if (!form || rewriter.shape(x) != rewriter.shape(leak)) return std::nullopt;
+  if (!form || !same_shape(rewriter, x, leak)) return std::nullopt;
   const double slope = (*form)[1];
   if (*form != Cubic{0, slope} || slope >= 1 || !is_moderate(slope)) return std::nullopt;
   return unary(rewriter, UnaryKind::LeakyRelu, x, static_cast<float>(slope));

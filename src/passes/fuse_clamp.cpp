@@ -29,9 +29,9 @@ TensorId fuse_clamp(Rewriter& rewriter, const Node& node) {
   const auto* clip = node.op.as<Unary>();
   if (clip == nullptr || clip->kind != UnaryKind::Clip || rewriter.readers(node.input(0)) != 1) return kNoTensor;
   const Node* before = rewriter.producer(node.input(0));
-  const TensorType type = rewriter.type(node.output());
+  const TensorType type = rewriter.element_type(node.output()).with_shape({});
   const bool small_steps = is_quantized(type) && size_of(type.element) <= 2 && type.quantization.scale() > 0;
-  if (before == nullptr || type != rewriter.type(node.input(0)) || !(is_real(type.element) || small_steps))
+  if (before == nullptr || rewriter.element_type(node.input(0)) != type || !(is_real(type.element) || small_steps))
     return kNoTensor;
 
   bool narrowed = false;

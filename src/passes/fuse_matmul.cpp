@@ -15,15 +15,16 @@ TensorId as_dense(Rewriter& rewriter, const Node& node, const MatMul& op) {
   return unless_refused([&] {
     const TensorId weights = move_axis(rewriter, reshape(rewriter, b, matrix), op.transpose_b ? 0 : 1, 0);
     const TensorId result =
-        rewriter.add(Dense{.rounding = op.rounding}, {node.input(0), weights}, rewriter.type(node.output()));
-    return reshape(rewriter, result, rewriter.shape(node.output()));
+        rewriter.add(Dense{.rounding = op.rounding}, {node.input(0), weights}, rewriter.element_type(node.output()));
+    return reshape(rewriter, result, rewriter.extents(node.output()));
   });
 }
 
 /// If the source's rows became columns, swapping them back leaves a Transpose that copies whole rows, or none.
 TensorId absorb_transpose(Rewriter& rewriter, const Node& node, MatMul op) {
   const auto first = rewriter.match_sole<Transpose>(node.input(1));
-  if (!first || rewriter.type(first->input(0)).quantization != rewriter.type(node.input(1)).quantization)
+  if (!first ||
+      rewriter.element_type(first->input(0)).quantization != rewriter.element_type(node.input(1)).quantization)
     return kNoTensor;
   std::vector<int> permutation = first->attributes().permutation;
   const int last = rewriter.rank(node.input(1)) - 1;
@@ -31,7 +32,7 @@ TensorId absorb_transpose(Rewriter& rewriter, const Node& node, MatMul op) {
   std::swap(permutation[last - 1], permutation[last]);
   op.transpose_b = !op.transpose_b;
   const TensorId b = transpose(rewriter, first->input(0), std::move(permutation));
-  return rewriter.add(op, {node.input(0), b}, rewriter.type(node.output()));
+  return rewriter.add(op, {node.input(0), b}, rewriter.element_type(node.output()));
 }
 
 }  // namespace

@@ -89,7 +89,7 @@ class Matcher {
   }
 
   bool fits(TensorId id, const Statistic& statistic) const {
-    return rewriter_.is_constant(id) && broadcasts_to(rewriter_.shape(id), rewriter_.shape(statistic.x));
+    return rewriter_.is_constant(id) && broadcasts_to(rewriter_.shape(id), rewriter_.extents(statistic.x));
   }
 
   /// mean((x - mean(x))^2), or else mean(x^2).

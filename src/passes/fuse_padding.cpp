@@ -11,10 +11,10 @@ namespace {
 /// Whether a Pad adds real zeros around the spatial axes, and does nothing else.
 bool pads_images_with_zeros(const Rewriter& rewriter, const Rewriter::Match<Pad>& pad) {
   const Pad& op = pad.attributes();
-  const TensorType input = rewriter.type(pad.input(0));
+  const TensorType input = rewriter.element_type(pad.input(0)).with_shape({});
   const int32_t zero = input.quantization.zero_point();
   if (op.mode != PadMode::Constant || op.before.front() + op.after.front() + op.before.back() + op.after.back() > 0 ||
-      input.size() == 0 || ElementType(input) != rewriter.type(pad.output()) ||
+      rewriter.count(pad.input(0)) == 0 || rewriter.element_type(pad.output()) != input ||
       stored_range(input, {}, {}).clamp(zero) != zero) {
     return false;
   }
@@ -52,7 +52,7 @@ TensorId fuse_padding(Rewriter& rewriter, const Node& node) {
                                 : *edit_as<Conv>(node.op, [&](Conv& conv) { widen(conv.window, pad->attributes()); });
   std::vector<TensorId> inputs = node.inputs;
   inputs[0] = pad->input(0);
-  return unless_refused([&] { return rewriter.add(op, inputs, rewriter.type(node.output())); });
+  return unless_refused([&] { return rewriter.add(op, inputs, rewriter.element_type(node.output())); });
 }
 
 }  // namespace edgewise

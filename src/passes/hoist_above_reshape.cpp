@@ -10,7 +10,7 @@ namespace {
 TensorId source_of(const Rewriter& rewriter, TensorId x) {
   const auto view = rewriter.match_sole<Reshape>(x);
   const bool found =
-      view && ElementType(rewriter.type(view->input(0))) == rewriter.type(x) && rewriter.rank(view->input(0)) > 0;
+      view && rewriter.element_type(view->input(0)) == rewriter.element_type(x) && rewriter.rank(view->input(0)) > 0;
   return found ? view->input(0) : kNoTensor;
 }
 
@@ -21,7 +21,7 @@ std::vector<TensorId> inputs_before(Rewriter& rewriter, const Node& node) {
     const TensorId source = source_of(rewriter, operation->x);
     const int64_t channels = rewriter.size(operation->constant);
     if (source == kNoTensor || !is_per_channel(rewriter, operation->constant) ||
-        (channels > 1 && channels != rewriter.dimension(source, -1))) {
+        (channels > 1 && channels != rewriter.extent(source, -1))) {
       return {kNoTensor};
     }
     const TensorId constant = reshape(rewriter, operation->constant, {channels});
@@ -29,8 +29,8 @@ std::vector<TensorId> inputs_before(Rewriter& rewriter, const Node& node) {
   }
   const TensorId a = source_of(rewriter, node.input(0));
   const TensorId b = source_of(rewriter, node.input(1));
-  const bool alike = a != kNoTensor && b != kNoTensor && rewriter.shape(a) == rewriter.shape(b) &&
-                     rewriter.shape(node.input(0)) == rewriter.shape(node.input(1));
+  const bool alike = a != kNoTensor && b != kNoTensor && same_shape(rewriter, a, b) &&
+                     same_shape(rewriter, node.input(0), node.input(1));
   return {alike ? a : kNoTensor, b};
 }
 
@@ -40,7 +40,7 @@ TensorId hoist_above_reshape(Rewriter& rewriter, const Node& node) {
   if (!node.op.as<Unary>() && !node.op.as<Binary>()) return kNoTensor;
   std::vector<TensorId> inputs = inputs_before(rewriter, node);
   if (std::ranges::count(inputs, kNoTensor) > 0) return kNoTensor;
-  return reshape(rewriter, rebuild(rewriter, node, std::move(inputs)), rewriter.shape(node.output()));
+  return reshape(rewriter, rebuild(rewriter, node, std::move(inputs)), rewriter.extents(node.output()));
 }
 
 }  // namespace edgewise

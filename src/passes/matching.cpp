@@ -49,10 +49,14 @@ std::optional<ConstantOperation> constant_operation(const Rewriter& rewriter, co
   if (op == nullptr) return std::nullopt;
   const bool first = rewriter.is_constant(node->input(0));
   const ConstantOperation operation{*op, node->input(first ? 1 : 0), node->input(first ? 0 : 1), first};
-  const Graph& graph = rewriter.graph();
-  if (!graph.is_constant(operation.constant) || graph.shape(operation.x) != graph.shape(node->output()))
+  if (!rewriter.is_constant(operation.constant) || !same_shape(rewriter, operation.x, node->output()))
     return std::nullopt;
   return operation;
+}
+
+bool same_shape(const Rewriter& rewriter, TensorId a, TensorId b) {
+  const Graph& graph = rewriter.graph();
+  return graph.shape(a) == graph.shape(b) && (!graph.trace || rewriter.extents(a) == rewriter.extents(b));
 }
 
 bool is_per_channel(const Rewriter& rewriter, TensorId id) {
@@ -90,7 +94,7 @@ std::optional<Clamp> combine(Clamp first, Clamp second) {
 }
 
 TensorId rebuild(Rewriter& rewriter, const Node& node, std::vector<TensorId> inputs) {
-  return rewriter.add(node.op, std::move(inputs), rewriter.type(node.output()));
+  return rewriter.add(node.op, std::move(inputs), rewriter.element_type(node.output()));
 }
 
 }  // namespace edgewise

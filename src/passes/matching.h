@@ -43,7 +43,8 @@ struct ConstantOperation {
   bool is(BinaryKind kind) const;
 };
 std::optional<ConstantOperation> constant_operation(const Rewriter& rewriter, const Node* node);
-/// Whether a tensor varies at most along its last axis.
+bool same_shape(const Rewriter& rewriter, TensorId a, TensorId b);
+/// Whether a constant differs at most along its last axis.
 bool is_per_channel(const Rewriter& rewriter, TensorId id);
 
 /// slope * x + offset
@@ -64,10 +65,10 @@ Affine affine_form(const Rewriter& rewriter, const Node& node);
 /// The clamp that does what two in a row do, if they overlap.
 std::optional<Clamp> combine(Clamp first, Clamp second);
 
-/// A copy of an operator that `edit` has changed, or nothing if it is none of these kinds.
+/// A copy of an operator that `edit` has changed, or nothing if it is none of these kinds, or varies.
 template <typename Kind, typename... Others, typename Edit>
 std::optional<Op> edit_as(const Op& op, const Edit& edit) {
-  if (const Kind* found = op.as<Kind>()) {
+  if (const Kind* found = op.as<Kind>(); found != nullptr && op.variation() == nullptr) {
     Kind attributes = *found;
     edit(attributes);
     return Op(std::move(attributes));

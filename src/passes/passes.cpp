@@ -1,6 +1,8 @@
 #include "passes/passes.h"
 
 #include "ops/convert.h"
+#include "ops/linear.h"
+#include "ops/softmax.h"
 #include "passes/rules.h"
 
 namespace edgewise {
@@ -24,6 +26,11 @@ void rewrite(Graph& graph, ConstantFolder& folder, std::initializer_list<Rule*> 
   }
 }
 
+template <typename Kind>
+bool contains(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes, [](const Node& node) { return node.op.as<Kind>() != nullptr; });
+}
+
 void fuse_patterns(Graph& graph, ConstantFolder& folder) {
   rewrite(
       graph, folder,
@@ -36,10 +43,11 @@ void fuse_layers(Graph& graph, ConstantFolder& folder) {
       {simplify_movement, settle_transpose, hoist_above_reshape, fuse_matmul, fuse_affine, fuse_clamp, fuse_padding});
 }
 
-void simplify_and_fuse(Graph& graph, ConstantFolder& folder) {
+void simplify_and_fuse(Graph& graph, ConstantFolder& folder, bool fuses_attention = false) {
   share_common_nodes(graph, folder);
   // Before the layout changes, which could part a pattern's nodes, and after, when transposes no longer do.
   fuse_patterns(graph, folder);
+  if (fuses_attention && contains<Softmax>(graph) && contains<MatMul>(graph)) rewrite(graph, folder, {fuse_attention});
   rewrite(graph, folder, {unmerge_groups, simplify_movement});
   cancel_transposes(graph, folder);
   rewrite(graph, folder, {settle_transpose});
@@ -48,22 +56,38 @@ void simplify_and_fuse(Graph& graph, ConstantFolder& folder) {
 }
 
 void fold_quantization(Graph& graph, ConstantFolder& folder, Rule* fold, std::initializer_list<Rule*> for_the_rest) {
-  if (std::ranges::none_of(graph.nodes, [](const Node& node) { return node.op.as<Dequantize>() != nullptr; })) return;
+  if (!contains<Dequantize>(graph)) return;
   rewrite(graph, folder, {sink_dequantize, fold});
   rewrite(graph, folder, for_the_rest);
   share_common_nodes(graph, folder);
   fuse_layers(graph, folder);
 }
 
-}  // namespace
-
-void optimize(Graph& graph, ConstantFolder& folder) {
-  simplify_and_fuse(graph, folder);
+void suit_kernels(Graph& graph, ConstantFolder& folder) {
   fold_quantization(graph, folder, fold_quantize, {sum_in_integers});
   rewrite(graph, folder, {split_reduction, drop_constant_channels});
 }
 
+}  // namespace
+
+void spell_out_operators(Graph& graph, ConstantFolder& folder) {
+  Rewriter::apply(graph, folder,
+                  [](Rewriter& rewriter, const Node& node) { return node.op.spell_out(rewriter, node.inputs); });
+}
+
+void optimize(Graph& graph, ConstantFolder& folder) {
+  spell_out_operators(graph, folder);
+  simplify_and_fuse(graph, folder);
+  suit_kernels(graph, folder);
+}
+
+void optimize_for_cpu(Graph& graph, ConstantFolder& folder) {
+  simplify_and_fuse(graph, folder, /*fuses_attention=*/true);
+  suit_kernels(graph, folder);
+}
+
 void optimize_for_export(Graph& graph, ConstantFolder& folder) {
+  spell_out_operators(graph, folder);
   simplify_and_fuse(graph, folder);
   fold_quantization(graph, folder, fold_every_quantize, {});
   rewrite(graph, folder, {fuse_flattening});

@@ -11,9 +11,9 @@
 namespace edgewise {
 namespace {
 
-template <typename T>
-std::vector<T> reordered(const std::vector<T>& values, const Permutation& permutation) {
-  std::vector<T> result;
+template <typename List>
+List reordered(const List& values, const Permutation& permutation) {
+  List result;
   for (const int axis : permutation) result.push_back(values[axis]);
   return result;
 }
@@ -37,10 +37,10 @@ struct AxisGroup {
   std::vector<int> to;
 };
 
-std::vector<AxisGroup> group_axes(const Shape& from, const Shape& to) {
+std::vector<AxisGroup> group_axes(const Extents& from, const Extents& to) {
   std::vector<AxisGroup> groups(1);
-  int64_t from_size = 1;
-  int64_t to_size = 1;
+  Extent from_size = 1;
+  Extent to_size = 1;
   for (int next = 0, axis = 0; axis < std::ssize(to); ++axis) {
     if (from_size == to_size && to[axis] > 1 && to_size > 1) groups.emplace_back();
     groups.back().to.push_back(axis);
@@ -61,9 +61,9 @@ Permutation inverse_of(const Permutation& permutation) {
 
 Permutation chain(const Permutation& first, const Permutation& second) { return reordered(first, second); }
 
-Shape permuted(const Shape& shape, const Permutation& permutation) { return reordered(shape, permutation); }
+Extents permuted(const Extents& shape, const Permutation& permutation) { return reordered(shape, permutation); }
 
-bool moves_nothing(const Shape& source, const Permutation& permutation) {
+bool moves_nothing(const Extents& source, const Permutation& permutation) {
   int last = -1;
   for (const int axis : permutation) {
     if (source[axis] == 1) continue;
@@ -88,6 +88,10 @@ size_t permutable_inputs(const Graph& graph, const Node& node) {
 
 Op before_transpose(const Op& op, const Permutation& permutation) {
   const Permutation inverse = inverse_of(permutation);
+  if (const Op::Variation* variation = op.variation()) {
+    return op.changed([=](const Op& fixed) { return before_transpose(fixed, permutation); },
+                      permuted(variation->output, inverse));
+  }
   if (const auto* concat = op.as<Concat>()) return with_moved_axis(*concat, permutation);
   if (const auto* softmax = op.as<Softmax>()) return with_moved_axis(*softmax, permutation);
   if (const auto* extreme = op.as<ArgExtreme>()) return with_moved_axis(*extreme, permutation);
@@ -111,7 +115,7 @@ bool works_along_rows(const Op& op, int rank) {
   return normalize != nullptr && normalize->axes == std::vector{rank - 1};
 }
 
-ReshapeFirst reshape_first(const Shape& source, const Permutation& permutation, const Shape& reshaped) {
+ReshapeFirst reshape_first(const Extents& source, const Permutation& permutation, const Extents& reshaped) {
   std::vector<AxisGroup> groups = group_axes(permuted(source, permutation), reshaped);
   for (AxisGroup& group : groups) group.from = reordered(permutation, group.from);
   if (groups.size() > 1)
@@ -126,8 +130,7 @@ ReshapeFirst reshape_first(const Shape& source, const Permutation& permutation, 
     order.insert(order.end(), group.to.begin(), group.to.end());
   }
   // Leading axes of length 1, such as a batch, stay in front.
-  const int ones =
-      static_cast<int>(std::ranges::find_if(reshaped, [](int64_t n) { return n != 1; }) - reshaped.begin());
+  const int ones = static_cast<int>(std::ranges::find_if(reshaped, [](Extent n) { return n != 1; }) - reshaped.begin());
   std::stable_partition(order.begin(), order.end(), [&](int axis) { return axis < ones; });
   return {std::move(gather), permuted(reshaped, order), inverse_of(order)};
 }

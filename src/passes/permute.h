@@ -13,9 +13,9 @@ using Permutation = std::vector<int>;
 Permutation inverse_of(const Permutation& permutation);
 /// What transposing by one and then by the other does.
 Permutation chain(const Permutation& first, const Permutation& second);
-Shape permuted(const Shape& shape, const Permutation& permutation);
+Extents permuted(const Extents& shape, const Permutation& permutation);
 /// Whether it moves only axes of length 1, and so is a Reshape.
-bool moves_nothing(const Shape& source, const Permutation& permutation);
+bool moves_nothing(const Extents& source, const Permutation& permutation);
 
 /// How many of a node's leading inputs share its output's axes, and so could be transposed along with it. 0 for a node
 /// that needs the layout that it has.
@@ -29,12 +29,12 @@ bool works_along_rows(const Op& op, int rank);
 /// first only brings together the axes that the Reshape merges, so often it moves nothing.
 struct ReshapeFirst {
   Permutation gather;
-  Shape shape;
+  Extents shape;
   Permutation permutation;
 };
 /// The shapes must not be empty of elements.
-ReshapeFirst reshape_first(const Shape& source, const Permutation& permutation, const Shape& reshaped);
-/// Whether a Reshape joins elements of several axes into one.
+ReshapeFirst reshape_first(const Extents& source, const Permutation& permutation, const Extents& reshaped);
+/// Whether a Reshape joins elements of several axes into one. It is for estimates, and leaves no guard.
 bool merges_axes(const Shape& from, const Shape& to);
 
 }  // namespace edgewise

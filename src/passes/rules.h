@@ -30,6 +30,8 @@ TensorId fuse_activation(Rewriter& rewriter, const Node& node);
 TensorId fuse_normalization(Rewriter& rewriter, const Node& node);
 /// Recognises exp(x - max(x)) divided by its sum.
 TensorId fuse_softmax(Rewriter& rewriter, const Node& node);
+/// Recognises attention in float32 products and a softmax, with any repetition of grouped heads.
+TensorId fuse_attention(Rewriter& rewriter, const Node& node);
 /// Turns a MatMul by a constant matrix into Dense, and absorbs a transposition of any other second operand.
 TensorId fuse_matmul(Rewriter& rewriter, const Node& node);
 /// Folds a constant scale or offset into the weights and bias of the layer, or the Normalize, before it.

@@ -3,6 +3,7 @@
 
 #include "ops/compose.h"
 #include "ops/convert.h"
+#include "ops/gather.h"
 #include "ops/movement.h"
 #include "passes/rules.h"
 
@@ -15,7 +16,15 @@ constexpr size_t kMaxCandidates = 16;
 /// The operators that lowerings and converters repeat. Each gives the same result every time.
 bool is_shareable(const Op& op) {
   return op.as<Transpose>() || op.as<Reshape>() || op.as<Slice>() || op.as<Cast>() || op.as<Quantize>() ||
-         op.as<Dequantize>() || op.as<Unary>() || op.as<Binary>() || op.as<Reduce>();
+         op.as<Dequantize>() || op.as<Unary>() || op.as<Binary>() || op.as<Reduce>() || op.as<Select>() ||
+         op.as<Gather>();
+}
+
+/// Each node of a file may bring its own copy of a scalar.
+bool same_operand(const Graph& graph, TensorId a, TensorId b) {
+  if (a == b) return true;
+  return graph.is_constant(a) && graph.is_constant(b) && graph.type(a) == graph.type(b) && graph.type(a).size() == 1 &&
+         std::ranges::equal(graph.tensors[a].constant->bytes().span(), graph.tensors[b].constant->bytes().span());
 }
 
 }  // namespace
@@ -27,8 +36,9 @@ void share_common_nodes(Graph& graph, ConstantFolder& folder) {
     std::vector<TensorId>& candidates = results[node.input(0)];
     for (const TensorId candidate : candidates) {
       const Node& earlier = *rewriter.producer(candidate);
-      if (earlier.op == node.op && earlier.inputs == node.inputs &&
-          graph.type(candidate) == graph.type(node.output())) {
+      const auto is_same = [&](TensorId a, TensorId b) { return same_operand(graph, a, b); };
+      if (earlier.op == node.op && std::ranges::equal(earlier.inputs, node.inputs, is_same) &&
+          rewriter.same_type(candidate, node.output())) {
         return candidate;
       }
     }

@@ -28,11 +28,9 @@ TensorId simplify_power(Rewriter& rewriter, TensorId x, double exponent) {
 TensorId as_mean(Rewriter& rewriter, TensorId sums, double factor) {
   const auto sum = rewriter.match_sole<Reduce>(sums);
   if (!sum || sum->attributes().kind != ReduceKind::Sum) return kNoTensor;
-  const auto values = static_cast<double>(rewriter.size(sum->input(0)));
-  if (values == 0 ||
-      static_cast<float>(static_cast<double>(rewriter.size(sums)) / values) != static_cast<float>(factor)) {
-    return kNoTensor;
-  }
+  double count = 1;
+  for (const int axis : sum->attributes().axes) count *= static_cast<double>(rewriter.dimension(sum->input(0), axis));
+  if (count == 0 || static_cast<float>(1 / count) != static_cast<float>(factor)) return kNoTensor;
   return rewriter.add(Reduce{ReduceKind::Mean, sum->attributes().axes}, sum->inputs);
 }
 

@@ -17,6 +17,7 @@ bool keeps_positions(const ResizeAxis& axis) {
 
 /// For a node whose output has the type of its first input.
 bool changes_nothing(const Op& op) {
+  if (op.variation() != nullptr) return op.as<Reshape>() || op.as<Broadcast>();
   if (const auto* slice = op.as<Slice>()) {
     return std::ranges::all_of(slice->axes, [](const SliceAxis& axis) { return axis.start == 0; });
   }
@@ -27,24 +28,26 @@ bool changes_nothing(const Op& op) {
 TensorId merge_reshapes(Rewriter& rewriter, const Node& node) {
   const auto first = rewriter.match<Reshape>(node.input(0));
   if (!first) return kNoTensor;
-  const bool returns = rewriter.graph().type(first->input(0)) == rewriter.graph().type(node.output());
+  const bool returns = rewriter.same_type(first->input(0), node.output());
   return returns ? first->input(0) : rebuild(rewriter, node, first->inputs);
 }
 
 TensorId merge_slices(Rewriter& rewriter, const Node& node, Slice slice) {
   const auto first = rewriter.match_sole<Slice>(node.input(0));
-  if (!first || rewriter.size(node.output()) == 0) return kNoTensor;
+  if (!first || first->op.variation() != nullptr || node.op.variation() != nullptr ||
+      rewriter.count(node.output()) == 0)
+    return kNoTensor;
   for (size_t i = 0; i < slice.axes.size(); ++i) {
     const SliceAxis& outer = first->attributes().axes[i];
     SliceAxis& axis = slice.axes[i];
     axis = {outer.start + axis.start * outer.step, axis.length, axis.length > 1 ? axis.step * outer.step : 1};
   }
-  return rewriter.add(std::move(slice), first->inputs, rewriter.type(node.output()));
+  return rewriter.add(std::move(slice), first->inputs, rewriter.element_type(node.output()));
 }
 
 TensorId drop_empty_parts(Rewriter& rewriter, const Node& node) {
   std::vector<TensorId> parts = node.inputs;
-  const bool dropped = std::erase_if(parts, [&](TensorId id) { return rewriter.size(id) == 0; }) > 0;
+  const bool dropped = std::erase_if(parts, [&](TensorId id) { return rewriter.count(id) == 0; }) > 0;
   return dropped && !parts.empty() ? rebuild(rewriter, node, std::move(parts)) : kNoTensor;
 }
 
@@ -58,17 +61,16 @@ TensorId drop_round_trip(Rewriter& rewriter, const Node& node) {
   return lossless && rewriter.element(node.output()) == narrow ? first->input(0) : kNoTensor;
 }
 
-/// Binary broadcasts by itself.
+/// Binary and Select broadcast by themselves.
 TensorId drop_broadcast(Rewriter& rewriter, const Node& node) {
-  for (const size_t side : {0, 1}) {
+  for (size_t side = 0; side < node.inputs.size(); ++side) {
     const auto broadcast = rewriter.match<Broadcast>(node.input(side));
-    if (!broadcast || rewriter.type(broadcast->input(0)).quantization != rewriter.type(node.input(side)).quantization)
-      continue;
+    if (!broadcast || rewriter.element_type(broadcast->input(0)) != rewriter.element_type(node.input(side))) continue;
     std::vector<TensorId> inputs = node.inputs;
     inputs[side] = broadcast->input(0);
-    if (broadcast_shapes(rewriter.shape(inputs[0]), rewriter.shape(inputs[1])) == rewriter.shape(node.output())) {
-      return rebuild(rewriter, node, std::move(inputs));
-    }
+    Extents shape;
+    for (const TensorId id : inputs) shape = broadcast_extents(shape, rewriter.extents(id));
+    if (shape == rewriter.extents(node.output())) return rebuild(rewriter, node, std::move(inputs));
   }
   return kNoTensor;
 }
@@ -76,14 +78,14 @@ TensorId drop_broadcast(Rewriter& rewriter, const Node& node) {
 }  // namespace
 
 TensorId simplify_movement(Rewriter& rewriter, const Node& node) {
-  if (changes_nothing(node.op) && rewriter.graph().type(node.input(0)) == rewriter.graph().type(node.output())) {
+  if (changes_nothing(node.op) && rewriter.same_type(node.input(0), node.output())) {
     return node.input(0);
   }
   if (node.op.as<Reshape>()) return merge_reshapes(rewriter, node);
   if (const auto* slice = node.op.as<Slice>()) return merge_slices(rewriter, node, *slice);
   if (node.op.as<Concat>()) return drop_empty_parts(rewriter, node);
   if (node.op.as<Cast>()) return drop_round_trip(rewriter, node);
-  if (node.op.as<Binary>()) return drop_broadcast(rewriter, node);
+  if (node.op.as<Binary>() || node.op.as<Select>()) return drop_broadcast(rewriter, node);
   return kNoTensor;
 }
 

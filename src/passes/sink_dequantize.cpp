@@ -24,12 +24,12 @@ bool always_meets_input(const Pool& pool, const Shape& input, const Shape& outpu
 }
 
 /// Whether each output value is one of the first input's, or zero.
-bool picks_values(const Graph& graph, const Node& node) {
+bool picks_values(const Rewriter& rewriter, const Node& node) {
   const Op& op = node.op;
   if (const auto* resize = op.as<Resize>()) return resize->interpolation == Interpolation::Nearest;
   if (const auto* pool = op.as<Pool>()) {
     return pool->kind == PoolKind::Max && pool->clamp.is_open() &&
-           always_meets_input(*pool, graph.shape(node.input(0)), graph.shape(node.output()));
+           always_meets_input(*pool, rewriter.shape(node.input(0)), rewriter.shape(node.output()));
   }
   return op.as<Reshape>() || op.as<Transpose>() || op.as<Slice>() || op.as<Gather>() || op.as<Concat>() || op.as<Pad>();
 }
@@ -38,8 +38,7 @@ bool picks_values(const Graph& graph, const Node& node) {
 
 TensorId sink_dequantize(Rewriter& rewriter, const Node& node) {
   const TensorId source = dequantized_activation(rewriter, node.input(0));
-  if (source == kNoTensor || rewriter.element(node.output()) != DataType::Float32 ||
-      !picks_values(rewriter.graph(), node)) {
+  if (source == kNoTensor || rewriter.element(node.output()) != DataType::Float32 || !picks_values(rewriter, node)) {
     return kNoTensor;
   }
   std::vector<TensorId> inputs = node.inputs;
@@ -50,7 +49,7 @@ TensorId sink_dequantize(Rewriter& rewriter, const Node& node) {
   }
   for (size_t i = 1; node.op.as<Concat>() && i < inputs.size(); ++i) {
     inputs[i] = dequantized_activation(rewriter, inputs[i]);
-    if (inputs[i] == kNoTensor || ElementType(rewriter.type(inputs[i])) != rewriter.type(source)) return kNoTensor;
+    if (inputs[i] == kNoTensor || rewriter.element_type(inputs[i]) != rewriter.element_type(source)) return kNoTensor;
   }
   return rewriter.add(Dequantize{}, {rewriter.add(node.op, std::move(inputs))});
 }

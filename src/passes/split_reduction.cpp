@@ -9,11 +9,11 @@ namespace {
 using Runs = std::vector<std::vector<int>>;
 
 /// Axes of length 1 do not part their neighbours.
-Runs runs_of(const std::vector<int>& axes, const Shape& shape) {
+Runs runs_of(const std::vector<int>& axes, const Extents& shape) {
   Runs runs;
   for (const int axis : axes) {
     if (shape[axis] == 1) continue;
-    if (runs.empty() || product(shape, runs.back().back() + 1, axis) != 1) runs.emplace_back();
+    if (runs.empty() || shape.product(runs.back().back() + 1, axis) != 1) runs.emplace_back();
     runs.back().push_back(axis);
   }
   return runs;
@@ -28,12 +28,12 @@ TensorId normalize_runs(Rewriter& rewriter, const Node& node, const Normalize& o
   using enum BinaryKind;
   // Statistics are repeated along the last run, so that the arithmetic on the whole tensor has long rows.
   const auto spread = [&](TensorId statistic) {
-    Shape shape = rewriter.shape(statistic);
-    for (const int axis : runs.back()) shape[axis] = rewriter.dimension(node.output(), axis);
-    return broadcast(rewriter, statistic, std::move(shape));
+    Extents shape = rewriter.extents(statistic);
+    for (const int axis : runs.back()) shape[axis] = rewriter.extent(node.output(), axis);
+    return broadcast(rewriter, statistic, shape);
   };
   TensorId x = node.input(0);
-  if (op.subtract_mean && rewriter.size(x) > 0) {
+  if (op.subtract_mean && rewriter.count(x) > 0) {
     // The mean is taken from the first value, so that equal values become exactly zero.
     TensorId first = x;
     for (const int axis : op.axes) first = slice(rewriter, first, axis, 0, 1);
@@ -54,7 +54,7 @@ TensorId split_reduction(Rewriter& rewriter, const Node& node) {
   const auto* normalize = node.op.as<Normalize>();
   if ((reduce == nullptr && normalize == nullptr) || rewriter.element(node.output()) != DataType::Float32)
     return kNoTensor;
-  const Runs runs = runs_of(reduce != nullptr ? reduce->axes : normalize->axes, rewriter.shape(node.input(0)));
+  const Runs runs = runs_of(reduce != nullptr ? reduce->axes : normalize->axes, rewriter.extents(node.input(0)));
   if (runs.size() < 2) return kNoTensor;
   return reduce != nullptr ? reduce_runs(rewriter, reduce->kind, node.input(0), runs)
                            : normalize_runs(rewriter, node, *normalize, runs);

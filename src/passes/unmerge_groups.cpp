@@ -12,11 +12,11 @@ TensorId unmerge_groups(Rewriter& rewriter, const Node& node) {
   const auto* op = node.op.as<Normalize>();
   const auto view = op != nullptr ? rewriter.match_sole<Reshape>(node.input(0)) : std::nullopt;
   if (!view || !rewriter.match<Transpose>(view->input(0))) return kNoTensor;
-  const Shape merged = rewriter.shape(node.output());
-  Shape shape = rewriter.shape(view->input(0));
+  const Extents merged = rewriter.extents(node.output());
+  Extents shape = rewriter.extents(view->input(0));
   if (merged.size() != 3 || op->axes != std::vector{2} || shape.size() < 3 || shape.size() >= kMaxRank ||
-      product(merged) == 0 || product(merged) != product(shape) || merged[0] != shape[0] || shape[1] % merged[1] != 0 ||
-      rewriter.element(view->input(0)) != rewriter.element(node.output())) {
+      merged.product() == 0 || merged.product() != shape.product() || merged[0] != shape[0] ||
+      shape[1] % merged[1] != 0 || rewriter.element(view->input(0)) != rewriter.element(node.output())) {
     return kNoTensor;
   }
   shape[1] /= merged[1];
@@ -29,7 +29,7 @@ TensorId unmerge_groups(Rewriter& rewriter, const Node& node) {
     Shape parameter = id != kNoTensor ? rewriter.shape(id) : Shape();
     if (!parameter.empty() && parameter.back() != 1) return kNoTensor;
     parameter.resize(parameter.size() + shape.size() - 3, 1);
-    inputs.push_back(id != kNoTensor ? reshape(rewriter, id, std::move(parameter)) : kNoTensor);
+    inputs.push_back(id != kNoTensor ? reshape(rewriter, id, parameter) : kNoTensor);
   }
   return reshape(rewriter, rewriter.add(std::move(split), std::move(inputs)), merged);
 }

@@ -7,13 +7,15 @@
 #include "graph/subgraph.h"
 
 namespace edgewise {
-namespace {
 
-void compile_runs(const CompileContext& context, Placement& placement, std::span<const NodeId> nodes,
-                  std::vector<PlacedStep>& steps) {
+void compile_nodes(const CompileContext& context, Placement& placement, std::span<const NodeId> nodes,
+                   std::vector<PlacedStep>& steps) {
   while (!nodes.empty()) {
     const Backend* backend = placement.backend_of(nodes.front());
-    const auto end = std::ranges::find_if(nodes, [&](NodeId id) { return placement.backend_of(id) != backend; });
+    const auto varies = [&](NodeId id) { return context.graph.trace && context.graph.varies(context.graph.nodes[id]); };
+    const bool run_varies = varies(nodes.front());
+    const auto end = std::ranges::find_if(
+        nodes, [&](NodeId id) { return placement.backend_of(id) != backend || varies(id) != run_varies; });
     const std::span<const NodeId> run(nodes.begin(), end);
     nodes = nodes.subspan(run.size());
     if (backend == nullptr) continue;
@@ -22,12 +24,10 @@ void compile_runs(const CompileContext& context, Placement& placement, std::span
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::Unsupported) throw;
       placement.rule_out(*backend, run, error.what());
-      compile_runs(context, placement, run, steps);
+      compile_nodes(context, placement, run, steps);
     }
   }
 }
-
-}  // namespace
 
 Placement::Placement(const CompileContext& context, const Backends& backends) {
   for (const auto& backend : backends) backends_.push_back(backend.get());
@@ -35,6 +35,11 @@ Placement::Placement(const CompileContext& context, const Backends& backends) {
     auto& reasons = reasons_.emplace_back();
     for (const Backend* backend : backends_) reasons.push_back(backend->refusal(context, node));
   }
+}
+
+void Placement::reconsider(const CompileContext& context, NodeId node) {
+  for (size_t i = 0; i < backends_.size(); ++i)
+    reasons_[node][i] = backends_[i]->refusal(context, context.graph.nodes[node]);
 }
 
 size_t Placement::choice(NodeId node) const {
@@ -76,7 +81,7 @@ std::vector<PlacedStep> compile(const CompileContext& context, Placement& placem
   const std::vector<NodeId> last_readers = find_last_readers(context.graph);
   CompileContext informed = context;
   informed.last_readers = last_readers;
-  compile_runs(informed, placement, nodes, steps);
+  compile_nodes(informed, placement, nodes, steps);
   std::vector<std::string> homeless;
   for (const NodeId id : nodes) {
     if (placement.backend_of(id) != nullptr || context.graph.nodes[id].op.as<npu::Original>() != nullptr) continue;

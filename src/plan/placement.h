@@ -19,6 +19,9 @@ class Placement {
   /// The backends must outlive it.
   Placement(const CompileContext& context, const Backends& backends);
 
+  /// Asks again, after the node's shapes have changed.
+  void reconsider(const CompileContext& context, NodeId node);
+
   /// Null if all have refused it.
   const Backend* backend_of(NodeId node) const;
   /// "backend: reason", for each one that comes before the node's own.
@@ -46,7 +49,11 @@ struct PlacedStep : Step {
 
 /// Compiles each run of nodes on one backend together. Nodes that a backend refuses only now go on to the next.
 /// Throws one error listing the nodes that none takes, apart from those kept whole for an NPU, which can still be
-/// lowered.
+/// lowered. No step holds both a node that varies and one that does not.
 std::vector<PlacedStep> compile(const CompileContext& context, Placement& placement);
+
+/// Appends the steps for some consecutive nodes. The context must have its `last_readers`.
+void compile_nodes(const CompileContext& context, Placement& placement, std::span<const NodeId> nodes,
+                   std::vector<PlacedStep>& steps);
 
 }  // namespace edgewise

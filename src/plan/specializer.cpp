@@ -24,7 +24,7 @@ std::string describe_inputs(const SourceGraph& source, const SourceNode& node, c
     if (node.inputs[i] == kNoTensor) continue;
     text +=
         fmt::format("{} '{}' is {}, {}", text.empty() ? ". Its input" : ";", source.tensors[node.inputs[i]].info.name,
-                    lowering.type(lowering.input(i)), provenance(source, node.inputs[i]));
+                    lowering.graph().type(lowering.input(i)), provenance(source, node.inputs[i]));
   }
   return text;
 }
@@ -38,7 +38,7 @@ class Specializer::Walk {
       : owner_(owner), intercept_(intercept), builder_(segment_.graph, owner.folder_) {
     for (const GraphTensor& argument : arguments) {
       const TensorId input = builder_.add_input(argument.type);
-      segment_.graph.tensors[input].constant = argument.constant;
+      segment_.graph.tensors[input] = argument;
     }
     for (const Cursor::Frame& saved : from.frames) {
       Frame& frame = enter(saved.graph);
@@ -174,6 +174,10 @@ class Specializer::Walk {
       }
     }
     if (deciding != kNoTensor) segment_.deciding_output = hand_on(deciding);
+    for (size_t i = 0; i < graph.outputs.size(); ++i) {
+      if (graph.outputs[i] == deciding || !graph.tensors[graph.outputs[i]].values.empty())
+        segment_.known_outputs.push_back(i);
+    }
     return std::move(segment_);
   }
 

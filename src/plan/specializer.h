@@ -34,6 +34,8 @@ struct Segment {
   std::optional<Cursor> rest;
   /// The output whose values, not only its type, the rest must be specialised for.
   std::optional<size_t> deciding_output;
+  /// That one, and those whose values were traced.
+  std::vector<size_t> known_outputs;
 };
 
 using CustomOperators = std::map<std::string, std::shared_ptr<const CustomOperator>>;
@@ -53,7 +55,8 @@ class Specializer {
 
   /// Where the first segment begins. Its arguments are the inputs.
   Cursor start() const;
-  /// An argument with a constant is folded into the segment.
+  /// An argument with a constant is folded into the segment. One with extents has them traced, and Pinned may be
+  /// thrown.
   Segment specialize(const Cursor& from, std::span<const GraphTensor> arguments,
                      const Interceptor& intercept = nullptr);
 

@@ -5,6 +5,34 @@
 #include "base/text.h"
 
 namespace edgewise {
+namespace {
+
+void set_carried_aside(const LoadedModel& model, EntryPoint& entry, const std::string& output_pattern,
+                       const std::string& input_pattern) {
+  using Port = SourceSignature::Port;
+  const auto refuse = [&](std::string_view side, const std::string& name, const std::vector<Port>& ports) {
+    std::vector<std::string> known;
+    for (const Port& port : ports) known.push_back(port.name);
+    fail(ErrorKind::InvalidArgument, "{}: carry: {}", model.name(), no_such_name(side, name, known));
+  };
+  std::vector<Port> others;
+  for (const Port& output : entry.outputs) {
+    const std::optional<std::string> name = renamed(output.name, output_pattern, input_pattern);
+    if (!name) {
+      others.push_back(output);
+      continue;
+    }
+    const auto input = std::ranges::find(entry.inputs, *name, &Port::name);
+    if (input == entry.inputs.end()) refuse("input", *name, entry.inputs);
+    entry.carried_inputs.push_back(*input);
+    entry.carried_outputs.push_back(output);
+    entry.inputs.erase(input);
+  }
+  if (others.size() == entry.outputs.size()) refuse("output", output_pattern, entry.outputs);
+  entry.outputs = std::move(others);
+}
+
+}  // namespace
 
 EntryPoint EntryPoint::of_graph(const LoadedModel& model, size_t graph, const std::vector<TensorId>& outputs) {
   if (graph >= model.source().graphs.size())
@@ -30,6 +58,7 @@ EntryPoint EntryPoint::of_signature(const LoadedModel& model, std::string_view n
 
 EntryPoint EntryPoint::of_options(const LoadedModel& model, const SessionOptions& options) {
   EntryPoint entry = of_signature(model, options.signature);
+  for (const auto& [output, input] : options.carry) set_carried_aside(model, entry, output, input);
   const std::vector<SourceTensor>& tensors = model.source().graphs[entry.graph].tensors;
   const std::vector<Port>& outputs = entry.outputs;
   std::vector<Port> wanted;

@@ -15,8 +15,12 @@ struct EntryPoint : SourceSignature {
   static EntryPoint of_graph(const LoadedModel& model, size_t graph, const std::vector<TensorId>& outputs);
   /// An empty name gives the main graph.
   static EntryPoint of_signature(const LoadedModel& model, std::string_view name);
-  /// The signature that the options choose, cut at the tensors that they name.
+  /// The signature that the options choose, cut at the tensors that they name, with those that they carry set aside.
   static EntryPoint of_options(const LoadedModel& model, const SessionOptions& options);
+
+  /// In pairs, and not among the other ports.
+  std::vector<Port> carried_inputs;
+  std::vector<Port> carried_outputs;
 
   std::vector<TensorInfo> describe(const LoadedModel& model, const std::vector<Port>& ports) const;
 };

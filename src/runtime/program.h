@@ -4,60 +4,56 @@
 #include <span>
 #include <vector>
 
-#include "plan/specializer.h"
-#include "runtime/stage.h"
+#include "runtime/plan_cache.h"
+#include "runtime/result_memory.h"
 
 namespace edgewise {
 
-/// Runs one graph of a model on inputs of any shape, through a bounded cache of plans.
-///
-/// Most models make one stage per set of input shapes. Where a shape depends on a value, the stage ends, and what it
-/// gave picks the next one. So the cache is a tree, and a run is a path from its root.
+/// Runs one graph of a model on inputs of any shape: finds each stage in turn, and gives it its memory.
 class Program {
  public:
-  Program(Workspace& workspace, size_t graph, std::vector<TensorId> inputs, std::vector<TensorId> outputs);
-  ~Program();
+  /// The last `carried` inputs and outputs are the workspace's carried tensors. With `separate_results`, a large result
+  /// is computed in memory that the caller can keep.
+  Program(Workspace& workspace, size_t graph, std::vector<TensorId> inputs, std::vector<TensorId> outputs,
+          size_t carried, bool separate_results);
 
-  void require_known_operators() const { specializer_.require_known_operators(); }
+  void require_known_operators() const { plans_.require_known_operators(); }
 
   /// Plans the first stage without running it.
   void prepare(std::span<const Tensor* const> arguments);
-  /// `constants` is empty, or has for each argument the constant that it is known to be, or null.
-  void run(std::span<const Tensor* const> arguments, std::span<const ConstantPtr> constants = {});
+  /// `constants` is empty, or has for each argument the constant that it is known to be, or null. `unpadded` are those
+  /// of the arguments that lack kReadSlack: they are copied only for a kernel that needs it.
+  void run(std::span<const Tensor* const> arguments, std::span<const ConstantPtr> constants = {},
+           std::span<const Tensor* const> unpadded = {});
   /// Never an argument's or a constant's own memory. Empty if the last call did not get that far.
   const Tensor& result(size_t index) const { return results_[index] != nullptr ? *results_[index] : copies_[index]; }
+  /// Null unless the result has memory of its own, which no later run writes while anyone holds this.
+  const std::shared_ptr<std::byte>& result_memory(size_t index) const { return result_memory_[index].current(); }
   bool has_results() const { return complete_; }
-  size_t result_count() const { return results_.size(); }
 
   void clear_times();
   /// Adds the stages of the workspace's current run, and any others that have been timed.
   void add_to(PlanReport& report) const;
 
  private:
-  struct Plan;
-  using Plans = std::vector<std::unique_ptr<Plan>>;
-  struct Arena {
-    std::shared_ptr<std::byte> memory;
-    size_t size = 0;
+  /// What the stage at one depth of a path runs in. All the plans at that depth share it.
+  struct Level {
+    std::shared_ptr<std::byte> arena;
+    size_t arena_bytes = 0;
+    std::vector<const Tensor*> arguments;
+    std::vector<Tensor> padded_copies;
   };
 
-  Plan& enter(Plan* previous, size_t depth, std::span<const Tensor* const> arguments,
-              std::span<const ConstantPtr> constants);
-  std::unique_ptr<Plan> make_plan(const Plan* previous, std::span<const Tensor* const> arguments,
-                                  std::span<const ConstantPtr> constants);
-  Segment specialize(const Plan* previous, std::span<const GraphTensor> arguments);
+  PlanCache::Found enter(const PlanCache::Call& call, size_t depth, std::span<const Tensor* const> unpadded);
+  void give_results_memory(const Stage& last);
   void begin();
   void publish(const Stage& last);
-  template <typename Visitor>
-  void for_each_plan(Visitor visit) const;
 
   Workspace& workspace_;
-  size_t graph_;
-  Specializer specializer_;
-  Plans first_plans_;
-  size_t plan_count_ = 0;
-  uint64_t clock_ = 0;
-  std::vector<Arena> arenas_;  ///< One per stage of a path, shared by all the plans at that depth.
+  PlanCache plans_;
+  std::vector<Level> levels_;
+  std::vector<ResultMemory> result_memory_;
+  std::vector<std::byte*> result_addresses_;
   std::vector<const Tensor*> results_;
   std::vector<Tensor> copies_;
   bool complete_ = true;

@@ -33,6 +33,12 @@ size_t index_of(const std::vector<TensorInfo>& infos, std::string_view name, std
   fail(ErrorKind::InvalidArgument, "{}", no_such_name(side, name, known));
 }
 
+std::vector<TensorId> tensors_of_both(std::vector<SourceSignature::Port> ports,
+                                      const std::vector<SourceSignature::Port>& more) {
+  ports.insert(ports.end(), more.begin(), more.end());
+  return tensors_of(ports);
+}
+
 void check_index(size_t index, size_t count, std::string_view side) {
   if (index >= count) fail(ErrorKind::InvalidArgument, "there is no {} {}; the model has {}", side, index, count);
 }
@@ -51,28 +57,35 @@ void Runner::naming_the_model(Action action) const {
   }
 }
 
-Runner::Runner(std::shared_ptr<const LoadedModel> model, const SessionOptions& options)
-    : Runner(std::make_shared<Workspace>(model, Settings(options)), EntryPoint::of_options(*model, options)) {}
+Runner::Runner(std::shared_ptr<const LoadedModel> model, const SessionOptions& options, bool separate_results)
+    : Runner(std::make_shared<Workspace>(model, Settings(options)), EntryPoint::of_options(*model, options),
+             separate_results) {}
 
-Runner::Runner(std::shared_ptr<Workspace> workspace, const EntryPoint& entry)
+Runner::Runner(std::shared_ptr<Workspace> workspace, const EntryPoint& entry, bool separate_results)
     : workspace_(std::move(workspace)),
-      program_(
-          std::make_unique<Program>(*workspace_, entry.graph, tensors_of(entry.inputs), tensors_of(entry.outputs))),
+      program_(std::make_unique<Program>(*workspace_, entry.graph, tensors_of_both(entry.inputs, entry.carried_inputs),
+                                         tensors_of_both(entry.outputs, entry.carried_outputs),
+                                         entry.carried_inputs.size(),
+                                         separate_results || !entry.carried_inputs.empty())),
       input_infos_(entry.describe(model(), entry.inputs)),
-      output_infos_(entry.describe(model(), entry.outputs)) {
+      output_infos_(entry.describe(model(), entry.outputs)),
+      separate_results_(separate_results) {
   naming_the_model([&] {
     if (workspace_->npu == nullptr) program_->require_known_operators();  // Its delegate may know more.
     for (const SourceSignature::Port& port : entry.inputs) {
       inputs_.emplace_back(initial_type(model().source().graphs[entry.graph].tensors[port.tensor]));
     }
+    const std::vector<TensorInfo> carried_inputs = entry.describe(model(), entry.carried_inputs);
+    const std::vector<TensorInfo> carried_outputs = entry.describe(model(), entry.carried_outputs);
+    for (size_t i = 0; i < carried_inputs.size(); ++i) workspace_->carried.add(carried_inputs[i], carried_outputs[i]);
   });
-  for (const Tensor& input : inputs_) arguments_.push_back(&input);
+  arguments_.resize(inputs_.size() + entry.carried_inputs.size());
 }
 
 Runner::~Runner() = default;
 
 std::unique_ptr<Runner> Runner::for_signature(std::string_view name) const {
-  return std::make_unique<Runner>(workspace_, EntryPoint::of_signature(model(), name));
+  return std::make_unique<Runner>(workspace_, EntryPoint::of_signature(model(), name), separate_results_);
 }
 
 std::unique_ptr<Runner> Runner::for_graph(size_t graph, const std::vector<TensorId>& outputs) const {
@@ -89,14 +102,20 @@ Tensor& Runner::input(size_t index) {
   return inputs_[index];
 }
 
-void Runner::set_input(size_t index, const Tensor& values) {
-  Tensor& target = input(index);
+void Runner::check_input(size_t index, const Tensor& values) const {
+  check_index(index, inputs_.size(), "input");
   const TensorInfo& info = input_infos_[index];
-  if (values.element() != info.type.element || (values.shape() != target.shape() && !allows(info, values.shape()))) {
+  if (values.element() != info.type.element ||
+      (values.shape() != inputs_[index].shape() && !allows(info, values.shape()))) {
     fail(ErrorKind::InvalidArgument, "{}: input '{}' takes {}, not {}", model().name(), info.name, info.type,
          values.type());
   }
-  if (values.shape() != target.shape()) target.reset(ElementType(info.type).with_shape(values.shape()));
+}
+
+void Runner::set_input(size_t index, const Tensor& values) {
+  check_input(index, values);
+  Tensor& target = inputs_[index];
+  if (values.shape() != target.shape()) target.reset(ElementType(input_infos_[index].type).with_shape(values.shape()));
   if (values.size() > 0) std::memmove(target.data(), values.data(), values.byte_size());
 }
 
@@ -125,9 +144,30 @@ void Runner::check_inputs() {
   }
 }
 
+void Runner::gather_arguments(std::span<const Tensor* const> lent) {
+  check_inputs();
+  lent_.clear();
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    const bool is_lent = !lent.empty() && lent[i] != nullptr;
+    arguments_[i] = is_lent ? lent_.emplace_back(lent[i]) : &inputs_[i];
+  }
+  if (arguments_.size() == inputs_.size()) return;
+  workspace_->carried.start(input_infos_, arguments_);
+  for (size_t i = inputs_.size(); i < arguments_.size(); ++i)
+    arguments_[i] = &workspace_->carried.tensor(i - inputs_.size());
+}
+
+void Runner::carry_over() {
+  const size_t first = output_infos_.size();
+  const size_t count = arguments_.size() - inputs_.size();
+  for (size_t i = 0; i < count; ++i) workspace_->carried.check(i, program_->result(first + i));
+  for (size_t i = 0; i < count; ++i)
+    workspace_->carried.keep(i, program_->result(first + i), program_->result_memory(first + i));
+}
+
 void Runner::prepare() {
   naming_the_model([&] {
-    check_inputs();
+    gather_arguments({});
     {
       const Watchdog::Watch watch(workspace_->watchdog);  // The model's initialisers may loop.
       workspace_->begin_run();
@@ -136,12 +176,13 @@ void Runner::prepare() {
   });
 }
 
-void Runner::run() {
+void Runner::run(std::span<const Tensor* const> lent) {
   naming_the_model([&] {
-    check_inputs();
+    gather_arguments(lent);
     const Watchdog::Watch watch(workspace_->watchdog);
     workspace_->begin_run();
-    program_->run(arguments_);
+    program_->run(arguments_, {}, lent_);
+    carry_over();
   });
 }
 
@@ -151,6 +192,8 @@ const Tensor& Runner::output(size_t index) const {
   check_index(index, output_infos_.size(), "output");
   return program_->result(index);
 }
+
+const std::shared_ptr<std::byte>& Runner::output_memory(size_t index) const { return program_->result_memory(index); }
 
 bool Runner::has_outputs() const { return program_->has_results(); }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -19,8 +20,9 @@ class Workspace;
 /// Members that Session has too are described there.
 class Runner {
  public:
-  Runner(std::shared_ptr<const LoadedModel> model, const SessionOptions& options);
-  Runner(std::shared_ptr<Workspace> workspace, const EntryPoint& entry);
+  /// With `separate_results`, large outputs are computed in memory that `output_memory` hands over.
+  Runner(std::shared_ptr<const LoadedModel> model, const SessionOptions& options, bool separate_results = false);
+  Runner(std::shared_ptr<Workspace> workspace, const EntryPoint& entry, bool separate_results = false);
   ~Runner();
 
   /// A runner that shares this one's state and threads.
@@ -37,14 +39,21 @@ class Runner {
 
   Tensor& input(size_t index);
   void set_input(size_t index, const Tensor& values);
+  /// Throws as `set_input` would.
+  void check_input(size_t index, const Tensor& values) const;
   void resize_input(size_t index, const Shape& shape);
 
   void prepare();
-  void run();
+  void run() { run({}); }
+  /// `lent` is empty, or has for each input null or the values to read, where they lie, in its place. They must have
+  /// passed `check_input`, and have the input's quantisation.
+  void run(std::span<const Tensor* const> lent);
   void cancel();
   /// After `prepare`, an output has its type and memory, unless its shape depends on values: then it is empty.
-  /// Its address stays the same from run to run for as long as the shapes do.
+  /// Its address stays the same from run to run for as long as the shapes do, unless its memory is held.
   const Tensor& output(size_t index) const;
+  /// Null, or else the memory that holds an output, which no later run writes while this is held.
+  const std::shared_ptr<std::byte>& output_memory(size_t index) const;
   /// Whether the last `prepare` or `run` got as far as giving the outputs their shapes.
   bool has_outputs() const;
 
@@ -67,13 +76,17 @@ class Runner {
   template <typename Action>
   void naming_the_model(Action action) const;
   void check_inputs();
+  void gather_arguments(std::span<const Tensor* const> lent);
+  void carry_over();
 
   std::shared_ptr<Workspace> workspace_;
   std::unique_ptr<Program> program_;
   std::vector<TensorInfo> input_infos_;
   std::vector<TensorInfo> output_infos_;
   std::vector<Tensor> inputs_;
-  std::vector<const Tensor*> arguments_;
+  std::vector<const Tensor*> arguments_;  ///< The inputs, and then the carried tensors.
+  std::vector<const Tensor*> lent_;
+  bool separate_results_;
 };
 
 }  // namespace edgewise

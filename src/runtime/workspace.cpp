@@ -8,13 +8,16 @@ namespace edgewise {
 
 struct Workspace::NestedGraph {
   NestedGraph(Workspace& workspace, size_t index, const SourceGraph& graph)
-      : program(workspace, index, graph.inputs, graph.outputs), constants(graph.inputs.size()) {
+      : program(workspace, index, graph.inputs, graph.outputs, 0, /*separate_results=*/true),
+        constants(graph.inputs.size()) {
     results.fill(std::vector<Tensor>(graph.outputs.size()));
+    memory.fill(std::vector<std::shared_ptr<std::byte>>(graph.outputs.size()));
   }
 
   Program program;
   std::vector<ConstantPtr> constants;
-  std::array<std::vector<Tensor>, 2> results;  ///< Written in turn.
+  std::array<std::vector<Tensor>, 2> results;                     ///< Written in turn.
+  std::array<std::vector<std::shared_ptr<std::byte>>, 2> memory;  ///< Of those that were not copied.
   size_t calls = 0;
 };
 
@@ -44,12 +47,24 @@ std::span<const Tensor> Workspace::call(size_t graph, std::span<const Tensor* co
     const bool is_invariant = i < invariant.size() && invariant[i] != 0 && running_ != nullptr;
     nested->constants[i] = is_invariant ? running_->constant_behind(arguments[i]) : nullptr;
   }
+  const size_t turn = nested->calls++ % 2;
+  std::ranges::fill(nested->memory[turn], nullptr);
   call_stack_.push_back(graph);
   nested->program.run(arguments, nested->constants);
   call_stack_.pop_back();
 
-  std::vector<Tensor>& results = nested->results[nested->calls++ % 2];
-  for (size_t i = 0; i < results.size(); ++i) results[i] = nested->program.result(i);
+  std::vector<Tensor>& results = nested->results[turn];
+  for (size_t i = 0; i < results.size(); ++i) {
+    const Tensor& result = nested->program.result(i);
+    const std::shared_ptr<std::byte>& memory = nested->memory[turn][i] = nested->program.result_memory(i);
+    if (!memory) {
+      results[i] = result;
+    } else if (results[i].type() == result.type()) {
+      results[i].point_to(memory.get());
+    } else {
+      results[i] = Tensor::borrow(result.type(), memory.get());
+    }
+  }
   return results;
 }
 
@@ -68,6 +83,7 @@ void Workspace::begin_run() {
 
 void Workspace::reset_state() {
   for (auto& [id, value] : variables_) value.reset({.shape = {0}});
+  carried.reset();
   initialized_ = false;
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/thread_pool.h"
 #include "ops/environment.h"
+#include "runtime/carried_state.h"
 #include "runtime/loaded_model.h"
 #include "runtime/report.h"
 #include "runtime/settings.h"
@@ -37,8 +38,12 @@ class Workspace final : public Environment {
   ForkGuard in_use{kSessionForkedInUse};
   /// Sees each graph before it is compiled, and may replace it with one that has the same inputs and outputs.
   std::function<void(Graph&)> on_planned;
+  /// Graphs are optimised as they would be for an accelerator, even if the settings have none.
+  bool plans_for_accelerator = false;
+  CarriedState carried;
 
   Tensor& variable(int64_t id) override { return variables_[id]; }
+  PagedCache& cache(size_t id) override { return carried.cache(id); }
   std::span<const Tensor> call(size_t graph, std::span<const Tensor* const> arguments,
                                std::span<const uint8_t> invariant) override;
 

@@ -18,8 +18,10 @@ from typing import TypeVar
 import ai_edge_litert.interpreter  # noqa: F401  (once, before the forks)
 import edgewise
 import numpy as np
+import onnx
 import random_graphs
 from conversion import KERNELS, run_litert
+from onnx import numpy_helper
 from random_graphs import Array, Case
 
 Result = TypeVar("Result")
@@ -69,18 +71,27 @@ def in_litert(file: bytes, case: Case) -> dict[str, list[Array]]:
     return {kernels: run_litert(file, case.feeds[0].values(), kernels) for kernels in KERNELS}
 
 
-def within_a_step(got: Array, wanted: Array) -> Array:
+def steps_of(graph: onnx.GraphProto) -> dict[str, float]:
+    """The scale of each tensor that is dequantised as a whole."""
+    scalars = {t.name: numpy_helper.to_array(t).item() for t in graph.initializer if np.prod(t.dims) == 1}
+    return {n.output[0]: scalars.get(n.input[1], 0) for n in graph.node if n.op_type == "DequantizeLinear"}
+
+
+def within_a_step(got: Array, wanted: Array, step: float) -> Array:
     """The judge allows nothing where noise changes nothing, but TFLite's quantised sigmoid stops a step short of 1."""
-    if got.dtype not in (np.int8, np.uint8) or (got.shape, got.dtype) != (wanted.shape, wanted.dtype):
+    step = 1 if got.dtype in (np.int8, np.uint8) else step
+    if not step or (got.shape, got.dtype) != (wanted.shape, wanted.dtype):
         return got
-    return np.where(np.abs(got.astype(int) - wanted) <= 1, wanted, got)
+    return np.where(np.rint(np.abs(got.astype("f8") - wanted) / step) == 1, wanted, got)
 
 
 def check_conversion(case: Case) -> str:
     judge = random_graphs.Judge(case)
-    source = case.typed_model(judge.expected[0]).SerializeToString()
+    model = case.typed_model(judge.expected[0])
+    source, steps = model.SerializeToString(), steps_of(model.graph)
     for kernels, results in in_child(lambda: in_litert(edgewise.convert(source), case)).items():
-        settled = [within_a_step(got, wanted) for got, wanted in zip(results, judge.expected[0], strict=True)]
+        outputs = zip(case.outputs, results, judge.expected[0], strict=True)
+        settled = [within_a_step(got, wanted, steps.get(name, 0)) for name, got, wanted in outputs]
         if difference := judge(0, settled):
             return f"wrong: {difference}, with {kernels}"
     return RIGHT

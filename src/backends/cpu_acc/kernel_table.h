@@ -151,6 +151,72 @@ struct ResampleCall {
   float* out;
 };
 
+/// A product whose operands are floats that lie as they are, for an `a` of too few rows to repay packing `b`.
+/// It reads nothing past them if their rows are whole vectors.
+struct PlainProduct {
+  const float* a;
+  int64_t a_stride;
+  const float* b;  ///< Dense.
+  float* c;
+  int64_t c_stride;
+  int64_t rows;
+  int64_t columns;
+  int64_t depth;
+  bool accumulate = false;  ///< Add to what C holds. Not for a transposed B.
+};
+
+/// What a query's softmax has met so far. Its weights are e^(score - largest).
+struct RunningSoftmax {
+  float largest;
+  float sum;
+};
+
+/// Turns a query's next scores into weights, in place, and brings its earlier results to the same scale.
+struct SoftmaxTile {
+  float* scores;  ///< With room for whole vectors.
+  int64_t count;
+  Range visible;      ///< The others get no weight.
+  const float* bias;  ///< May be null.
+  float scale;
+  float softcap;
+  RunningSoftmax* state;
+  float* results;
+  int64_t result_count;
+};
+
+/// Weights of 2, 4 or 8 bits, with a scale for each block of a column. Each vector of columns is stored by itself,
+/// block after block: a vector of scales, one of zero points if there are any, and then a vector for each 32 bits of
+/// codes.
+struct BlockWeights {
+  const std::byte* data;
+  int64_t bits;
+  int64_t block;
+  int64_t blocks;
+  bool has_zero_points;
+  float zero_point;  ///< Of all, if they have none of their own.
+
+  /// The vectors that one block takes.
+  int64_t block_vectors() const { return (has_zero_points ? 2 : 1) + block * bits / 32; }
+};
+
+/// 32 inputs as whole steps. Of each eight, the even ones come first, to meet the low halves of a word of codes.
+struct RoundedInputs {
+  int8_t steps[32];
+  float scale;
+  int32_t offset;  ///< What the usual zero point of 8 adds to their products: -8 times the sum of the steps.
+};
+
+/// C = A x B for 4-bit weights.
+struct BlockProduct {
+  const RoundedInputs* a;  ///< For each 32 of the depth, every row.
+  int64_t rows;
+  BlockWeights b;  ///< From the first column.
+  int64_t columns;
+  const float* bias;  ///< May be null.
+  float* c;
+  int64_t c_stride;
+};
+
 /// The rectangle that an elementwise kernel works on. `out` may be `x`.
 struct Block {
   const void* x;
@@ -212,6 +278,14 @@ struct KernelTable {
   /// The same for weights within kSmallWeight, where the CPU has only a product of bytes that larger ones would
   /// saturate.
   GemmKernel small_byte_gemm;
+  void (*plain_product)(const PlainProduct&);
+  void (*transposed_product)(const PlainProduct&);  ///< B has a row for each column.
+  void (*softmax_tile)(const SoftmaxTile&);
+  void (*block_product)(const BlockProduct&);
+  /// A row of `count` floats, padded with zeros, into `units` entries that lie `stride` apart.
+  void (*round_inputs)(const float* x, int64_t count, RoundedInputs* out, int64_t units, int64_t stride);
+  /// The first `depth` weights of one vector of columns as floats, in vectors that lie `stride` floats apart.
+  void (*expand_blocks)(const BlockWeights& weights, int64_t depth, float* out, int64_t stride);
   void (*depthwise)(const DepthwiseCall&);
   void (*resample)(const ResampleCall&);
   WinogradKernel float_winograd[2];  ///< Tiles of 2, then of 4.

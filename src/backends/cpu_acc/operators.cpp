@@ -6,6 +6,9 @@
 #include "backends/cpu_acc/layers/layers.h"
 #include "backends/cpu_acc/layers/linear_layer.h"
 #include "backends/cpu_acc/steps/steps.h"
+#include "ops/attention.h"
+#include "ops/block_dense.h"
+#include "ops/cache_append.h"
 #include "ops/convert.h"
 #include "ops/fourier.h"
 #include "ops/gather.h"
@@ -30,10 +33,11 @@ constexpr Way step_way(std::string_view types, decltype(Way::check) check, declt
   return way<T>(types, check, nullptr, make_step);
 }
 
+Refusal check_nothing(const Context&, const Node&) { return std::nullopt; }
+
 template <typename T>
-constexpr Way movement_way() {
-  return step_way<T>(
-      "all", [](const Context&, const Node&) { return Refusal(); }, make_movement_step);
+constexpr Way movement_way(std::string_view types = "all") {
+  return step_way<T>(types, check_nothing, make_movement_step);
 }
 
 Refusal check_element_op(const Context& context, const Node& node) {
@@ -55,6 +59,8 @@ constexpr Way kWays[] = {
     way<TransposedConv>(kLinearTypes, check_linear, make_linear_layer),
     way<Dense>(kLinearTypes, check_linear, make_linear_layer),
     way<MatMul>(kUsualTypes, check_matmul, make_matmul_layer),
+    way<BlockDense>("float32 by 2, 4 or 8 bits", check_block_dense, make_block_layer),
+    step_way<Attention>("float32", check_nothing, make_attention_step),
     step_way<Pool>(kUsualTypes, check_global_average, make_reduce_step),
     way<Pool>(kUsualTypes, check_pool, make_pool_layer),
     way<Resize>(kUsualTypes, check_resize, make_resize_layer),
@@ -76,6 +82,8 @@ constexpr Way kWays[] = {
     movement_way<Broadcast>(),
     movement_way<Pad>(),
     movement_way<Gather>(),
+    movement_way<CacheAppend>("float32"),
+    movement_way<AppendInPlace>("float32"),
 };
 
 }  // namespace

@@ -155,6 +155,14 @@ PackedWeights PackedWeights::filled_with(const KernelTable& kernels, int8_t valu
   return filled;
 }
 
+void PackedWeights::read_floats(int64_t column, float* out) const {
+  const int64_t panel = std::min(column / (panels_.vectors_each * panels_.lanes), panels_.count() - 1);
+  const Range columns = panels_.at(panels_.start(panel));
+  const float* first = packed_.data<float>() + columns.begin * groups_ + (column - columns.begin);
+  const int64_t stride = panels_.padded(columns.size());
+  for (int64_t i = 0; i < length_; ++i) out[i] = first[i * stride];
+}
+
 void PackedWeights::multiply(GemmCall call, Range columns, int64_t part) const {
   call.segments = input_offsets_;
   call.groups = groups_;

@@ -65,6 +65,9 @@ class PackedWeights {
   /// One vector of columns that hold this value in place of every weight, for the same inputs.
   PackedWeights filled_with(const KernelTable& kernels, int8_t value) const;
 
+  /// One output's weights, if they are floats in one part.
+  void read_floats(int64_t column, float* out) const;
+
   /// Fills in B and runs the call, for these columns of one part.
   void multiply(GemmCall call, Range columns, int64_t part = 0) const;
 

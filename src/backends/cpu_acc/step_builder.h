@@ -46,6 +46,7 @@ class Worker {
     return reinterpret_cast<T*>(operands_.scratch + shared_bytes_ + thread_ * own_bytes_ + slot.offset);
   }
   int thread() const { return thread_; }
+  const Operands& operands() const { return operands_; }
 
   /// Calls `task(worker, index)` for each index, on any of the threads. Not from inside a task.
   template <typename Task>

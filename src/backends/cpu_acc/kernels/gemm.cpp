@@ -205,6 +205,8 @@ void add_gemm(KernelTable& table) {
 #endif
 #if defined(EDGEWISE_HAS_HALF_PRODUCTS)
   table.half_gemm = kernel_of<Halves>("f16", Float16, Float16, 2, nullptr);
+#else
+  add_block_product(table);
 #endif
 #if defined(EDGEWISE_HAS_BYTE_PRODUCTS)
   table.byte_gemm = kernel_of<Quads>("i8", data_type_of<ByteInput>(), Int8, 2 * Quads::kGroupGranule, Quads::arrange);

@@ -9,6 +9,8 @@ const KernelTable& kernels() {
   static const KernelTable filled = [] {
     KernelTable table{EDGEWISE_NAME_OF(EDGEWISE_ISA), kLanes, kPanelVectors};
     add_gemm(table);
+    add_block_conversions(table);
+    add_attention(table);
     add_depthwise(table);
     add_resample(table);
     add_winograd(table);

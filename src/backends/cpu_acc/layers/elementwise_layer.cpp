@@ -16,7 +16,7 @@ class ElementwiseLayer final : public Layer {
     first_ = std::move(epilogue.front());
     epilogue.erase(epilogue.begin());
     kernel = first_.kernel == builder.kernels.lookup ? "lookup" : "elementwise";
-    extent = Extent::of_pixels(builder.graph.shape(x));
+    extent = ImageShape::of_pixels(builder.graph.shape(x));
     element_size = first_.out_size;
     cycles = static_cast<double>(builder.graph.type(x).size()) / 3;
     block_rows_ = epilogue.empty() ? extent.height : std::max<int64_t>(kBlockElements / extent.channels, 1);

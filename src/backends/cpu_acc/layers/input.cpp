@@ -66,7 +66,7 @@ void DynamicQuantizer::run(const Worker& caller, const float* values) const {
   });
 }
 
-LayerInput::LayerInput(StepBuilder& builder, TensorId tensor, Extent extent, Layer* upstream, DataType working,
+LayerInput::LayerInput(StepBuilder& builder, TensorId tensor, ImageShape extent, Layer* upstream, DataType working,
                        std::optional<DynamicQuantizer> quantizer)
     : extent(extent),
       upstream(upstream),
@@ -116,7 +116,7 @@ PaddedBand::PaddedBand(StepBuilder& builder, const LayerInput& input, Range colu
 }
 
 const std::byte* PaddedBand::load(const Worker& worker, int64_t image, Range rows) const {
-  const Extent& extent = input_.extent;
+  const ImageShape& extent = input_.extent;
   const Range real{std::max<int64_t>(rows.begin, 0), std::min(rows.end, extent.height)};
   const std::byte* source = nullptr;
   if (real.size() > 0 && input_.upstream != nullptr) {
@@ -185,7 +185,7 @@ std::byte* RowRing::place(const Worker& worker, const State& state, int64_t row)
 }
 
 void RowRing::load_next(const Worker& worker, State& state) const {
-  const Extent& extent = input_.extent;
+  const ImageShape& extent = input_.extent;
   const Region region{state.image, {state.next, std::min(state.next + granule_, extent.height)}, {0, extent.channels}};
   std::byte* first = place(worker, state, state.next) + lead_ * pixel_stride_ * input_.working_size;
   state.next = region.rows.end;

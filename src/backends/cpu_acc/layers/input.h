@@ -40,7 +40,7 @@ class DynamicQuantizer {
 class LayerInput {
  public:
   /// Values are to be read as `working`. In 8 bits they keep a zero point.
-  LayerInput(StepBuilder& builder, TensorId tensor, Extent extent, Layer* upstream, DataType working,
+  LayerInput(StepBuilder& builder, TensorId tensor, ImageShape extent, Layer* upstream, DataType working,
              std::optional<DynamicQuantizer> quantizer = std::nullopt);
 
   void prepare(const Worker& caller) const;
@@ -55,7 +55,7 @@ class LayerInput {
     return static_cast<std::byte>(quantizer ? quantizer->meaning(worker, image).zero_point : zero_point);
   }
 
-  const Extent extent;
+  const ImageShape extent;
   const Layer* const upstream;
   const std::optional<DynamicQuantizer> quantizer;
   int64_t source_size;  ///< Bytes per element.

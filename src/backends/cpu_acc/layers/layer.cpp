@@ -22,7 +22,7 @@ class LayerRunner {
       const auto elements = static_cast<double>(layer->extent.pixels() * layer->extent.channels);
       cycles += layer->cycles + elements * static_cast<double>(layer->epilogue.size()) / 4;
     }
-    const Extent& extent = layer_->extent;
+    const ImageShape& extent = layer_->extent;
     rows_per_image_ = round_up(extent.height, layer_->row_granule);
     if (layer_->channel_split) {
       // Each task prepares the whole input, so there are no more than threads.
@@ -43,7 +43,7 @@ class LayerRunner {
 
  private:
   void run_task(const Worker& worker, int64_t task) const {
-    const Extent& extent = layer_->extent;
+    const ImageShape& extent = layer_->extent;
     Range channels{0, extent.channels};
     if (channel_parts_ > 1) {
       const Range panels = part_of(layer_->channel_split->count(), channel_parts_, task);
@@ -71,7 +71,7 @@ class LayerRunner {
 
 }  // namespace
 
-Extent Extent::of_pixels(const Shape& shape) {
+ImageShape ImageShape::of_pixels(const Shape& shape) {
   const int64_t channels = shape.empty() ? 1 : shape.back();
   return {1, product(shape) / channels, 1, channels};
 }

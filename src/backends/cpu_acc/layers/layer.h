@@ -9,14 +9,14 @@
 namespace edgewise::cpu_acc {
 
 /// A tensor seen as images. One without spatial axes is a single image, one pixel wide.
-struct Extent {
+struct ImageShape {
   int64_t images = 1;
   int64_t height = 1;
   int64_t width = 1;
   int64_t channels = 1;
 
-  static Extent of_images(const Shape& shape) { return {shape[0], shape[1], shape[2], shape[3]}; }
-  static Extent of_pixels(const Shape& shape);
+  static ImageShape of_images(const Shape& shape) { return {shape[0], shape[1], shape[2], shape[3]}; }
+  static ImageShape of_pixels(const Shape& shape);
 
   int64_t pixels() const { return images * height * width; }
   int64_t first_pixel(int64_t image, int64_t row) const { return (image * height + row) * width; }
@@ -53,7 +53,7 @@ class Layer {
   virtual bool write_steps_as(const Context& /*context*/, DataType /*working*/) { return false; }
 
   std::string kernel;  ///< For reports.
-  Extent extent;
+  ImageShape extent;
   int64_t element_size = 4;
   double cycles = 0;        ///< A rough cost of the whole output.
   int64_t row_granule = 1;  ///< Regions of a multiple of this many rows waste no work.

@@ -1,4 +1,4 @@
-// The layers without weights. Each `check` says whether its `make` can be called.
+// The layers other than convolutions and plain dense ones. Each `check` says whether its `make` can be called.
 #pragma once
 
 #include <span>
@@ -15,6 +15,9 @@ std::unique_ptr<Layer> make_resize_layer(StepBuilder& builder, const Node& node,
 
 Refusal check_matmul(const Context& context, const Node& node);
 std::unique_ptr<Layer> make_matmul_layer(StepBuilder& builder, const Node& node, Placement placement);
+
+Refusal check_block_dense(const Context& context, const Node& node);
+std::unique_ptr<Layer> make_block_layer(StepBuilder& builder, const Node& node, Placement placement);
 
 /// Runs a chain of elementwise nodes that starts from `x`, a block at a time.
 std::unique_ptr<Layer> make_elementwise_layer(StepBuilder& builder, std::span<const NodeId> nodes, TensorId x);

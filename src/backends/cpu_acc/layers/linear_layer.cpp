@@ -24,7 +24,7 @@ std::vector<T> bias_of(const Graph& graph, const Linear& linear) {
 /// How many ranges a dynamic-range node measures.
 int64_t dynamic_parts(const Linear& linear) {
   if (linear.input_quantization == InputQuantization::AsymmetricTensor) return 1;
-  return linear.node.op.as<Dense>() != nullptr ? Extent::of_pixels(linear.input.shape).height
+  return linear.node.op.as<Dense>() != nullptr ? ImageShape::of_pixels(linear.input.shape).height
                                                : linear.input.shape.front();
 }
 
@@ -153,12 +153,12 @@ const GemmKernel& Linear::direct_gemm(const Context& context) const {
   if (is_float() && context.fp16 && kernels.half_gemm.run != nullptr && weights.shape.back() % 2 == 0)
     return kernels.half_gemm;
   const GemmKernel* on_bytes = is_float() ? nullptr : byte_gemm_for(context, *this);
-  return on_bytes != nullptr ? *on_bytes : choose_gemm(kernels, weights, Extent::of_pixels(output.shape).height);
+  return on_bytes != nullptr ? *on_bytes : choose_gemm(kernels, weights, ImageShape::of_pixels(output.shape).height);
 }
 
 LinearLayer::LinearLayer(StepBuilder& builder, const Linear& linear, std::unique_ptr<Layer> source, bool flat,
                          DataType working, DataType sums)
-    : input_(builder, linear.node.inputs[0], (flat ? Extent::of_pixels : Extent::of_images)(linear.input.shape),
+    : input_(builder, linear.node.inputs[0], (flat ? ImageShape::of_pixels : ImageShape::of_images)(linear.input.shape),
              source.get(), working,
              linear.is_dynamic() ? std::optional(DynamicQuantizer(builder, linear.input.size(), dynamic_parts(linear),
                                                                   linear.input_quantization,
@@ -167,7 +167,7 @@ LinearLayer::LinearLayer(StepBuilder& builder, const Linear& linear, std::unique
       output_(linear.output),
       sums_type_(sums) {
   upstream = std::move(source);
-  extent = (flat ? Extent::of_pixels : Extent::of_images)(linear.output.shape);
+  extent = (flat ? ImageShape::of_pixels : ImageShape::of_images)(linear.output.shape);
   element_size = bytes_of(linear.output.element);
   // Both float and 16-bit kernels do about two vectors of products a cycle.
   cycles = static_cast<double>(linear.node.multiply_adds * bytes_of(working)) / (8.0 * builder.kernels.lanes) +

@@ -14,6 +14,8 @@ namespace edgewise::cpu_acc {
 namespace {
 
 constexpr int64_t kBandRows = 48;
+/// Up to this many float rows read the right-hand matrix where it lies.
+constexpr int64_t kMostUnpackedRows = 4;
 /// The largest product of two 8-bit values, each less any valid zero point.
 constexpr double kLargestProduct = 510.0 * 510;
 
@@ -29,7 +31,7 @@ std::vector<int64_t> matrix_numbers(const Shape& operand, const Shape& output) {
   return numbers;
 }
 
-Extent matrices_of(const Shape& shape) {
+ImageShape matrices_of(const Shape& shape) {
   const int rank = static_cast<int>(shape.size());
   return {product(shape, 0, rank - 2), shape[rank - 2], 1, shape[rank - 1]};
 }
@@ -58,6 +60,10 @@ class MatMulLayer final : public Layer {
     a_matrices_ = matrix_numbers(builder.graph.shape(node.inputs[0]), output.shape);
     b_matrices_ = matrix_numbers(b_type_.shape, output.shape);
     packed_number_ = builder.own_scratch(sizeof(int64_t));
+    if (output.element == DataType::Float32 && extent.height <= kMostUnpackedRows) {
+      plain_product_ = transpose_b_ ? builder.kernels.transposed_product : builder.kernels.plain_product;
+      return;
+    }
     packed_ = builder.own_scratch(panels_.padded(extent.channels) * packer_.column_bytes());
     packer_scratch_ = builder.own_scratch(packer_.scratch_bytes());
     if (output.element != DataType::Float32) {
@@ -72,6 +78,7 @@ class MatMulLayer final : public Layer {
   }
 
   void compute(const Worker& worker, const Region& region, const Target& target) const override {
+    if (plain_product_ != nullptr) return multiply_in_place(worker, region, target);
     static constexpr int64_t kOneSegment[] = {0};
     pack(worker, b_matrices_[region.image]);
     for (int64_t row = region.rows.begin; row < region.rows.end; row += kBandRows) {
@@ -108,6 +115,14 @@ class MatMulLayer final : public Layer {
     return result;
   }
 
+  void multiply_in_place(const Worker& worker, const Region& region, const Target& target) const {
+    plain_product_(
+        {reinterpret_cast<const float*>(band_.load(worker, a_matrices_[region.image], region.rows)),
+         band_.row_stride() / 4, worker.input<float>(b_) + b_matrices_[region.image] * depth_.end * extent.channels,
+         reinterpret_cast<float*>(target.data), extent.channels, region.rows.size(), extent.channels, depth_.end});
+    run_epilogue(worker, region, target);
+  }
+
   void pack(const Worker& worker, int64_t number) const {
     if (std::exchange(*worker.own<int64_t>(packed_number_), number) == number) return;
     const std::byte* matrix = worker.input(b_) + number * depth_.end * extent.channels * bytes_of(b_type_.element);
@@ -126,6 +141,7 @@ class MatMulLayer final : public Layer {
   Panels panels_;
   std::vector<int64_t> a_matrices_;
   std::vector<int64_t> b_matrices_;
+  void (*plain_product_)(const PlainProduct&) = nullptr;
   std::optional<ElementOp> sum_op_;
   Slot packed_number_;
   Slot packed_;

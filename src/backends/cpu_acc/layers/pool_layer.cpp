@@ -16,13 +16,13 @@ class PoolLayer final : public Layer {
         type_(builder.graph.type(node.output())),
         source_(operand_of(builder.graph.type(node.inputs[0]))),
         average_(op_.kind == PoolKind::Average),
-        input_(builder, node.inputs[0], Extent::of_images(builder.graph.shape(node.inputs[0])),
+        input_(builder, node.inputs[0], ImageShape::of_images(builder.graph.shape(node.inputs[0])),
                placement.upstream.get(), average_ ? DataType::Float32 : type_.element),
         ring_(builder, input_, op_.window[0], {0, input_.extent.width}),
         columns_(columns_under(op_.window[1], type_.shape[2])) {
     upstream = std::move(placement.upstream);
     kernel = "pool";
-    extent = Extent::of_images(type_.shape);
+    extent = ImageShape::of_images(type_.shape);
     element_size = bytes_of(type_.element);
     cycles = static_cast<double>(type_.size() * (op_.window[0].size * op_.window[1].stride + op_.window[1].size) *
                                  input_.working_size) /

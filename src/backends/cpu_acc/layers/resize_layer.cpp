@@ -18,7 +18,7 @@ ResizeAxis unchanged(int64_t length) {
 }
 
 /// With `across` as the width.
-Extent extent_around(const Shape& shape, int across) {
+ImageShape extent_around(const Shape& shape, int across) {
   const int rank = static_cast<int>(shape.size());
   return {product(shape, 0, std::max(across - 1, 0)), across > 0 ? shape[across - 1] : 1, shape[across],
           product(shape, across + 1, rank)};
@@ -118,7 +118,7 @@ class ResizeLayer final : public Layer {
 
   size_t input_;
   void (*resample_)(const ResampleCall&);
-  Extent source_;
+  ImageShape source_;
   ResizeAxis down_;
   ResizeAxis across_;
   bool nearest_;

@@ -38,7 +38,7 @@ const GemmKernel& gemm_of(const Linear& linear, const KernelTable& kernels) {
 
 /// In cycles, for one image, as a GemmLayer.
 double estimate_direct(const Context& context, const Linear& linear) {
-  const Extent extent = Extent::of_images(linear.output.shape);
+  const ImageShape extent = ImageShape::of_images(linear.output.shape);
   const GemmKernel& gemm = linear.direct_gemm(context);
   const auto vectors =
       static_cast<double>(extent.height * extent.width * divide_up(extent.channels, context.kernels.lanes));
@@ -47,7 +47,7 @@ double estimate_direct(const Context& context, const Linear& linear) {
 }
 
 double estimate(const Linear& linear, const KernelTable& kernels, const Plan& plan) {
-  const Extent extent = Extent::of_images(linear.output.shape);
+  const ImageShape extent = ImageShape::of_images(linear.output.shape);
   const GemmKernel& gemm = gemm_of(linear, kernels);
   const auto groups = static_cast<double>(gemm.groups_for(linear.input.shape.back()));
   const auto vectors = static_cast<double>(divide_up(extent.channels, kernels.lanes));

@@ -79,6 +79,13 @@ EDGEWISE_INLINE void add_pair_products(I32 (&sums)[Vectors], I32 a, const I32 (&
   }
 }
 
+#define EDGEWISE_HAS_CODE_PRODUCTS
+
+EDGEWISE_INLINE I16 add_code_products(I16 sums, I32 codes, I32 inputs) {
+  return in_register(sums + bits_as<I16>(_mm256_maddubs_epi16(raw(codes), raw(inputs))));
+}
+EDGEWISE_INLINE I32 add_halves(I16 x) { return bits_as<I32>(_mm256_madd_epi16(raw(x), _mm256_set1_epi16(1))); }
+
 #define EDGEWISE_HAS_SMALL_BYTE_PRODUCTS
 
 /// Read from memory, since a tile leaves no register for them.

@@ -12,6 +12,9 @@ namespace edgewise::cpu_acc::EDGEWISE_ISA {
 
 // Each kernel file fills in its part of the table.
 void add_gemm(KernelTable& table);
+void add_block_product(KernelTable& table);
+void add_block_conversions(KernelTable& table);
+void add_attention(KernelTable& table);
 void add_depthwise(KernelTable& table);
 void add_resample(KernelTable& table);
 void add_winograd(KernelTable& table);

@@ -1,10 +1,15 @@
-// The operators' own copying kernels are already quick. CpuAcc adds views, and a vector transposition.
+// The operators' own copying kernels are already quick. CpuAcc adds views, a vector transposition, threads for
+// long caches, and tables that need no copy of their own.
 
 #include "ops/movement.h"
 
+#include <cstring>
 #include <set>
 
+#include "backends/cpu_acc/packing.h"
 #include "backends/cpu_acc/steps/steps.h"
+#include "ops/cache_append.h"
+#include "ops/gather.h"
 #include "ops/strided.h"
 
 namespace edgewise::cpu_acc {
@@ -52,6 +57,57 @@ std::optional<Step> transpose_step(StepBuilder& builder, NodeId id) {
   });
 }
 
+/// For CacheAppend, and a Concat that is one.
+std::optional<Step> append_step(StepBuilder& builder, NodeId id) {
+  const Node& node = builder.graph.nodes[id];
+  const std::optional<CacheAppend> op = as_cache_append(builder.graph, node);
+  if (!op) return std::nullopt;
+  const TensorType& output = builder.graph.type(node.output());
+  const int64_t heads = output.shape[0] * output.shape[1];
+  const int64_t tasks = builder.task_count(static_cast<double>(output.size()), heads);
+  Step step = builder.finish({id}, "append", [=](const Worker& caller) {
+    CacheAppend::check_starts(caller.operands());
+    caller.in_parallel(tasks, [&](const Worker& worker, int64_t task) {
+      const Range mine = part_of(heads, tasks, task);
+      op->run_heads(worker.operands(), mine.begin, mine.end);
+    });
+  });
+  step.inputs = node.inputs;
+  step.exact_inputs = UINT64_MAX;
+  return step;
+}
+
+/// Rows of a large constant that would otherwise be held as a copy. One that only lacks alignment is read in the file.
+/// One that is computed is read from its packed form, which a dense layer shares if the embeddings are tied.
+std::optional<Step> table_step(StepBuilder& builder, NodeId id) {
+  const Node& node = builder.graph.nodes[id];
+  const auto* op = node.op.as<Gather>();
+  const GraphTensor& table = builder.graph.tensors[node.inputs[0]];
+  if (op == nullptr || op->axis != 0 || !table.constant || table.constant->depth() == 0 || table.type.rank() != 2 ||
+      table.type.byte_size() < kHugePageSize) {
+    return std::nullopt;
+  }
+  const int64_t rows = table.type.shape[0];
+  const size_t row_bytes = table.type.byte_size() / rows;
+  std::function<void(int64_t, std::byte*)> read;
+  if (const Bytes stored = table.constant->stored_bytes(); stored.size() > 0) {
+    read = [=](int64_t row, std::byte* out) { std::memcpy(out, stored.data() + row * row_bytes, row_bytes); };
+  } else if (table.type.element == DataType::Float32) {
+    const PackedWeights::Segment whole{0, 0};
+    const PackedWeights packed(builder.context, node.inputs[0], builder.kernels.float_gemm, {&whole, 1},
+                               table.type.shape[1]);
+    read = [=](int64_t row, std::byte* out) { packed.read_floats(row, reinterpret_cast<float*>(out)); };
+  } else {
+    return std::nullopt;
+  }
+  const size_t operand = builder.operand(node.inputs[1]);
+  return builder.finish({id}, "table", [=, wraps = op->wraps](const Worker& worker) {
+    const Tensor& indices = worker.operands().input(operand);
+    for (int64_t i = 0; i < indices.size(); ++i)
+      read(position_at(indices, i, rows, wraps), worker.output() + i * row_bytes);
+  });
+}
+
 }  // namespace
 
 Step make_joining_step(StepBuilder& builder, NodeId id, std::span<const TensorId> already_placed) {
@@ -84,8 +140,11 @@ Step make_movement_step(StepBuilder& builder, NodeId id) {
   if (node.op.as<Transpose>() != nullptr) {
     if (std::optional<Step> step = transpose_step(builder, id)) return *std::move(step);
   }
+  if (std::optional<Step> step = append_step(builder, id)) return *std::move(step);
+  if (std::optional<Step> step = table_step(builder, id)) return *std::move(step);
   Step step = reference_step(builder.graph, id);
-  if (const auto* slice = node.op.as<Slice>()) {
+  // A view that moved with each call would change the memory plan each time.
+  if (const auto* slice = node.op.as<Slice>(); slice != nullptr && node.op.variation() == nullptr) {
     const TensorType& input = builder.graph.type(node.inputs[0]);
     if (const auto start = consecutive_start(*slice, input.shape)) step.view_offset = *start * size_of(input.element);
   }

@@ -27,6 +27,8 @@ Step make_recurrent_step(StepBuilder& builder, NodeId id);
 Refusal check_fourier(const Context& context, const Node& node);
 Step make_fourier_step(StepBuilder& builder, NodeId id);
 
+Step make_attention_step(StepBuilder& builder, NodeId id);
+
 /// Any operator that only moves elements.
 Step make_movement_step(StepBuilder& builder, NodeId id);
 /// A Concat along the channels, of which some inputs are already in their place in the output.

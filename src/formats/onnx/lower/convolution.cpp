@@ -26,7 +26,7 @@ Value swap_channels(Value weights, int64_t groups) {
   return grouped.move_axis(1, 2).reshape(shape);
 }
 
-Window transposed_window(const NodeLowering& node, const Shape& kernel, const Shape& input) {
+Window transposed_window(const NodeLowering& node, const Shape& kernel, const Extents& input) {
   Window window = window_of(node, kernel, input);
   const Integers extra = node.lengths("output_padding", input.size(), 0);
   Integers wanted = node.integers("output_shape");
@@ -36,9 +36,8 @@ Window transposed_window(const NodeLowering& node, const Shape& kernel, const Sh
   for (size_t i = 0; i < window.size(); ++i) {
     WindowAxis& axis = window[i];
     if (!wanted.empty() || pads_same(node)) {
-      axis.pad_before = 0;
-      axis.pad_after = -extra[i];
-      const int64_t excess = axis.transposed_length(input[i]) - (wanted.empty() ? input[i] * axis.stride : wanted[i]);
+      const Extent full = (input[i] - 1) * axis.stride + axis.extent() + extra[i];
+      const int64_t excess = full - (wanted.empty() ? input[i] * axis.stride : Extent(wanted[i]));
       const bool extra_after = pads_same(node) && !pads_lower(node);
       axis.pad_before = std::max<int64_t>(extra_after ? excess / 2 : excess - excess / 2, 0);
       axis.pad_after = excess - axis.pad_before;
@@ -95,9 +94,9 @@ void lower_causal_conv_with_state(NodeLowering& node) {
   const WindowAxis taps{.size = weights.dimension(2), .dilation = node.count("dilation", 1)};
   const bool is_gated = node.choice("activation", {"none", "silu", "swish"}) != 0;
   require(taps.size > 0, "the weights {} have no taps", weights.type());
-  const Shape state_shape{x.dimension(0), x.dimension(1), taps.extent() - 1};
+  const Extents state_shape{x.dimension(0), x.dimension(1), taps.extent() - 1};
   const Value past = node.has_input(3) ? node.input(3) : x.constant(0).broadcast(state_shape);
-  require(past.shape() == state_shape, "the state is {}, but should have the shape {}", past.type(), Dims{state_shape});
+  require(past.shape() == state_shape, "the state is {}, but should have the shape {}", past.type(), state_shape);
 
   const Value samples = concat({past, x}, 2);
   const Value bias = node.optional_input(2);
@@ -118,7 +117,7 @@ void lower_deform_conv(NodeLowering& node) {
   const int64_t batch = x.dimension(0);
   const int64_t groups = node.count("offset_group", 1);
   const int64_t pixels = product(output);
-  const int64_t taps = product(spatial_shape(weights));
+  const int64_t taps = spatial_shape(weights).product();
 
   Shape grouped = x.shape();
   grouped[0] *= groups;

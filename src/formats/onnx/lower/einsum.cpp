@@ -11,8 +11,8 @@ struct Term {
 
   bool has(char label) const { return labels.find(label) != std::string::npos; }
   int axis_of(char label) const { return static_cast<int>(labels.find(label)); }
-  Shape lengths(std::string_view wanted) const {
-    Shape shape;
+  Extents lengths(std::string_view wanted) const {
+    Extents shape;
     for (const char label : wanted) shape.push_back(value.dimension(axis_of(label)));
     return shape;
   }
@@ -72,9 +72,9 @@ Term keep_only(const Term& term, std::string_view needed) {
 
 /// Stretches the axes of length 1 that the other term has longer.
 Term stretched_to(const Term& term, const Term& other) {
-  Shape shape = term.value.shape();
+  Extents shape = term.value.shape();
   for (size_t i = 0; i < shape.size(); ++i) {
-    if (other.has(term.labels[i])) shape[i] = broadcast_shapes({shape[i]}, other.lengths(term.labels.substr(i, 1)))[0];
+    if (other.has(term.labels[i])) shape[i] = broadcast_extents({shape[i]}, other.lengths(term.labels.substr(i, 1)))[0];
   }
   return {term.value.broadcast(shape), term.labels};
 }
@@ -89,12 +89,12 @@ Term contract(Term a, Term b, const std::string& needed) {
     (!b.has(label) ? rows : needed.find(label) != std::string::npos ? batch : depth) += label;
   for (const char label : b.labels) columns.append(a.has(label) ? 0 : 1, label);
   const auto as_matrices = [&](const Term& term, const std::string& first, const std::string& second) {
-    Shape shape{product(term.lengths(first)), product(term.lengths(second))};
-    if (!batch.empty()) shape.insert(shape.begin(), product(term.lengths(batch)));
+    Extents shape{term.lengths(first).product(), term.lengths(second).product()};
+    if (!batch.empty()) shape.insert(shape.begin(), term.lengths(batch).product());
     return term.arranged(batch + first + second).reshape(shape);
   };
-  Shape shape = a.lengths(batch + rows);
-  for (const int64_t length : b.lengths(columns)) shape.push_back(length);
+  Extents shape = a.lengths(batch + rows);
+  for (const Extent length : b.lengths(columns)) shape.push_back(length);
   const Value left = as_matrices(a, rows, depth);
   return {left.apply(MatMul{}, {as_matrices(b, depth, columns)}).reshape(shape), batch + rows + columns};
 }

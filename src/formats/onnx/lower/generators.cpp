@@ -24,11 +24,11 @@ RandomStream random_stream(const NodeLowering& node) {
 }
 
 Value random_floats(const NodeLowering& node, bool normal) {
-  const Shape shape = node.has_input(0) ? node.raw(0).shape() : node.integers("shape");
+  const Shape shape = node.has_input(0) ? node.raw(0).shape() : Extents(node.integers("shape"));
   return {node.lowering(), node.lowering().add(RandomFloats{random_stream(node), shape, normal}, {})};
 }
 
-int64_t range_length(const NodeLowering& node) {
+Extent range_length(const NodeLowering& node) {
   require(node.input_number(2) != 0, "a range's step is 0");
   if (is_float(node.raw(0).element())) {
     const double steps = std::ceil((node.input_number(1) - node.input_number(0)) / node.input_number(2));
@@ -36,15 +36,15 @@ int64_t range_length(const NodeLowering& node) {
     return static_cast<int64_t>(std::max(steps, 0.0));
   }
   const int64_t step = node.input_integer(2);
-  const int64_t span = checked_add(node.input_integer(1), checked_multiply(node.input_integer(0), -1));
+  const Extent span = node.input_extent(1) - node.input_extent(0);
   const int64_t direction = step > 0 ? 1 : -1;
-  return divide_up(std::max<int64_t>(checked_multiply(span, direction), 0), checked_multiply(step, direction));
+  return span * direction > 0 ? (span * direction - 1) / checked_multiply(step, direction) + 1 : Extent();
 }
 
 }  // namespace
 
 void lower_shape(NodeLowering& node) {
-  const Shape shape = node.raw(0).shape();
+  const Extents shape = node.raw(0).shape();
   const int64_t rank = std::ssize(shape);
   const auto bound = [&](std::string_view name, int64_t fallback) {
     const int64_t axis = node.integer(name, fallback);
@@ -72,18 +72,18 @@ void lower_constant(NodeLowering& node) {
 void lower_constant_of_shape(NodeLowering& node) {
   require(!node.has("value") || node.tensor, "the attribute 'value' should be a tensor");
   const Value value = node.tensor ? tensor_attribute(node).reshape({}) : node.scalar(0, DataType::Float32);
-  node.set_output(value.broadcast(node.input_integers(0)));
+  node.set_output(value.broadcast(node.input_extents(0)));
 }
 
 void lower_range(NodeLowering& node) {
   node.ignore({"stash_type"});  // Float16 is computed in float32 in any case.
-  const int64_t length = range_length(node);
+  const Extent length = range_length(node);
   const Value start = node.input(0).reshape({});
   node.set_output(node.iota(length, start.element()) * node.input(2).reshape({}) + start);
 }
 
 void lower_eye_like(NodeLowering& node) {
-  const Shape shape = node.raw(0).with_rank(2, "the input").shape();
+  const Extents shape = node.raw(0).with_rank(2, "the input").shape();
   const Value diagonals = node.iota(shape[1]) - node.iota(shape[0]).unsqueeze(1);
   node.set_raw_output(0, diagonals.equals(static_cast<double>(node.integer("k", 0))).cast(output_type(node)));
 }

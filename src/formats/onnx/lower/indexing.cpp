@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "formats/onnx/lower/attention.h"
 #include "formats/onnx/lower/lowerings.h"
 #include "ops/gather.h"
 #include "ops/scatter.h"
@@ -78,10 +79,15 @@ void lower_tensor_scatter(NodeLowering& node) {
   const Value cache = node.input(0);
   const Value update = node.input(1);
   const int axis = cache.axis(node.integer("axis", -2));
+  const bool is_circular = node.choice("mode", {"linear", "circular"}) == 1;
+  if (!is_circular && axis == 2 && cache.rank() == 4 && cache.element() == DataType::Float32 && node.has_input(2)) {
+    const Value starts = node.input(2).binary(BinaryKind::Max, -1).binary(BinaryKind::Min, kMaxElements * 1.0);
+    return node.set_output(append_to_cache(cache, update, starts, cache.dimension(2)));
+  }
   Value positions = node.iota(update.dimension(axis)).along(axis, cache.rank());
   if (node.has_input(2)) positions = positions + node.input(2).along(0, cache.rank());
-  if (node.choice("mode", {"linear", "circular"}) == 1) {
-    positions = positions.binary(BinaryKind::FloorMod, static_cast<double>(cache.dimension(axis)));
+  if (is_circular) {
+    positions = positions.binary(BinaryKind::FloorMod, cache.dimension(axis));
   }
   node.set_output(cache.apply(ScatterElements{axis}, {positions.broadcast(update.shape()), update}));
 }
@@ -107,9 +113,14 @@ void lower_one_hot(NodeLowering& node) {
 
 void lower_trilu(NodeLowering& node) {
   const Value x = node.input(0);
-  const Value diagonals = node.iota(x.dimension(-1)) - node.iota(x.dimension(-2)).unsqueeze(1);
-  const Value k = node.has_input(1) ? node.input(1).reshape({}) : diagonals.constant(0);
-  node.set_output((node.flag("upper", true) ? diagonals < k : diagonals > k).select(x.constant(0), x));
+  // Two vectors of int32 are compared, so only the bools have the matrix's size. Clamping keeps their order.
+  constexpr double kFurthest = kMaxElements;
+  const auto clamped = [](Value v) { return v.binary(BinaryKind::Max, -kFurthest).binary(BinaryKind::Min, kFurthest); };
+  Value diagonal = node.iota(x.dimension(-2)).unsqueeze(1);
+  if (node.has_input(1)) diagonal = clamped(diagonal + clamped(node.input(1).reshape({})));
+  diagonal = diagonal.cast(DataType::Int32);
+  const Value columns = node.iota(x.dimension(-1), DataType::Int32);
+  node.set_output((node.flag("upper", true) ? columns < diagonal : columns > diagonal).select(x.constant(0), x));
 }
 
 void lower_top_k(NodeLowering& node) {

@@ -43,7 +43,7 @@ void lower_grouped_matmul(NodeLowering& node) {
   const Value weights = node.input(1).with_rank(3, "the weights").move_axis(1, node.flag("transB") ? 1 : 2);
   const Value groups = node.input(2).with_rank(2, "the group indices");
   const int64_t count = weights.dimension(0);
-  const Shape shape{x.dimension(0), groups.dimension(1), weights.dimension(1)};
+  const Extents shape{x.dimension(0), groups.dimension(1), weights.dimension(1)};
   require(groups.dimension(0) == shape[0], "the group indices {} do not fit {}", groups.type(), x.type());
 
   Value result;

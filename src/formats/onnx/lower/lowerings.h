@@ -65,9 +65,12 @@ void set_statistics(NodeLowering& node, Value x, const Normalize& op, std::optio
 
 // quantization.cpp
 Lower lower_conv_integer, lower_dequantize_linear, lower_dynamic_quantize_linear, lower_dynamic_quantize_matmul,
-    lower_matmul_integer, lower_matmul_integer_to_float, lower_matmul_n_bits, lower_quantize_linear;
+    lower_matmul_integer, lower_matmul_integer_to_float, lower_quantize_linear;
 /// No operator of ONNX's: like DynamicQuantizeMatMul, but with ConvInteger's attributes.
 Lower lower_dynamic_quantize_conv;
+
+// block_weights.cpp
+Lower lower_gather_block_quantized, lower_matmul_n_bits;
 
 // packing.cpp
 Lower lower_dequantize_packed, lower_pack, lower_unpack;
@@ -89,6 +92,10 @@ Lower lower_blackman_window, lower_dft, lower_hamming_window, lower_hann_window,
 
 // attention.cpp
 Lower lower_attention, lower_linear_attention, lower_rotary_embedding;
+
+// contrib_attention.cpp
+Lower lower_contrib_rotary_embedding, lower_group_query_attention, lower_multi_head_attention,
+    lower_projected_attention;
 
 // fused.cpp: what ONNX Runtime's optimiser writes.
 void lower_bias_gelu(NodeLowering& node, UnaryKind kind);

@@ -14,15 +14,17 @@ std::vector<int> listed_axes(const Integers& axes, size_t count, Value x) {
   return resolved;
 }
 
-SliceAxis clamped_slice(int64_t start, int64_t end, int64_t step, int64_t length) {
+AxisPart clamped_slice(Extent start, Extent end, int64_t step, Extent length) {
   require(step != 0, "a slice's step is 0");
   if (length == 0) return {};
-  step = std::clamp(step, -length, length);
-  const int64_t last = step > 0 ? length : length - 1;
-  start = std::clamp<int64_t>(start < 0 ? start + length : start, 0, last);
-  end = std::clamp<int64_t>(end < 0 ? end + length : end, step > 0 ? 0 : -1, last);
-  const int64_t count = divide_up(std::max<int64_t>(step > 0 ? end - start : start - end, 0), std::abs(step));
-  return count > 0 ? SliceAxis{start, count, count > 1 ? step : 1} : SliceAxis{};
+  step = std::clamp(step, -kMaxElements, kMaxElements);
+  const Extent last = step > 0 ? length : length - 1;
+  start = std::clamp<Extent>(start < 0 ? start + length : start, 0, last);
+  end = std::clamp<Extent>(end < 0 ? end + length : end, step > 0 ? 0 : -1, last);
+  const Extent span = step > 0 ? end - start : start - end;
+  if (span <= 0) return {};
+  const Extent count = (span + std::abs(step) - 1) / std::abs(step);
+  return {start, count, count.is(1) ? 1 : step};
 }
 
 /// Negative amounts crop.
@@ -31,15 +33,15 @@ Value crop_and_pad(Value x, Pad pad, Value filling) {
   for (int axis = 0; axis < x.rank(); ++axis) {
     int64_t& before = pad.before[axis];
     int64_t& after = pad.after[axis];
-    const int64_t length = x.dimension(axis);
-    const int64_t total = checked_add(checked_add(length, before), after);
+    const Extent length = x.dimension(axis);
+    const Extent total = length + before + after;
     // A constant can fill an axis of which nothing is left.
     require(total >= 0 && (pad.mode == PadMode::Constant || (before >= -length && after >= -length)),
             "the padding {} and {} removes more than an axis of length {}", before, after, length);
-    const int64_t start = -std::clamp<int64_t>(before, -length, 0);
-    const int64_t kept = std::max<int64_t>(length - start + std::min<int64_t>(after, 0), 0);
-    x = x.slice(axis, kept > 0 ? start : 0, kept);
-    before = std::clamp<int64_t>(before, 0, total);
+    const Extent start = -std::clamp<Extent>(before, -length, 0);
+    const Extent kept = std::max<Extent>(length - start + std::min<int64_t>(after, 0), 0);
+    x = x.slice(axis, kept > 0 ? start : Extent(), kept);
+    before = std::clamp<Extent>(before, 0, total);
     after = total - kept - before;
     pads = pads || before > 0 || after > 0;
   }
@@ -66,17 +68,17 @@ void lower_dropout(NodeLowering& node) {
 
 void lower_reshape(NodeLowering& node) {
   const Value x = node.data(0);
-  const Integers given = node.list("shape", 1);
+  const Extents given = node.list("shape", 1);
   const bool allows_zero = node.flag("allowzero");
-  Shape shape = given;
-  int64_t* free = nullptr;
+  Extents shape = given;
+  Extent* free = nullptr;
   for (int axis = 0; axis < std::ssize(shape); ++axis) {
     if (shape[axis] == 0 && !allows_zero) shape[axis] = x.dimension(axis);
     if (shape[axis] == -1 && free == nullptr) *(free = &shape[axis]) = 1;
-    require(shape[axis] >= 0, "{} is no shape", Dims{given});
+    require(shape[axis] >= 0, "{} is no shape", given);
   }
-  if (free != nullptr && product(shape) > 0) *free = x.size() / product(shape);
-  require(product(shape) == x.size(), "{} cannot be reshaped to {}", x.type(), Dims{given});
+  if (free != nullptr && shape.product() > 0) *free = x.size() / shape.product();
+  require(shape.product() == x.size(), "{} cannot be reshaped to {}", x.type(), given);
   node.set_output(x.reshape(shape));
 }
 
@@ -89,9 +91,10 @@ void lower_flatten(NodeLowering& node) {
 void lower_squeeze(NodeLowering& node) {
   const Value x = node.data(0);
   const Integers axes = node.list("axes", 1);
-  Shape without_ones = x.shape();
+  if (!axes.empty()) return node.set_output(x.squeeze(axes));
+  Extents without_ones = x.shape();
   std::erase(without_ones, 1);
-  node.set_output(axes.empty() ? x.reshape(without_ones) : x.squeeze(axes));
+  node.set_output(x.reshape(without_ones));
 }
 
 void lower_unsqueeze(NodeLowering& node) {
@@ -99,7 +102,7 @@ void lower_unsqueeze(NodeLowering& node) {
   const Integers axes = node.list("axes", 1);
   const std::vector<int> resolved = resolve_axes(axes, x.rank() + static_cast<int>(axes.size()));
   require(resolved.size() == axes.size(), "the axes {} repeat", Dims{axes});
-  Shape shape = x.shape();
+  Extents shape = x.shape();
   for (const int axis : resolved) shape.insert(shape.begin() + axis, 1);
   node.set_output(x.reshape(shape));
 }
@@ -114,11 +117,11 @@ void lower_transpose(NodeLowering& node) {
 
 void lower_expand(NodeLowering& node) {
   const Value x = node.data(0);
-  node.set_output(x.broadcast(broadcast_shapes(x.shape(), node.input_integers(1))));
+  node.set_output(x.broadcast(broadcast_extents(x.shape(), node.input_extents(1))));
 }
 
 void lower_tile(NodeLowering& node) {
-  node.set_output({node.lowering(), tile(node.lowering(), node.data(0).id(), node.input_integers(1))});
+  node.set_output({node.lowering(), tile(node.lowering(), node.data(0).id(), node.input_extents(1))});
 }
 
 void lower_concat(NodeLowering& node) {
@@ -140,32 +143,31 @@ void lower_split(NodeLowering& node) {
   const auto count = static_cast<int64_t>(node.output_count());
   require(node.integer("num_outputs", count) == count, "num_outputs is {}, but there are {} outputs",
           node.integer("num_outputs", count), count);
-  Integers lengths = node.list("split", 1);
+  Extents lengths = node.list("split", 1);
   if (lengths.empty()) {
-    for (int64_t left = x.dimension(axis); std::ssize(lengths) < count; left -= lengths.back()) {
-      lengths.push_back(std::min(left, divide_up(x.dimension(axis), count)));
+    for (Extent left = x.dimension(axis); std::ssize(lengths) < count; left -= lengths.back()) {
+      lengths.push_back(std::min(left, (x.dimension(axis) + count - 1) / count));
     }
   }
-  require(std::ssize(lengths) == count, "the lengths {} do not match {} outputs", Dims{lengths}, count);
+  require(std::ssize(lengths) == count, "the lengths {} do not match {} outputs", lengths, count);
   const std::vector<TensorId> parts = split(node.lowering(), x.id(), axis, lengths);
   for (size_t i = 0; i < parts.size(); ++i) node.set_output(i, {node.lowering(), parts[i]});
 }
 
 void lower_slice(NodeLowering& node) {
   const Value x = node.data(0);
-  const Integers starts = node.list("starts", 1);
-  const Integers ends = node.list("ends", 2);
+  const Extents starts = node.list("starts", 1);
+  const Extents ends = node.list("ends", 2);
   const std::vector<int> axes = listed_axes(node.list("axes", 3), starts.size(), x);
   Integers steps = node.input_integers(4);
   if (steps.empty()) steps.assign(starts.size(), 1);
   require(ends.size() == starts.size() && steps.size() == starts.size(),
-          "the starts {}, ends {} and steps {} do not match", Dims{starts}, Dims{ends}, Dims{steps});
-  Slice whole;
-  for (const int64_t length : x.shape()) whole.axes.push_back({0, length});
-  Slice slice = whole;
+          "the starts {}, ends {} and steps {} do not match", starts, ends, Dims{steps});
+  std::vector<AxisPart> parts;
+  for (const Extent length : x.shape()) parts.push_back({0, length});
   for (size_t i = 0; i < axes.size(); ++i)
-    slice.axes[axes[i]] = clamped_slice(starts[i], ends[i], steps[i], x.dimension(axes[i]));
-  node.set_output(slice == whole ? x : x.apply(slice));
+    parts[axes[i]] = clamped_slice(starts[i], ends[i], steps[i], x.dimension(axes[i]));
+  node.set_output({node.lowering(), slice(node.lowering(), x.id(), parts)});
 }
 
 void lower_pad(NodeLowering& node) {
@@ -201,7 +203,7 @@ void lower_center_crop_pad(NodeLowering& node) {
 
 void lower_depth_to_space(NodeLowering& node) {
   const Value x = node.data(0).with_rank(4, "the input").channels_last();
-  const Shape s = x.shape();
+  const Extents s = x.shape();
   const int64_t block = node.count("blocksize");
   const int64_t depth = s[3] / (block * block);
   require(depth * block * block == s[3], "{} channels cannot fill blocks of {} x {}", s[3], block, block);
@@ -213,7 +215,7 @@ void lower_depth_to_space(NodeLowering& node) {
 
 void lower_space_to_depth(NodeLowering& node) {
   const Value x = node.data(0).with_rank(4, "the input").channels_last();
-  const Shape s = x.shape();
+  const Extents s = x.shape();
   const int64_t block = node.count("blocksize");
   require(s[1] % block == 0 && s[2] % block == 0, "{} x {} pixels do not divide into blocks of {}", s[1], s[2], block);
   const Value tiles = x.reshape({s[0], s[1] / block, block, s[2] / block, block, s[3]});

@@ -56,6 +56,15 @@ Value NodeLowering::data(size_t index) {
   return wide ? wide : value.cast(DataType::Float32);
 }
 
+Extents NodeLowering::input_extents(size_t index) const {
+  return has_input(index) ? lowering_.traced_integers(lowering_.input(index)) : Extents();
+}
+
+Extent NodeLowering::input_extent(size_t index) const {
+  require(raw(index).size() == 1, "expected one value, got {}", raw(index).type());
+  return input_extents(index).front();
+}
+
 Integers NodeLowering::input_integers(size_t index) const {
   return has_input(index) ? lowering_.integers(lowering_.input(index)) : Integers();
 }
@@ -72,15 +81,15 @@ double NodeLowering::input_number(size_t index, std::optional<double> fallback) 
   return has_input(index) || !fallback ? lowering_.number(lowering_.input(index)) : *fallback;
 }
 
-Value NodeLowering::int64_vector(const Integers& values) const {
-  return {lowering_, lowering_.add_integers({DataType::Int64, {std::ssize(values)}}, values)};
+Value NodeLowering::int64_vector(const Extents& values) const {
+  return {lowering_, lowering_.add_extents({DataType::Int64, {std::ssize(values)}}, values)};
 }
 
 Value NodeLowering::float_vector(const std::vector<double>& values) const {
   return {lowering_, lowering_.add_numbers({DataType::Float32, {std::ssize(values)}}, values)};
 }
 
-Value NodeLowering::iota(int64_t count, DataType element) const {
+Value NodeLowering::iota(Extent count, DataType element) const {
   return {lowering_, edgewise::iota(lowering_, count, element)};
 }
 

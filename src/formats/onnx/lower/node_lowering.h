@@ -64,20 +64,23 @@ class NodeLowering : public NodeFacts {
   Value raw(size_t index) const { return {lowering_, read(index)}; }
 
   // The values of inputs that are parameters. Reading one that is computed at run time splits the plan.
+  Extents input_extents(size_t index) const;
+  /// For a tensor with one element.
+  Extent input_extent(size_t index) const;
   Integers input_integers(size_t index) const;
   std::vector<double> input_numbers(size_t index) const;
   int64_t input_integer(size_t index, std::optional<int64_t> fallback = {}) const;
   double input_number(size_t index, std::optional<double> fallback = {}) const;
   /// A list that is an attribute in older opsets and an input in newer ones. Empty if it is neither.
-  Integers list(std::string_view name, size_t index) const {
-    return has(name) ? integers(name) : input_integers(index);
+  Extents list(std::string_view name, size_t index) const {
+    return has(name) ? Extents(integers(name)) : input_extents(index);
   }
 
-  Value int64_vector(const Integers& values) const;
+  Value int64_vector(const Extents& values) const;
   Value float_vector(const std::vector<double>& values) const;
   Value scalar(double value, DataType element) const { return {lowering_, lowering_.add_scalar(value, element)}; }
   /// 0, 1, ..., count - 1
-  Value iota(int64_t count, DataType element = DataType::Int64) const;
+  Value iota(Extent count, DataType element = DataType::Int64) const;
 
   bool has_output(size_t index) const { return lowering_.has_output(index); }
   size_t output_count() const { return lowering_.output_count(); }

@@ -11,17 +11,17 @@ namespace {
 /// Pads further where the last window reaches past the padding that the node gives. With ceil_mode that is any window
 /// which begins before the input ends. In either mode, as in ONNX Runtime, it is also a single window that is longer
 /// than the input by less than a stride.
-Window pool_window(const Attributes& attributes, const Shape& input) {
+Window pool_window(const Attributes& attributes, const Extents& input) {
   Window window = window_of(attributes, attributes.integers("kernel_shape"), input);
   const bool rounds_up = attributes.flag("ceil_mode");
   for (size_t i = 0; i < window.size(); ++i) {
     WindowAxis& axis = window[i];
-    const int64_t end = input[i] + axis.pad_before;
-    const int64_t room = end + axis.pad_after - axis.extent();
+    const Extent end = input[i] + axis.pad_before;
+    const Extent room = end + axis.pad_after - axis.extent();
     if (room < 0) {
-      if (input[i] > 0 && -room < axis.stride) axis.pad_after -= room;
+      if (input[i] > 0 && -room < axis.stride) axis.pad_after -= room.settled();
     } else if (rounds_up) {
-      int64_t last_start = round_up(room, axis.stride);
+      Extent last_start = room + (axis.stride - (room % axis.stride).settled()) % axis.stride;
       if (last_start >= end && last_start > 0) last_start -= axis.stride;
       axis.pad_after = std::max<int64_t>(last_start + axis.extent() - end, 0);
     }
@@ -92,7 +92,7 @@ Value lp_norm(NodeLowering& node, const Summation& sum) {
 }  // namespace
 
 Value average_pool(const Attributes& attributes, Value x) {
-  const Shape input = spatial_shape(x);
+  const Extents input = spatial_shape(x);
   const Window window = pool_window(attributes, input);
   Window counted = window_of(attributes, attributes.integers("kernel_shape"), input);
   const auto is_padded = [](const WindowAxis& axis) { return axis.pad_before + axis.pad_after > 0; };

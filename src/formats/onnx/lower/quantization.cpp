@@ -90,15 +90,6 @@ Scaling scaling_of(NodeLowering& node) {
           std::max<int64_t>(node.integer("block_size", 0), 0)};
 }
 
-/// Each byte of the last axis becomes its fields, the lowest first.
-Value unpack_bits(NodeLowering& node, Value packed, int64_t bits) {
-  const Value shifts = node.iota(8 / bits, DataType::UInt8) * static_cast<double>(bits);
-  return packed.unsqueeze(-1)
-      .binary(BinaryKind::ShiftRight, shifts)
-      .binary(BinaryKind::And, (1 << bits) - 1)
-      .flatten_at(1);
-}
-
 }  // namespace
 
 Value dequantize(Value x, const Scaling& scaling) {
@@ -193,26 +184,6 @@ void lower_dynamic_quantize_conv(NodeLowering& node) {
   const Value weights = with_weight_scale(node.input(1), scale, known_zero_point(node, 3), 0, per_channel);
   const Value result = convolve(node, x, weights, {}, quantizing_input<Conv>());
   node.set_output(scale ? result * scale : result);
-}
-
-void lower_matmul_n_bits(NodeLowering& node) {
-  const int64_t bits = node.integer("bits", 4);
-  const int64_t outputs = node.count("N");
-  const int64_t depth = node.count("K");
-  const int64_t block = node.count("block_size");
-  require(bits == 2 || bits == 4 || bits == 8, "weights cannot have {} bits", bits);
-  node.ignore({"accuracy_level"});  // It allows less precision than float32, and does not ask for it.
-  require_supported(!node.flag("weight_prepacked"), "weights that are packed for one device are not supported");
-  require_supported(!node.has_input(4), "reordered groups (g_idx) are not supported");
-  const auto rows = [&](Value x, int64_t length) {
-    x = x.reshape({outputs, x.size() / outputs});
-    return (x.element() == DataType::UInt8 ? unpack_bits(node, x, bits) : x).slice(1, 0, length);
-  };
-  const int64_t blocks = divide_up(depth, block);
-  const Value zero_points =
-      node.has_input(3) ? rows(node.input(3), blocks) : node.scalar(1 << (bits - 1), DataType::Float32);
-  const Value weights = dequantize(rows(node.input(1), depth), {rows(node.input(2), blocks), zero_points, 1, block});
-  node.set_output(node.input(0).apply(Dense{}, {weights, node.optional_input(5)}));
 }
 
 }  // namespace edgewise::onnx

@@ -34,7 +34,7 @@ void accumulate(NodeLowering& node) {
 template <typename Operation>
 Value along_softmax_axis(Value x, int64_t given_axis, int64_t opset, const Operation& operation) {
   const int axis = x.axis(given_axis);
-  if (opset >= 13 || product(x.shape(), axis + 1, x.rank()) == 1) return operation(x, axis);
+  if (opset >= 13 || x.shape().product(axis + 1, x.rank()) == 1) return operation(x, axis);
   return operation(x.flatten_at(axis), 1).reshape(x.shape());
 }
 

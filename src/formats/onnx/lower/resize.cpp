@@ -1,6 +1,7 @@
 #include "ops/resize.h"
 
 #include <cmath>
+#include <numeric>
 
 #include "formats/onnx/lower/lowerings.h"
 #include "ops/sampling.h"
@@ -23,8 +24,8 @@ enum class Nearest : uint8_t { PreferFloor, PreferCeil, Floor, Ceil };
 /// What happens to one axis.
 struct Stretch {
   int axis;
-  int64_t input;
-  int64_t output = input;
+  Extent input;
+  Extent output = input;
   double scale = 1;
   bool is_ratio = false;  ///< The scale is exactly output / input, rather than a float that may be a little off.
   double crop_start = 0;
@@ -146,28 +147,45 @@ std::vector<Stretch> listed_stretches(const NodeLowering& node, size_t count) {
   return stretches;
 }
 
+Extent scaled_length(Extent length, double scale) {
+  constexpr int64_t kFraction = 1 << 8;
+  constexpr int64_t kExactInFloat = 1 << 24;
+  if (scale == 1) return length;
+  if (const double steps = scale * kFraction; steps == std::floor(steps) && steps < kExactInFloat) {
+    const int64_t common = std::gcd(static_cast<int64_t>(steps), kFraction);
+    const Extent numerator = length * (static_cast<int64_t>(steps) / common);
+    if (numerator < kExactInFloat) return numerator / (kFraction / common);
+  }
+  // Rounding to float first lets 10 * 0.7F be 7.
+  return static_cast<int64_t>(static_cast<float>(scale * static_cast<double>(length)));
+}
+
+double ratio_of(int64_t output, int64_t input) {
+  return static_cast<double>(output) / static_cast<double>(std::max<int64_t>(input, 1));
+}
+
 std::vector<Stretch> by_scales(const NodeLowering& node, const std::vector<double>& scales) {
   std::vector<Stretch> stretches = listed_stretches(node, scales.size());
   for (size_t i = 0; i < scales.size(); ++i) {
-    const double length = scales[i] * static_cast<double>(stretches[i].input);
+    const double length = scales[i] * static_cast<double>(stretches[i].input.current());
     require(scales[i] > 0 && length <= kMaxElements, "the scale {} is out of range", scales[i]);
     stretches[i].scale = scales[i];
-    // Rounding to float first lets 10 * 0.7F be 7.
-    stretches[i].output = scales[i] == 1 ? stretches[i].input : static_cast<int64_t>(static_cast<float>(length));
+    stretches[i].output = scaled_length(stretches[i].input, scales[i]);
   }
   return stretches;
 }
 
-std::vector<Stretch> by_sizes(const NodeLowering& node, const Integers& sizes) {
+std::vector<Stretch> by_sizes(const NodeLowering& node, const Extents& sizes) {
   std::vector<Stretch> stretches = listed_stretches(node, sizes.size());
   for (size_t i = 0; i < sizes.size(); ++i) {
-    require(sizes[i] >= 0 && sizes[i] <= kMaxElements, "the sizes {} are out of range", Dims{sizes});
-    const double scale = static_cast<double>(sizes[i]) / static_cast<double>(std::max<int64_t>(stretches[i].input, 1));
+    require(sizes[i] >= 0 && sizes[i] <= kMaxElements, "the sizes {} are out of range", sizes);
+    const double scale = ratio_of(sizes[i].current(), stretches[i].input.current());
     stretches[i] = {stretches[i].axis, stretches[i].input, sizes[i], scale, true};
   }
   enum { kStretch, kNotLarger, kNotSmaller };
   const size_t policy = node.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
   if (policy == kStretch) return stretches;
+  for (Stretch& stretch : stretches) stretch.scale = ratio_of(stretch.output, stretch.input);
   const auto [least, most] = std::ranges::minmax(stretches, {}, &Stretch::scale);
   const double scale = (policy == kNotLarger ? least : most).scale;
   for (Stretch& stretch : stretches)
@@ -175,16 +193,34 @@ std::vector<Stretch> by_sizes(const NodeLowering& node, const Integers& sizes) {
   return stretches;
 }
 
+Op resize_op(Value x, const Method& method, const std::vector<Stretch>& stretches) {
+  Extents lengths;
+  Extents output = x.shape();
+  for (const Stretch& stretch : stretches) {
+    lengths.insert(lengths.end(), {stretch.input, stretch.output});
+    output[stretch.axis] = stretch.output;
+  }
+  const auto make = [method, stretches](const Shape& values) {
+    Resize op{.interpolation = method.interpolation, .rounding = Rounding::NearestEven};
+    for (Stretch stretch : stretches) {
+      stretch.input = values[2 * op.axes.size()];
+      stretch.output = values[2 * op.axes.size() + 1];
+      if (stretch.is_ratio) stretch.scale = ratio_of(stretch.output, stretch.input);
+      op.axes.push_back(table_of(method, stretch));
+    }
+    return op;
+  };
+  return Op::varying({lengths, output, make});
+}
+
 void resize(NodeLowering& node, const Method& method, std::vector<Stretch> stretches) {
   std::erase_if(stretches, [](const Stretch& s) {
     return s.input == s.output && s.scale == 1 && s.crop_start == 0 && s.crop_end == 1;
   });
   std::ranges::sort(stretches, {}, &Stretch::axis);
-  Resize op{.interpolation = method.interpolation, .rounding = Rounding::NearestEven};
-  for (const Stretch& stretch : stretches) op.axes.push_back(table_of(method, stretch));
   const bool crops = method.coordinates == Coordinates::Crop;
   Value x = method.interpolation == Interpolation::Nearest && !crops ? node.data(0) : node.input(0);
-  if (!stretches.empty()) x = x.apply(std::move(op));
+  if (!stretches.empty()) x = x.apply(resize_op(x, method, stretches));
   for (size_t i = 0; crops && i < stretches.size(); ++i) x = extrapolate(node, x, stretches[i]);
   node.set_output(x);
 }
@@ -203,7 +239,7 @@ void lower_resize(NodeLowering& node) {
   // Exporters write these also where they do not apply: without a crop, or without sizes.
   node.ignore({"extrapolation_value", "keep_aspect_ratio_policy"});
   node.ignore_input(1);
-  const Integers sizes = node.input_integers(3);
+  const Extents sizes = node.input_extents(3);
   require(!node.has_input(2) || node.raw(2).size() == 0 || sizes.empty(), "both scales and sizes are given");
   std::vector<Stretch> stretches = sizes.empty() ? by_scales(node, node.input_numbers(2)) : by_sizes(node, sizes);
   if (method.coordinates == Coordinates::Crop) {

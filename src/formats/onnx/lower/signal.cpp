@@ -53,7 +53,8 @@ void lower_stft(NodeLowering& node) {
   signal = (signal.rank() == 2 ? signal.unsqueeze(2) : signal).with_rank(3, "the signal");
   const Value window = node.optional_input(2);
   const int64_t step = positive_input(node, 1);
-  const int64_t length = positive_input(node, 3, window ? window.size() : signal.dimension(1));
+  const int64_t length = node.has_input(3) ? positive_input(node, 3)
+                                           : positive_input(node, 3, window ? window.size() : signal.dimension(1));
   require(length <= signal.dimension(1), "a frame of {} samples does not fit {}", length, signal.type());
   const Value starts = node.iota((signal.dimension(1) - length) / step + 1) * static_cast<double>(step);
   const Value frames = signal.apply(Gather{1}, {starts.unsqueeze(1) + node.iota(length)});

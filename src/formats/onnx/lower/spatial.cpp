@@ -11,8 +11,8 @@ size_t auto_pad(const Attributes& attributes) {
 
 }  // namespace
 
-Shape spatial_shape(Value x) {
-  const Shape shape = x.shape();
+Extents spatial_shape(Value x) {
+  const Extents shape = x.shape();
   require(shape.size() > 2, "{} has no spatial axis", x.type());
   return {shape.begin() + 2, shape.end()};
 }
@@ -20,9 +20,9 @@ Shape spatial_shape(Value x) {
 bool pads_same(const Attributes& attributes) { return auto_pad(attributes) >= kSameUpper; }
 bool pads_lower(const Attributes& attributes) { return auto_pad(attributes) == kSameLower; }
 
-Window window_of(const Attributes& attributes, const Shape& kernel, const Shape& input) {
+Window window_of(const Attributes& attributes, const Shape& kernel, const Extents& input) {
   const size_t axes = input.size();
-  require(kernel.size() == axes, "a window of {} does not fit the spatial shape {}", Dims{kernel}, Dims{input});
+  require(kernel.size() == axes, "a window of {} does not fit the spatial shape {}", Dims{kernel}, input);
   const Integers strides = attributes.lengths("strides", axes, 1);
   const Integers dilations = attributes.lengths("dilations", axes, 1);
   attributes.ignore({"pads"});  // Exporters write it beside an auto_pad, which takes precedence.
@@ -32,7 +32,8 @@ Window window_of(const Attributes& attributes, const Shape& kernel, const Shape&
   for (size_t i = 0; i < axes; ++i) {
     require(kernel[i] >= 1 && kernel[i] <= kMaxElements, "a window cannot be {}", Dims{kernel});
     window.push_back({kernel[i], strides[i], dilations[i], pads[i], pads[axes + i]});
-    if (pads_same(attributes)) window.back().pad_same(input[i], pads_lower(attributes));
+    // The padding depends only on what the stride leaves over.
+    if (pads_same(attributes)) window.back().pad_same((input[i] % strides[i]).settled(), pads_lower(attributes));
   }
   return window;
 }

@@ -7,10 +7,10 @@
 namespace edgewise::onnx {
 
 /// The lengths of the axes after batch and channels, of which there must be one at least.
-Shape spatial_shape(Value x);
+Extents spatial_shape(Value x);
 
 /// From the attributes strides, dilations, pads and auto_pad. Has one entry per axis of the input, even if that is one.
-Window window_of(const Attributes& attributes, const Shape& kernel, const Shape& input);
+Window window_of(const Attributes& attributes, const Shape& kernel, const Extents& input);
 /// Whether auto_pad is SAME_UPPER or SAME_LOWER.
 bool pads_same(const Attributes& attributes);
 /// Whether it is SAME_LOWER, which puts an odd element of padding before rather than after.

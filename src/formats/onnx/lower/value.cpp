@@ -1,6 +1,5 @@
 #include "formats/onnx/lower/value.h"
 
-#include "base/checked.h"
 #include "ops/linear.h"
 #include "ops/movement.h"
 
@@ -28,7 +27,7 @@ Integers Value::axes_from(int first) const {
 }
 
 Value Value::with_rank(int rank, std::string_view role) const {
-  require(this->rank() == rank, "{} should have {} dimensions, but the shape is {}", role, rank, Dims{shape()});
+  require(this->rank() == rank, "{} should have {} dimensions, but the shape is {}", role, rank, shape());
   return *this;
 }
 
@@ -57,37 +56,27 @@ Value Value::with_quantization(Quantization quantization) const {
   TensorType wanted = type();
   if (wanted.quantization == quantization) return *this;
   wanted.quantization = std::move(quantization);
-  if (!is_constant()) return apply(Reshape{wanted.shape}, {}, wanted);
+  if (!is_constant()) return with(edgewise::reshape(builder(), id_, shape(), wanted));
   return with(builder().add_constant(std::move(wanted), builder().graph().tensors[id_].constant));
 }
 
-Value Value::flatten_at(int axis) const { return reshape({product(shape(), 0, axis), product(shape(), axis, rank())}); }
+Value Value::flatten_at(int axis) const { return reshape({shape().product(0, axis), shape().product(axis, rank())}); }
 
 Value Value::along(int axis, int rank) const {
-  Shape target(rank - resolve_axis(axis, rank), 1);
+  Extents target(rank - resolve_axis(axis, rank), 1);
   target.front() = size();
   return reshape(target);
 }
 
-Value Value::slice(int64_t axis, int64_t start, int64_t length, int64_t step) const {
+Value Value::slice(int64_t axis, Extent start, Extent length, int64_t step) const {
   return with(edgewise::slice(builder(), id_, axis, start, length, step));
 }
 
-Value Value::with_length(int64_t axis, int64_t length, double filling) const {
+Value Value::with_length(int64_t axis, Extent length, double filling) const {
   if (length <= dimension(axis)) return slice(axis, 0, length);
   Pad pad{Integers(rank()), Integers(rank())};
   pad.after[this->axis(axis)] = length - dimension(axis);
   return apply(pad, {filling == 0 ? Value() : constant(filling)});
-}
-
-Value Value::repeat(int64_t axis, int64_t times) const {
-  if (times == 1) return *this;
-  const int resolved = this->axis(axis);
-  Shape spread = shape();
-  Shape merged = spread;
-  spread.insert(spread.begin() + resolved + 1, times);
-  merged[resolved] = checked_multiply(merged[resolved], times);
-  return unsqueeze(resolved + 1).broadcast(spread).reshape(merged);
 }
 
 Value Value::unary(UnaryKind kind, float alpha, float beta) const {
@@ -96,6 +85,10 @@ Value Value::unary(UnaryKind kind, float alpha, float beta) const {
 
 Value Value::binary(BinaryKind kind, Value other) const {
   return with(edgewise::binary(builder(), kind, id_, other.id_));
+}
+
+Value Value::binary(BinaryKind kind, Extent other) const {
+  return binary(kind, with(builder().add_extents({DataType::Int64, {}}, {other})).cast(element()));
 }
 
 Value Value::reduce(ReduceKind kind, const Integers& axes, bool keep_axes) const {

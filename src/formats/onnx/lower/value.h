@@ -20,12 +20,13 @@ class Value {
   TensorId id() const { return id_; }
   GraphBuilder& builder() const;
 
-  TensorType type() const { return builder().type(id_); }
-  Shape shape() const { return builder().shape(id_); }
+  /// For its element and quantisation, and for messages. Decide by `shape`, which follows the trace.
+  TensorType type() const { return builder().graph().type(id_); }
+  Extents shape() const { return builder().extents(id_); }
   DataType element() const { return builder().element(id_); }
   int rank() const { return builder().rank(id_); }
-  int64_t size() const { return builder().size(id_); }
-  int64_t dimension(int64_t axis) const { return builder().dimension(id_, axis); }
+  Extent size() const { return builder().count(id_); }
+  Extent dimension(int64_t axis) const { return builder().extent(id_, axis); }
   int axis(int64_t axis) const { return resolve_axis(axis, rank()); }
   /// The axes from `first` to the last.
   Integers axes_from(int first) const;
@@ -49,7 +50,7 @@ class Value {
   Value with_quantization(Quantization quantization) const;
   Value cast(DataType element) const { return with(edgewise::cast(builder(), id_, element)); }
 
-  Value reshape(Shape shape) const { return with(edgewise::reshape(builder(), id_, std::move(shape))); }
+  Value reshape(const Extents& shape) const { return with(edgewise::reshape(builder(), id_, shape)); }
   Value flatten() const { return reshape({size()}); }
   /// As a matrix whose rows span the axes from `axis` on.
   Value flatten_at(int axis) const;
@@ -57,22 +58,23 @@ class Value {
   Value along(int axis, int rank) const;
   Value unsqueeze(int64_t axis) const { return with(edgewise::unsqueeze(builder(), id_, axis)); }
   Value squeeze(const Integers& axes) const { return with(edgewise::squeeze(builder(), id_, axes)); }
-  Value broadcast(Shape shape) const { return with(edgewise::broadcast(builder(), id_, std::move(shape))); }
+  Value broadcast(const Extents& shape) const { return with(edgewise::broadcast(builder(), id_, shape)); }
   Value transpose(std::vector<int> order) const { return with(edgewise::transpose(builder(), id_, std::move(order))); }
   Value move_axis(int64_t from, int64_t to) const { return with(edgewise::move_axis(builder(), id_, from, to)); }
   Value channels_last() const { return move_axis(1, -1); }
   Value channels_first() const { return move_axis(-1, 1); }
-  Value slice(int64_t axis, int64_t start, int64_t length, int64_t step = 1) const;
+  Value slice(int64_t axis, Extent start, Extent length, int64_t step = 1) const;
   /// One position of an axis, which is dropped.
-  Value at(int64_t axis, int64_t index) const { return slice(axis, index, 1).squeeze({axis}); }
+  Value at(int64_t axis, Extent index) const { return slice(axis, index, 1).squeeze({axis}); }
   /// Crops or pads the end of an axis.
-  Value with_length(int64_t axis, int64_t length, double filling = 0) const;
+  Value with_length(int64_t axis, Extent length, double filling = 0) const;
   /// Repeats each position of an axis.
-  Value repeat(int64_t axis, int64_t times) const;
+  Value repeat(int64_t axis, Extent times) const { return with(repeat_each(builder(), id_, axis, times)); }
 
   Value unary(UnaryKind kind, float alpha = 0, float beta = 0) const;
   Value binary(BinaryKind kind, Value other) const;
   Value binary(BinaryKind kind, double other) const { return binary(kind, constant(other)); }
+  Value binary(BinaryKind kind, Extent other) const;
   Value reduce(ReduceKind kind, const Integers& axes, bool keep_axes = true) const;
   /// With this value as the condition.
   Value select(Value where_true, Value where_false) const { return apply(Select{}, {where_true, where_false}); }

@@ -86,7 +86,8 @@ class GraphExporter {
   TensorId tensor_for(TensorId id, const std::string& name_if_constant) {
     if (id == kNoTensor) return id;
     if (const auto known = indices_.find(id); known != indices_.end()) return known->second;
-    const auto& [type, constant] = graph_.tensors[id];
+    const TensorType& type = graph_.tensors[id].type;
+    const ConstantPtr& constant = graph_.tensors[id].constant;
     return indices_[id] = append({.name = names_.contains(id) ? names_[id] : unused_name(name_if_constant),
                                   .type = tflite_type_of(type.element),
                                   .shape = type.shape,

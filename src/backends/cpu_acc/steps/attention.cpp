@@ -1,0 +1,193 @@
+// Attention, a tile of keys at a time with a running softmax, so that no query's scores are ever held whole.
+
+#include "ops/attention.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "backends/cpu_acc/packing.h"
+#include "backends/cpu_acc/steps/steps.h"
+#include "base/checked.h"
+
+namespace edgewise::cpu_acc {
+namespace {
+
+constexpr int64_t kTileKeys = kPagePositions;
+/// Each band packs every tile, which this many rows repay, and their scores stay in the second-level cache.
+constexpr int64_t kMostBandQueries = 168;
+/// Up to this many rows read keys and values where they lie.
+constexpr int64_t kMostUnpackedQueries = 8;
+
+/// Consecutive rows of the queries that share one head of keys.
+struct Band {
+  int64_t key_head;  ///< Counts through the batch.
+  Range rows;        ///< Among all queries.
+};
+
+class AttentionRunner {
+ public:
+  AttentionRunner(StepBuilder& builder, const Node& node)
+      : op_(*node.op.as<Attention>()),
+        kernels_(builder.kernels),
+        heads_(builder.graph.shape(node.inputs[Attention::kQueries])[1]),
+        queries_(builder.graph.shape(node.inputs[Attention::kQueries])[2]),
+        keys_(builder.graph.shape(node.inputs[Attention::kKeys])[2]),
+        key_size_(builder.graph.shape(node.inputs[Attention::kKeys])[3]),
+        value_size_(builder.graph.shape(node.output())[3]),
+        shared_rows_(heads_ / builder.graph.shape(node.inputs[Attention::kKeys])[1] * queries_) {
+    // A band within one head can pass over the tiles outside its window. Short heads fill a band together.
+    span_ = 2 * queries_ >= kMostBandQueries ? queries_ : shared_rows_;
+    bands_per_span_ = divide_up(span_, kMostBandQueries);
+    bands_ = builder.graph.type(node.output()).size() / value_size_ / span_ * bands_per_span_;
+    const double cycles = static_cast<double>(node.multiply_adds) / kernels_.lanes;
+    tasks_ = builder.task_count(cycles, bands_) > 1 ? bands_ : 1;
+
+    const int64_t band_rows = divide_up(span_, bands_per_span_);
+    packs_ = band_rows > kMostUnpackedQueries;
+    scores_ = builder.own_scratch(band_rows * kTileKeys * 4);
+    states_ = builder.own_scratch(band_rows * int64_t{sizeof(RunningSoftmax)});
+    if (packs_)
+      packed_ = builder.own_scratch(round_up(std::max(key_size_, value_size_), kernels_.lanes) * kTileKeys * 4);
+  }
+
+  bool packs() const { return packs_; }
+  bool reads_cache_exactly() const {
+    return !packs_ && key_size_ % kernels_.lanes == 0 && value_size_ % kernels_.lanes == 0;
+  }
+
+  void operator()(const Worker& caller) const {
+    const CacheRows keys = op_.rows(caller.operands(), Attention::kKeys);
+    const CacheRows values = op_.rows(caller.operands(), Attention::kValues);
+    caller.in_parallel(tasks_, [&](const Worker& worker, int64_t task) {
+      const Range mine = part_of(bands_, tasks_, task);
+      for (int64_t index = mine.begin; index < mine.end; ++index) {
+        const int64_t first = index / bands_per_span_ * span_;
+        const Range part = part_of(span_, bands_per_span_, index % bands_per_span_);
+        attend(worker, {first / shared_rows_, {first + part.begin, first + part.end}}, keys, values);
+      }
+    });
+  }
+
+ private:
+  Range visible(const Worker& worker, int64_t row) const {
+    const int64_t start = Attention::start_of(worker.operands(), row / queries_ / heads_);
+    const auto [first, end] = op_.visible(start, row % queries_, queries_, keys_);
+    return {first, end};
+  }
+
+  /// Clears the band's results, and returns the keys that any of its queries sees.
+  Range begin(const Worker& worker, const Band& band) const {
+    std::fill_n(worker.output<float>() + band.rows.begin * value_size_, band.rows.size() * value_size_, 0.0F);
+    const Tensor* sinks = worker.operands().optional_input(Attention::kSinks);
+    Range seen{keys_, 0};
+    for (int64_t row = band.rows.begin; row < band.rows.end; ++row) {
+      const float sink = sinks != nullptr ? sinks->data<float>()[row / queries_ % heads_] : -INFINITY;
+      worker.own<RunningSoftmax>(states_)[row - band.rows.begin] = {sink, sink == -INFINITY ? 0 : sink - sink + 1};
+      const Range own = visible(worker, row);
+      seen = {std::min(seen.begin, own.begin), std::max(seen.end, own.end)};
+    }
+    return seen;
+  }
+
+  void attend(const Worker& worker, const Band& band, const CacheRows& keys, const CacheRows& values) const {
+    const float* queries = worker.input<float>(Attention::kQueries) + band.rows.begin * key_size_;
+    float* results = worker.output<float>() + band.rows.begin * value_size_;
+    auto* scores = worker.own<float>(scores_);
+    const Range seen = begin(worker, band);
+    for (Range tile{0, seen.begin}; tile.end < seen.end;) {
+      tile = {tile.end, std::min(seen.end, (tile.end / kTileKeys + 1) * kTileKeys)};
+      multiply(worker,
+               {queries, key_size_, keys.row(band.key_head, tile.begin), scores, kTileKeys, band.rows.size(),
+                tile.size(), key_size_},
+               /*transposed=*/true);
+      weigh(worker, band, tile);
+      multiply(worker,
+               {scores, kTileKeys, values.row(band.key_head, tile.begin), results, value_size_, band.rows.size(),
+                value_size_, tile.size(), true},
+               /*transposed=*/false);
+    }
+    for (int64_t i = 0; i < band.rows.size(); ++i) {
+      const RunningSoftmax state = worker.own<RunningSoftmax>(states_)[i];
+      float* result = results + i * value_size_;
+      if (const std::optional<float> factor = op_.normalizer(state.largest, state.sum)) {
+        scale_({result, 0, &*factor, 0, result, 0, 1, value_size_}, {});
+      } else {
+        std::fill_n(result, value_size_, 0.0F);
+      }
+    }
+  }
+
+  void weigh(const Worker& worker, const Band& band, Range tile) const {
+    for (int64_t i = 0; i < band.rows.size(); ++i) {
+      const int64_t row = band.rows.begin + i;
+      const int64_t head = row / queries_;
+      const float* bias = Attention::bias_row(worker.operands(), head / heads_, head % heads_, row % queries_);
+      const Range own = visible(worker, row);
+      kernels_.softmax_tile({worker.own<float>(scores_) + i * kTileKeys,
+                             tile.size(),
+                             {own.begin - tile.begin, std::min(own.end, tile.end) - tile.begin},
+                             bias != nullptr ? bias + tile.begin : nullptr,
+                             op_.scale,
+                             op_.softcap,
+                             worker.own<RunningSoftmax>(states_) + i,
+                             worker.output<float>() + row * value_size_,
+                             value_size_});
+    }
+  }
+
+  void multiply(const Worker& worker, const PlainProduct& product, bool transposed) const {
+    if (!packs_) return (transposed ? kernels_.transposed_product : kernels_.plain_product)(product);
+    static constexpr int64_t kOneSegment[] = {0};
+    const Range depth{0, product.depth};
+    const MatrixSource source{reinterpret_cast<const std::byte*>(product.b),
+                              floats_,
+                              transposed ? product.depth : 1,
+                              transposed ? 1 : product.columns,
+                              {&depth, 1}};
+    Packer(kernels_, kernels_.float_gemm, source.segments)
+        .pack(source, {0, product.columns}, nullptr, worker.own(packed_));
+    kernels_.float_gemm.run({.a = reinterpret_cast<const std::byte*>(product.a),
+                             .rows = product.rows,
+                             .row_stride = product.a_stride * 4,
+                             .segments = kOneSegment,
+                             .groups = product.depth,
+                             .b = worker.own(packed_),
+                             .panels = kernels_.panels(product.columns),
+                             .columns = {0, product.columns},
+                             .c = product.c,
+                             .c_stride = product.c_stride,
+                             .accumulate = product.accumulate});
+  }
+
+  Attention op_;
+  const KernelTable& kernels_;
+  ElementKernel scale_ = kernels_.binary(BinaryKind::Mul, true, false);
+  TensorType floats_;
+  int64_t heads_;
+  int64_t queries_;
+  int64_t keys_;
+  int64_t key_size_;
+  int64_t value_size_;
+  int64_t shared_rows_;  ///< The queries of all the heads that share keys.
+  int64_t span_;         ///< The rows that are cut into equal bands.
+  int64_t bands_per_span_;
+  int64_t bands_;
+  int64_t tasks_;
+  bool packs_;
+  Slot scores_;
+  Slot states_;
+  Slot packed_;
+};
+
+}  // namespace
+
+Step make_attention_step(StepBuilder& builder, NodeId id) {
+  const Node& node = builder.graph.nodes[id];
+  const AttentionRunner runner(builder, node);
+  Step step = builder.finish({id}, runner.packs() ? "attention" : "attention in place", runner);
+  step.inputs = node.inputs;
+  if (runner.reads_cache_exactly()) step.exact_inputs = 1 << Attention::kKeys | 1 << Attention::kValues;
+  return step;
+}
+
+}  // namespace edgewise::cpu_acc
