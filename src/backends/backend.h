@@ -26,6 +26,8 @@ struct Step {
   std::function<void(const Operands&)> run;
   /// A bit for each of the first inputs that `run` does not read past, and that may therefore be a caller's own memory.
   uint64_t exact_inputs = 0;
+  /// The output begins with the first input's bytes, and `run` allows the two to have one address.
+  bool extends_input = false;
   /// In place of `run`: the output is the first input's own bytes, from this offset on.
   std::optional<size_t> view_offset;
   /// It copies tensors to or from a device, and computes nothing. `nodes` holds one node that it serves.

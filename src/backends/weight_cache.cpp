@@ -6,10 +6,25 @@ namespace edgewise {
 
 Bytes WeightCache::get(const ConstantPtr& weights, const std::string& layout, FunctionRef<Bytes(const Bytes&)> pack,
                        const std::vector<ConstantPtr>& includes) {
+  return get(
+      weights, layout, [&] { return pack(weights->bytes()); }, includes);
+}
+
+Bytes WeightCache::get(const ConstantPtr& weights, const std::string& layout, FunctionRef<Bytes()> pack,
+                       const std::vector<ConstantPtr>& includes) {
   const std::lock_guard lock(mutex_);
   Entries::key_type key(weights, layout, includes);
   if (const auto found = entries_.find(key); found != entries_.end()) return found->second;
-  Bytes packed = pack(weights->bytes());
+  // A lowering may make a table of scales afresh each time.
+  const auto same_bytes = [](const ConstantPtr& a, const ConstantPtr& b) {
+    return a->bytes().text() == b->bytes().text();
+  };
+  for (auto entry = entries_.lower_bound({weights, layout, {}}); entry != entries_.end(); ++entry) {
+    const auto& [other_weights, other_layout, other_includes] = entry->first;
+    if (other_weights != weights || other_layout != layout) break;
+    if (std::ranges::equal(includes, other_includes, same_bytes)) return entry->second;
+  }
+  Bytes packed = pack();
   last_read_ = {};
   weights->release_pages();
   ++pack_count_;

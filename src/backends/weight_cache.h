@@ -21,6 +21,10 @@ class WeightCache {
   Bytes get(const ConstantPtr& weights, const std::string& layout, FunctionRef<Bytes(const Bytes&)> pack,
             const std::vector<ConstantPtr>& includes = {});
 
+  /// The same for a `pack` that reads what it needs by itself.
+  Bytes get(const ConstantPtr& weights, const std::string& layout, FunctionRef<Bytes()> pack,
+            const std::vector<ConstantPtr>& includes = {});
+
   /// The same for something small that a kernel is chosen by. It lasts as long as any layout of the constant does.
   template <typename Fact>
   Fact fact(const ConstantPtr& weights, const std::string& name, FunctionRef<Fact(const Bytes&)> find) {

@@ -14,10 +14,11 @@ namespace edgewise {
 CpuFeatures cpu_features() {
   CpuFeatures cpu;
 #if defined(__x86_64__)
-  cpu.avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;  // Clang 14's __builtin_cpu_supports knows neither F16C nor AVX-VNNI.
+  const bool f16c = __get_cpuid(1, &eax, &ebx, &ecx, &edx) != 0 && (ecx & bit_F16C) != 0;
+  cpu.avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && f16c;
   cpu.avx512_vnni = cpu.avx2 && __builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512bw") &&
                     __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;  // Clang 14's __builtin_cpu_supports does not know this one.
   cpu.avx_vnni = cpu.avx2 && __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) != 0 && (eax & bit_AVXVNNI) != 0;
 #elif defined(__aarch64__)
   cpu.neon = true;

@@ -6,7 +6,7 @@ namespace edgewise {
 
 /// The instruction sets that both the CPU and the operating system support.
 struct CpuFeatures {
-  bool avx2 = false;  ///< With FMA.
+  bool avx2 = false;  ///< With FMA and F16C.
   bool avx_vnni = false;
   bool avx512_vnni = false;  ///< With the BW, DQ and VL subsets.
   bool neon = false;

@@ -58,11 +58,9 @@ size_t input_named(const std::vector<TensorInfo>& inputs, const std::string& nam
 
 std::vector<TensorInfo> inputs_with_shapes(const LoadedModel& model, const EntryPoint& entry,
                                            const ConvertOptions& options) {
-  std::vector<TensorInfo> inputs = entry.describe(model, entry.inputs);
-  for (const auto& [name, shape] : options.shapes) {
-    TensorInfo& input = inputs[input_named(inputs, name)];
-    input = {input.name, ElementType(input.type).with_shape(shape)};
-    validate(input.type);
+  std::vector<TensorInfo> inputs = with_chosen_shapes(entry.describe(model, entry.inputs), options.shapes);
+  for (const TensorInfo& input : inputs) {
+    if (std::ranges::count(input.type.shape, -1) == 0) validate(input.type);
   }
   return inputs;
 }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "formats/tflite/writer.h"
+#include "runtime/input_shapes.h"
 #include "runtime/loaded_model.h"
 
 namespace edgewise {
@@ -16,8 +17,7 @@ namespace edgewise {
 struct ConvertOptions {
   std::string signature;             ///< Default: the main graph, and every signature.
   std::vector<std::string> outputs;  ///< Tensors to cut the graph at. Inputs that they do not need are left out.
-  /// By input name, which may be blank if there is only one. Of two for one input, the later counts.
-  std::vector<std::pair<std::string, Shape>> shapes;
+  std::vector<ShapeChoice> shapes;
   std::map<std::string, Tensor> fixed_inputs;  ///< These become constants.
   bool channels_last = false;                  ///< Also for the inputs and outputs.
   /// Float32, Int8 or UInt8, for the inputs and outputs that are quantised on either side.

@@ -35,7 +35,7 @@ class Constant {
   void release_pages() const;
   /// 0 if the bytes are at hand.
   int depth() const { return depth_; }
-  /// Null unless this was folded from a quantised constant.
+  /// Null unless this is float32, and was folded from one other constant.
   const std::shared_ptr<const Provenance>& provenance() const { return provenance_; }
 
   Constant(Bytes stored, Recipe recipe, int depth, std::shared_ptr<const Provenance> provenance = nullptr);

@@ -23,14 +23,22 @@ bool same_values(const GraphTensor& a, const GraphTensor& b) {
 }
 
 std::shared_ptr<const Provenance> provenance_of(const Graph& graph, const Node& node) {
-  if (node.inputs.size() != 1 || node.outputs.size() != 1 || node.input(0) == kNoTensor ||
+  if (node.outputs.size() != 1 || node.input(0) == kNoTensor ||
       graph.type(node.output()).element != DataType::Float32) {
     return nullptr;
   }
   const GraphTensor& input = graph.tensors[node.input(0)];
-  if (is_quantized(input.type)) return std::make_shared<Provenance>(Provenance{input, {node.op}});
+  if (input.type.element != DataType::Float32) {
+    auto provenance = std::make_shared<Provenance>(Provenance{input, {node.op}});
+    for (const TensorId id : std::span(node.inputs).subspan(1)) {
+      provenance->parameters.push_back(id == kNoTensor ? GraphTensor() : graph.tensors[id]);
+    }
+    return provenance;
+  }
+  if (node.inputs.size() != 1) return nullptr;
   const auto& earlier = input.constant->provenance();
-  if (!earlier || std::ssize(earlier->steps) >= kMaxDepth) return nullptr;
+  if (!earlier) return is_small(input.type) ? nullptr : std::make_shared<Provenance>(Provenance{input, {node.op}});
+  if (std::ssize(earlier->steps) >= kMaxDepth) return nullptr;
   auto provenance = std::make_shared<Provenance>(*earlier);
   provenance->steps.push_back(node.op);
   return provenance;

@@ -9,11 +9,12 @@
 
 namespace edgewise {
 
-/// How a float constant came from a quantised one, through operators of one input each. Folding would otherwise hide
-/// the 8-bit weights under a dequantisation from the pass that wants them.
+/// How a float32 constant came from another, through a chain of operators. Folding would otherwise hide the weights
+/// as the file holds them, in fewer bits or in another order, from the passes and kernels that want them so.
 struct Provenance {
   GraphTensor source;
-  std::vector<Op> steps;  ///< The first is what turned the source into floats.
+  std::vector<Op> steps;                ///< Unless the source is float32, the first is what turned it into that.
+  std::vector<GraphTensor> parameters;  ///< That step's other inputs. Later steps have none.
 };
 
 /// Turns nodes whose inputs are all constant into constants. One serves all the plans of a model.

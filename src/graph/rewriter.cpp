@@ -25,7 +25,9 @@ void merge_origins(std::vector<const SourceNode*>& origins, const std::vector<co
 bool Rewriter::apply(Graph& graph, ConstantFolder& folder, Rule rule) {
   remove_dead_nodes(graph);
   Rewriter rewriter(graph, folder);
-  for (Node& node : std::exchange(graph.nodes, {})) rewriter.visit(std::move(node), rule);
+  std::vector<Node> nodes = std::exchange(graph.nodes, {});
+  graph.nodes.reserve(nodes.size());
+  for (Node& node : nodes) rewriter.visit(std::move(node), rule);
   for (TensorId& id : graph.outputs) id = rewriter.current(id);
   remove_dead_nodes(graph);
   return rewriter.changed_;
@@ -144,17 +146,17 @@ TensorId Rewriter::current(TensorId id) const {
 void remove_dead_nodes(Graph& graph) {
   std::vector<bool> needed(graph.tensors.size());
   for (const TensorId id : graph.outputs) needed[id] = true;
-  std::vector<Node> live;
-  for (size_t i = graph.nodes.size(); i-- > 0;) {
-    Node& node = graph.nodes[i];
-    if (!node.op.uses_environment() && std::ranges::none_of(node.outputs, [&](auto id) { return needed[id]; }))
+  auto first_live = graph.nodes.end();
+  for (auto node = graph.nodes.end(); node != graph.nodes.begin();) {
+    --node;
+    if (!node->op.uses_environment() && std::ranges::none_of(node->outputs, [&](auto id) { return needed[id]; }))
       continue;
-    for (const TensorId id : node.inputs) {
+    for (const TensorId id : node->inputs) {
       if (id != kNoTensor) needed[id] = true;
     }
-    live.push_back(std::move(node));
+    if (--first_live != node) *first_live = std::move(*node);
   }
-  graph.nodes.assign(std::make_move_iterator(live.rbegin()), std::make_move_iterator(live.rend()));
+  graph.nodes.erase(graph.nodes.begin(), first_live);
 }
 
 void remove_dead_tensors(Graph& graph) {

@@ -1,5 +1,6 @@
 #include "edgewise/tensor.h"
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -54,8 +55,10 @@ void Tensor::reset(const TensorType& type) {
   validate(type);
   const size_t bytes = type.byte_size();
   if (!storage_ || bytes > capacity_) {
-    storage_ = allocate(bytes);
-    capacity_ = bytes;
+    // A tensor that has grown is likely to grow again.
+    const size_t capacity = std::max(bytes, capacity_ + capacity_ / 4);
+    storage_ = allocate(capacity);
+    capacity_ = capacity;
   }
   type_ = type;
   size_ = type.size();

@@ -41,8 +41,12 @@ Profile summarise_profile(const PlanReport& report, int64_t runs) {
 }
 
 Profile measure_profile(Runner& runner, RunLength length) {
+  return measure_profile(runner, length, [&] { runner.run(); });
+}
+
+Profile measure_profile(Runner& runner, RunLength length, FunctionRef<void()> run) {
   runner.set_profiling(true);
-  const int64_t runs = measure_latency([&] { runner.run(); }, length).milliseconds.count;
+  const int64_t runs = measure_latency(run, length).milliseconds.count;
   const PlanReport report = runner.report();
   runner.set_profiling(false);
   return summarise_profile(report, runs);

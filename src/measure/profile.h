@@ -47,6 +47,8 @@ Profile summarise_profile(const PlanReport& report, int64_t runs);
 
 /// Makes runs of its own, because timing each step slows a run down.
 Profile measure_profile(Runner& runner, RunLength length);
+/// The same where a run takes more than `runner.run()`.
+Profile measure_profile(Runner& runner, RunLength length, FunctionRef<void()> run);
 
 int64_t total_multiply_adds(const PlanReport& report);
 

@@ -1,6 +1,7 @@
 #include "ops/binary.h"
 
 #include <cmath>
+#include <cstring>
 
 #include "base/function_ref.h"
 #include "graph/tracing.h"
@@ -201,11 +202,25 @@ void select(const Operands& operands) {
   const StridedWalk::Offsets steps = walk.row.steps;
   walk.for_each_row([&](const StridedWalk::Offsets& at) {
     const uint8_t* condition = operands.input(0).data<uint8_t>() + at[0];
-    const Item* a = operands.input(1).data<Item>() + at[1];
-    const Item* b = operands.input(2).data<Item>() + at[2];
-    Item* __restrict results = operands.output().data<Item>() + at[3];
-    for (int64_t i = 0; i < walk.row.length; ++i)
-      results[i] = condition[i * steps[0]] != 0 ? a[i * steps[1]] : b[i * steps[2]];
+    const std::byte* a = operands.input(1).data() + at[1] * sizeof(Item);
+    const std::byte* b = operands.input(2).data() + at[2] * sizeof(Item);
+    std::byte* __restrict results = operands.output().data() + at[3] * sizeof(Item);
+    // With steps that the compiler knows, and no branch, it uses vectors.
+    const auto select_row = [&](auto condition_step, auto a_step, auto b_step) {
+      for (int64_t i = 0, length = walk.row.length; i < length; ++i) {
+        Item x;
+        Item y;
+        std::memcpy(&x, a + i * a_step * sizeof(Item), sizeof(Item));
+        std::memcpy(&y, b + i * b_step * sizeof(Item), sizeof(Item));
+        const Item chosen = condition[i * condition_step] != 0 ? x : y;
+        std::memcpy(results + i * sizeof(Item), &chosen, sizeof(Item));
+      }
+    };
+    constexpr std::integral_constant<int64_t, 0> kSame;
+    constexpr std::integral_constant<int64_t, 1> kNext;
+    if (steps[0] != 1 || steps[1] > 1 || steps[2] > 1) return select_row(steps[0], steps[1], steps[2]);
+    if (steps[1] == 0) return steps[2] == 0 ? select_row(kNext, kSame, kSame) : select_row(kNext, kSame, kNext);
+    steps[2] == 0 ? select_row(kNext, kNext, kSame) : select_row(kNext, kNext, kNext);
   });
 }
 
@@ -304,10 +319,10 @@ void Select::trace(Tracing& tracing) const {
 
 void Select::run(const Operands& operands) const {
   const size_t size = size_of(operands.output().element());
-  if (size == 1) return select<std::array<std::byte, 1>>(operands);
-  if (size == 2) return select<std::array<std::byte, 2>>(operands);
-  if (size == 4) return select<std::array<std::byte, 4>>(operands);
-  select<std::array<std::byte, 8>>(operands);
+  if (size == 1) return select<uint8_t>(operands);
+  if (size == 2) return select<uint16_t>(operands);
+  if (size == 4) return select<uint32_t>(operands);
+  select<uint64_t>(operands);
 }
 
 }  // namespace edgewise

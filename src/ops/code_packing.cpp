@@ -52,7 +52,10 @@ void PackCodes::run(const Operands& operands) const {
         if (codes[i] >= layout.radix) fail(ErrorKind::Runtime, "the code {} is not below {}", codes[i], layout.radix);
         number = number * layout.radix + codes[i];
       }
-      for (int64_t bit = 0; bit < group_bits; ++bit, ++place) bytes[place / 8] |= (number >> bit & 1) << place % 8;
+      bytes[place / 8] |= static_cast<uint8_t>(number << place % 8);
+      for (int64_t bit = 8 - place % 8; bit < group_bits; bit += 8)
+        bytes[(place + bit) / 8] = static_cast<uint8_t>(number >> bit);
+      place += group_bits;
     }
   }
 }

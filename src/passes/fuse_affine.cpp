@@ -8,6 +8,7 @@
 #include "ops/convert.h"
 #include "ops/movement.h"
 #include "ops/normalize.h"
+#include "ops/stored_matrix.h"
 #include "passes/matching.h"
 #include "passes/rules.h"
 
@@ -67,8 +68,12 @@ TensorId scale_weights(Rewriter& rewriter, const Node& layer, BinaryKind kind, T
   const TensorId weights = layer.input(1);
   TensorType type = rewriter.type(weights);
   // Scaled, they would no longer show that they can meet their input in integers.
-  if (rewriter.graph().tensors[weights].constant->provenance() && rewriter.match<Dequantize>(layer.input(0)))
+  const auto& provenance = rewriter.graph().tensors[weights].constant->provenance();
+  if (provenance && is_quantized(provenance->source.type) && rewriter.match<Dequantize>(layer.input(0)))
     return kNoTensor;
+  // Nor could they stay in float16, or in blocks.
+  const std::optional<StoredMatrix> stored = stored_matrix(rewriter.graph().tensors[weights]);
+  if (stored && stored->decoding && !is_quantized(stored->source.type) && type.size() >= kLargeMatrix) return kNoTensor;
   const ConstantValues values(rewriter.graph().tensors[factors]);
   Quantization scaled;
   for (const float factor : values->values<float>()) {

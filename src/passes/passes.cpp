@@ -63,11 +63,6 @@ void fold_quantization(Graph& graph, ConstantFolder& folder, Rule* fold, std::in
   fuse_layers(graph, folder);
 }
 
-void suit_kernels(Graph& graph, ConstantFolder& folder) {
-  fold_quantization(graph, folder, fold_quantize, {sum_in_integers});
-  rewrite(graph, folder, {split_reduction, drop_constant_channels});
-}
-
 }  // namespace
 
 void spell_out_operators(Graph& graph, ConstantFolder& folder) {
@@ -78,12 +73,14 @@ void spell_out_operators(Graph& graph, ConstantFolder& folder) {
 void optimize(Graph& graph, ConstantFolder& folder) {
   spell_out_operators(graph, folder);
   simplify_and_fuse(graph, folder);
-  suit_kernels(graph, folder);
+  fold_quantization(graph, folder, fold_quantize, {sum_in_integers});
+  rewrite(graph, folder, {split_reduction, drop_constant_channels});
 }
 
 void optimize_for_cpu(Graph& graph, ConstantFolder& folder) {
   simplify_and_fuse(graph, folder, /*fuses_attention=*/true);
-  suit_kernels(graph, folder);
+  fold_quantization(graph, folder, fold_quantize, {sum_in_integers});
+  rewrite(graph, folder, {split_reduction, drop_constant_channels, keep_blocks});
 }
 
 void optimize_for_export(Graph& graph, ConstantFolder& folder) {

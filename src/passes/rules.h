@@ -34,6 +34,8 @@ TensorId fuse_softmax(Rewriter& rewriter, const Node& node);
 TensorId fuse_attention(Rewriter& rewriter, const Node& node);
 /// Turns a MatMul by a constant matrix into Dense, and absorbs a transposition of any other second operand.
 TensorId fuse_matmul(Rewriter& rewriter, const Node& node);
+/// Turns a Dense whose weights were dequantised in blocks into a BlockDense, which keeps them small.
+TensorId keep_blocks(Rewriter& rewriter, const Node& node);
 /// Folds a constant scale or offset into the weights and bias of the layer, or the Normalize, before it.
 TensorId fuse_affine(Rewriter& rewriter, const Node& node);
 /// Folds the Transpose before a flattening into the weights of the Dense after it.

@@ -38,7 +38,7 @@ void ShapeHistory::add(const CallShapes& shapes) {
   latest_ = shapes;
   const size_t hash =
       std::hash<std::string_view>()({reinterpret_cast<const char*>(shapes.data()), shapes.size() * sizeof(int64_t)});
-  recurs_ = std::ranges::count(recent_hashes_, hash) > 0;
+  recurs_ = std::ranges::count(recent_hashes_, hash) > 1;
   recent_hashes_[count_++ % recent_hashes_.size()] = hash;
 }
 

@@ -26,7 +26,7 @@ class ShapeHistory {
   /// For a number that some lowering cannot trace.
   void fix(size_t position) { states_[position] = State::Fixed; }
   void fix_all() { std::ranges::fill(states_, State::Fixed); }
-  /// Whether the latest shapes were also among the few dozen before them.
+  /// Whether the latest shapes came twice among the few dozen before them. Once may be chance.
   bool recurs() const { return recurs_; }
 
  private:

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "graph/lowering.h"
+#include "graph/tracing.h"
 #include "ops/custom.h"
 
 namespace edgewise {
@@ -27,6 +28,28 @@ std::string describe_inputs(const SourceGraph& source, const SourceNode& node, c
                     lowering.graph().type(lowering.input(i)), provenance(source, node.inputs[i]));
   }
   return text;
+}
+
+std::vector<size_t> scalar_arguments_behind(const Graph& graph, TensorId id) {
+  std::vector<bool> unknown(graph.tensors.size());
+  const auto need = [&](TensorId input) {
+    if (input != kNoTensor && !graph.is_constant(input) && graph.tensors[input].values.empty()) unknown[input] = true;
+  };
+  need(id);
+  for (size_t i = graph.nodes.size(); i-- > 0;) {
+    const Node& node = graph.nodes[i];
+    if (std::ranges::none_of(node.outputs, [&](TensorId output) { return unknown[output]; })) continue;
+    if (node.op.uses_environment()) return {};
+    std::ranges::for_each(node.inputs, need);
+  }
+  std::vector<size_t> arguments;
+  for (size_t i = 0; i < graph.inputs.size(); ++i) {
+    if (!unknown[graph.inputs[i]]) continue;
+    const TensorType& type = graph.type(graph.inputs[i]);
+    if (type.size() != 1 || !(can_trace_values(type) || type.element == DataType::Bool)) return {};
+    arguments.push_back(i);
+  }
+  return arguments;
 }
 
 }  // namespace
@@ -173,7 +196,10 @@ class Specializer::Walk {
                                                        : Cursor::Binding{source, hand_on(id), {}});
       }
     }
-    if (deciding != kNoTensor) segment_.deciding_output = hand_on(deciding);
+    if (deciding != kNoTensor) {
+      segment_.deciding_output = hand_on(deciding);
+      segment_.deciding_arguments = scalar_arguments_behind(graph, deciding);
+    }
     for (size_t i = 0; i < graph.outputs.size(); ++i) {
       if (graph.outputs[i] == deciding || !graph.tensors[graph.outputs[i]].values.empty())
         segment_.known_outputs.push_back(i);

@@ -36,6 +36,8 @@ struct Segment {
   std::optional<size_t> deciding_output;
   /// That one, and those whose values were traced.
   std::vector<size_t> known_outputs;
+  /// Counters and flags among the arguments, if the deciding output follows from nothing else that is unknown.
+  std::vector<size_t> deciding_arguments;
 };
 
 using CustomOperators = std::map<std::string, std::shared_ptr<const CustomOperator>>;

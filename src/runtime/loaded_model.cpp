@@ -78,8 +78,11 @@ const SourceSignature& LoadedModel::signature(std::string_view name) const {
 }
 
 std::string no_such_name(std::string_view kind, std::string_view name, const std::vector<std::string>& known) {
-  return fmt::format("there is no {} '{}'{}; the model has {}", kind, name, suggestion(name, known),
-                     known.empty() ? "none" : "'" + join(known, "', '") + "'");
+  constexpr size_t kMostListed = 12;
+  const std::vector listed(known.begin(), known.begin() + static_cast<ptrdiff_t>(std::min(known.size(), kMostListed)));
+  const std::string more = known.size() > kMostListed ? fmt::format(" and {} more", known.size() - kMostListed) : "";
+  return fmt::format("there is no {} '{}'{}; the model has {}{}", kind, name, suggestion(name, known),
+                     known.empty() ? "none" : "'" + join(listed, "', '") + "'", more);
 }
 
 }  // namespace edgewise

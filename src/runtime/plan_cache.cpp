@@ -21,10 +21,6 @@ constexpr size_t kSparePaths = 4;
 /// Bounds their number too, since they are searched in turn, and may hold an accelerator's memory.
 constexpr size_t kLeastPlanBytes = 128 << 10;
 
-std::span<const size_t> known_arguments(const Plan* previous) {
-  return previous != nullptr ? std::span(previous->known_outputs) : std::span<const size_t>();
-}
-
 bool uses_only_cpu(const Workspace& workspace) {
   return workspace.settings().accelerators().empty() && workspace.npu == nullptr && !workspace.plans_for_accelerator;
 }
@@ -34,15 +30,43 @@ bool may_trace(const Workspace& workspace) {
   return uses_only_cpu(workspace) && !workspace.settings().strict && !workspace.on_planned;
 }
 
-std::vector<GraphTensor> describe_arguments(const PlanCache::Call& call) {
+std::vector<GraphTensor> describe_arguments(const PlanSite& site, const PlanCache::Call& call) {
   std::vector<GraphTensor> arguments;
   for (size_t i = 0; i < call.arguments.size(); ++i) {
     arguments.push_back({call.arguments[i]->type(), call.constants.empty() ? nullptr : call.constants[i]});
   }
-  for (const size_t i : known_arguments(call.previous)) {
+  for (const size_t i : site.known) {
     arguments[i].constant = Constant::stored(Bytes::copy_of(call.arguments[i]->data(), call.arguments[i]->byte_size()));
   }
   return arguments;
+}
+
+/// Whether the plan suits the call in all that its class of shapes does not cover.
+bool accepts(const PlanSite& site, const Plan& plan, const PlanCache::Call& call) {
+  if (call.needs_longest_stage && plan.rest && plan.shapes.trace()) return false;
+  for (size_t i = 0; i < call.arguments.size(); ++i) {
+    if (plan.arguments[i].type.quantization != call.arguments[i]->quantization()) return false;
+    const Constant* given = call.constants.empty() ? nullptr : call.constants[i].get();
+    if (plan.arguments[i].constant.get() != given && std::ranges::count(site.known, i) == 0) return false;
+  }
+  return std::ranges::all_of(site.known, [&](size_t i) {
+    const Tensor& given = *call.arguments[i];
+    return can_trace_values(given.type()) ||
+           std::string_view(given.data<char>(), given.byte_size()) == plan.arguments[i].constant->stored_bytes().text();
+  });
+}
+
+void add_optional_known(PlanSite& site, std::span<const size_t> arguments) {
+  site.known.insert(site.known.end(), arguments.begin(), arguments.end());
+  site = {std::move(site.known), site.optional_known + arguments.size()};
+}
+
+/// Returns whether there were any.
+bool drop_optional_known(PlanSite& site) {
+  if (site.optional_known == 0) return false;
+  site.known.resize(site.known.size() - site.optional_known);
+  site = {.known = std::move(site.known), .takes_optional_known = false};
+  return true;
 }
 
 }  // namespace
@@ -59,18 +83,29 @@ PlanCache::PlanCache(Workspace& workspace, size_t graph, std::vector<TensorId> i
 PlanCache::Found PlanCache::find(const Call& call) {
   if (call.previous == nullptr) stay_within_budget();
   PlanSite& site = call.previous != nullptr ? call.previous->next : root_;
-  read_call_shapes(call.arguments, known_arguments(call.previous), shapes_);
+  // A call that only prepares has no values yet. An argument may also have stopped being a single number.
+  const auto is_scalar = [&](size_t i) { return call.arguments[i]->size() == 1; };
+  if (call.needs_longest_stage || !std::ranges::all_of(std::span(site.known).last(site.optional_known), is_scalar)) {
+    drop_optional_known(site);
+  }
+  while (true) {
+    if (const std::optional<Found> found = find_at(site, call)) return *found;
+  }
+}
+
+std::optional<PlanCache::Found> PlanCache::find_at(PlanSite& site, const Call& call) {
+  read_call_shapes(call.arguments, site.known, shapes_);
   for (size_t i = 0; i < site.plans.size(); ++i) {
     const std::vector<Plan::Instance>& instances = site.plans[i]->instances;
     const auto ready = std::ranges::find(instances, shapes_, &Plan::Instance::shapes);
-    if (ready != instances.end() && accepts(*site.plans[i], call)) return use(site, i, ready - instances.begin());
+    if (ready != instances.end() && accepts(site, *site.plans[i], call)) return use(site, i, ready - instances.begin());
   }
 
   const ForkGuard::Scope planning(workspace_.model().planning());
   site.history.add(shapes_);
   for (size_t i = 0; i < site.plans.size(); ++i) {
     Plan& plan = *site.plans[i];
-    if (!plan.shapes.contains(shapes_, terms_) || !accepts(plan, call)) continue;
+    if (!plan.shapes.contains(shapes_, terms_) || !accepts(site, plan, call)) continue;
     try {
       return use(site, i, adapt(plan, site.history.recurs()));
     } catch (const Error&) {
@@ -82,22 +117,10 @@ PlanCache::Found PlanCache::find(const Call& call) {
       throw;
     }
   }
-  site.plans.push_back(make_plan(site.history, call));
+  std::unique_ptr<Plan> plan = make_plan(site, call);
+  if (!plan) return std::nullopt;
+  site.plans.push_back(std::move(plan));
   return use(site, site.plans.size() - 1, 0);
-}
-
-bool PlanCache::accepts(const Plan& plan, const Call& call) const {
-  if (call.needs_longest_stage && plan.rest && plan.shapes.trace()) return false;
-  for (size_t i = 0; i < call.arguments.size(); ++i) {
-    if (plan.arguments[i].type.quantization != call.arguments[i]->quantization()) return false;
-    const Constant* given = call.constants.empty() ? nullptr : call.constants[i].get();
-    if (call.previous == nullptr && plan.arguments[i].constant.get() != given) return false;
-  }
-  return std::ranges::all_of(known_arguments(call.previous), [&](size_t i) {
-    const Tensor& given = *call.arguments[i];
-    return can_trace_values(given.type()) ||
-           std::string_view(given.data<char>(), given.byte_size()) == plan.arguments[i].constant->stored_bytes().text();
-  });
 }
 
 PlanCache::Found PlanCache::use(PlanSite& site, size_t index, size_t instance) {
@@ -129,38 +152,46 @@ void PlanCache::add_instance(Plan& plan, Graph graph) {
   bytes_ += bytes;
 }
 
-std::unique_ptr<Plan> PlanCache::make_plan(ShapeHistory& history, const Call& call) {
+std::unique_ptr<Plan> PlanCache::make_plan(PlanSite& site, const Call& call) {
   bool tracing_failed = false;
   while (may_trace(workspace_) && !tracing_failed) {
-    std::vector<GraphTensor> arguments = describe_arguments(call);
-    const ShapeClass shapes(shapes_, history, known_arguments(call.previous), arguments);
+    std::vector<GraphTensor> arguments = describe_arguments(site, call);
+    const ShapeClass shapes(shapes_, site.history, site.known, arguments);
     if (!shapes.trace()) break;
     try {
-      std::unique_ptr<Plan> plan = make_plan(shapes, std::move(arguments), call.previous);
-      if (accepts(*plan, call)) return plan;
+      std::unique_ptr<Plan> plan = make_plan(site, call, shapes, std::move(arguments));
+      if (!plan || accepts(site, *plan, call)) return plan;
       break;
     } catch (const Pinned& pinned) {
-      shapes.report(pinned, history);
+      if (drop_optional_known(site)) return nullptr;
+      shapes.report(pinned, site.history);
     } catch (const Error&) {
       tracing_failed = true;
     }
   }
-  std::unique_ptr<Plan> plan = make_plan(ShapeClass(shapes_), describe_arguments(call), call.previous);
+  std::unique_ptr<Plan> plan = make_plan(site, call, ShapeClass(shapes_), describe_arguments(site, call));
+  if (!plan || !tracing_failed) return plan;
   // Since that did not throw, the shapes were not at fault: some node needs a constant that tracing denied it.
-  if (tracing_failed) history.fix_all();
+  if (drop_optional_known(site)) return nullptr;
+  site.history.fix_all();
   return plan;
 }
 
-std::unique_ptr<Plan> PlanCache::make_plan(ShapeClass shapes, std::vector<GraphTensor> arguments,
-                                           const Plan* previous) {
-  Segment segment = specialize(previous, arguments);
+std::unique_ptr<Plan> PlanCache::make_plan(PlanSite& site, const Call& call, ShapeClass shapes,
+                                           std::vector<GraphTensor> arguments) {
+  Segment segment = specialize(call.previous, arguments);
+  if (!segment.deciding_arguments.empty() && site.takes_optional_known && may_trace(workspace_) &&
+      !call.needs_longest_stage) {
+    add_optional_known(site, segment.deciding_arguments);
+    return nullptr;
+  }
   Graph& graph = segment.graph;
   graph.trace = shapes.trace();
   std::vector<bool> paged(carried_);
   if (uses_only_cpu(workspace_)) {
     optimize_for_cpu(graph, workspace_.model().folder());
     remove_dead_tensors(graph);
-    if (previous == nullptr && !segment.rest) paged = page_carried_caches(graph, carried_);
+    if (call.previous == nullptr && !segment.rest) paged = page_carried_caches(graph, carried_);
   } else {
     optimize(graph, workspace_.model().folder());
   }
@@ -170,8 +201,8 @@ std::unique_ptr<Plan> PlanCache::make_plan(ShapeClass shapes, std::vector<GraphT
                                           std::move(arguments),
                                           {},
                                           std::move(segment.rest),
-                                          std::move(segment.known_outputs),
-                                          std::move(paged)});
+                                          std::move(paged),
+                                          {std::move(segment.known_outputs)}});
   add_instance(*plan, std::move(graph));
   return plan;
 }

@@ -15,6 +15,11 @@ struct Plan;
 
 /// The plans for one place in a model, the latest first.
 struct PlanSite {
+  /// The arguments whose values the plans are made for. The last `optional_known` are counters and flags that only
+  /// spare a plan from ending early. They are given up for good if they cannot be traced.
+  std::vector<size_t> known;
+  size_t optional_known = 0;
+  bool takes_optional_known = true;
   std::vector<std::unique_ptr<Plan>> plans;
   ShapeHistory history;
 };
@@ -34,7 +39,6 @@ struct Plan {
   /// The first is resized for each new call. Any others serve shapes that keep coming back.
   std::vector<Instance> instances;
   std::optional<Cursor> rest;
-  std::vector<size_t> known_outputs;
   std::vector<bool> paged;  ///< For each carried tensor.
   PlanSite next;
   uint64_t last_use = 0;
@@ -69,13 +73,15 @@ class PlanCache {
   void for_each_instance(FunctionRef<void(const Plan::Instance&)> visit) const;
 
  private:
-  bool accepts(const Plan& plan, const Call& call) const;
+  std::optional<Found> find_at(PlanSite& site, const Call& call);
   Found use(PlanSite& site, size_t plan, size_t instance);
   /// Returns the instance that now serves the call.
   size_t adapt(Plan& plan, bool recurs);
   void add_instance(Plan& plan, Graph graph);
-  std::unique_ptr<Plan> make_plan(ShapeHistory& history, const Call& call);
-  std::unique_ptr<Plan> make_plan(ShapeClass shapes, std::vector<GraphTensor> arguments, const Plan* previous);
+  // These give null after changing which arguments the site knows. The search then starts again.
+  std::unique_ptr<Plan> make_plan(PlanSite& site, const Call& call);
+  std::unique_ptr<Plan> make_plan(PlanSite& site, const Call& call, ShapeClass shapes,
+                                  std::vector<GraphTensor> arguments);
   Segment specialize(const Plan* previous, std::span<const GraphTensor> arguments);
   void for_each_plan(FunctionRef<void(Plan&)> visit) const;
   void stay_within_budget();

@@ -56,7 +56,7 @@ void Program::begin() {
 PlanCache::Found Program::enter(const PlanCache::Call& call, size_t depth, std::span<const Tensor* const> unpadded) {
   const auto [plan, stage] = plans_.find(call);
   if (depth == 0 && !plan.paged.empty()) workspace_.carried.arrange(plan.paged);
-  if (!plan.rest) give_results_memory(stage);
+  if (!plan.rest) give_results_memory(stage, call.arguments, unpadded);
 
   if (depth == levels_.size()) levels_.emplace_back();
   Level& level = levels_[depth];
@@ -83,13 +83,19 @@ PlanCache::Found Program::enter(const PlanCache::Call& call, size_t depth, std::
   return {plan, stage};
 }
 
-void Program::give_results_memory(const Stage& last) {
+void Program::give_results_memory(const Stage& last, std::span<const Tensor* const> arguments,
+                                  std::span<const Tensor* const> unpadded) {
   for (size_t i = 0; i < result_memory_.size(); ++i) {
-    if (const std::optional<size_t> bytes = last.result_bytes(i)) {
-      result_addresses_[i] = result_memory_[i].take(*bytes);
-    } else if (result_memory_[i].current()) {
-      result_memory_[i] = {};
+    const std::optional<size_t> bytes = last.result_bytes(i);
+    if (!bytes) {
+      if (result_memory_[i].current()) result_memory_[i] = {};
+      continue;
     }
+    // A caller may write to the arrays that it holds, so one that it has lent must not become part of another.
+    const std::optional<size_t> extended = last.extended_argument(i);
+    const Tensor* prefix = extended && !lies_within(*arguments[*extended], unpadded) ? arguments[*extended] : nullptr;
+    result_addresses_[i] = prefix != nullptr ? result_memory_[i].extend(prefix->values<std::byte>(), *bytes)
+                                             : result_memory_[i].take(*bytes);
   }
 }
 

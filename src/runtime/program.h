@@ -45,7 +45,8 @@ class Program {
   };
 
   PlanCache::Found enter(const PlanCache::Call& call, size_t depth, std::span<const Tensor* const> unpadded);
-  void give_results_memory(const Stage& last);
+  void give_results_memory(const Stage& last, std::span<const Tensor* const> arguments,
+                           std::span<const Tensor* const> unpadded);
   void begin();
   void publish(const Stage& last);
 

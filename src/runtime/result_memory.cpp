@@ -18,6 +18,15 @@ std::byte* ResultMemory::take(size_t size) {
     block = {};
     block = {allocate(capacity), capacity};
   }
+  used_ = size;
+  return block.memory.get();
+}
+
+std::byte* ResultMemory::extend(std::span<const std::byte> prefix, size_t size) {
+  const Block& block = blocks_[current_];
+  if (!block.memory || prefix.data() != block.memory.get() || prefix.size() != used_ || size > block.size)
+    return take(size);
+  used_ = size;
   return block.memory.get();
 }
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <memory>
+#include <span>
 
 namespace edgewise {
 
@@ -12,6 +13,9 @@ class ResultMemory {
  public:
   /// Makes a block of at least this size the current one.
   std::byte* take(size_t size);
+  /// The same for a result that begins with `prefix`. If that is the whole of the last result, and there is room after
+  /// it, the block stays: whoever holds it sees none of their bytes change.
+  std::byte* extend(std::span<const std::byte> prefix, size_t size);
   /// Null until `take` is called.
   const std::shared_ptr<std::byte>& current() const { return blocks_[current_].memory; }
 
@@ -23,6 +27,7 @@ class ResultMemory {
 
   std::array<Block, 2> blocks_;
   size_t current_ = 0;
+  size_t used_ = 0;  ///< Of the current block.
 };
 
 }  // namespace edgewise

@@ -109,7 +109,7 @@ bool Stage::compile_again(Section& section, const CompileContext& context) {
     PlacedStep& step = steps_[section.first_step + i];
     serves = serves && step.inputs == fresh[i].inputs && step.outputs == fresh[i].outputs &&
              step.view_offset == fresh[i].view_offset && step.exact_inputs == fresh[i].exact_inputs &&
-             fits(graph_, memory_, fresh[i], section.first_step + i);
+             step.extends_input == fresh[i].extends_input && fits(graph_, memory_, fresh[i], section.first_step + i);
     step = std::move(fresh[i]);
   }
   return serves;
@@ -121,6 +121,7 @@ void Stage::lay_out() {
                  memory_.arena_bytes);
   make_tensors();
   make_calls();
+  find_extensions();
   arena_ = nullptr;
 }
 
@@ -169,6 +170,19 @@ void Stage::make_calls() {
       if (is_exact || step.inputs[k] == kNoTensor) continue;
       const Location& location = memory_.tensors[step.inputs[k]];
       if (location.kind == Location::Argument) reads_past_[location.base] = true;
+    }
+  }
+}
+
+void Stage::find_extensions() {
+  extended_arguments_.assign(graph_.outputs.size(), std::nullopt);
+  for (const Step& step : steps_) {
+    if (!step.extends_input) continue;
+    const Location& output = memory_.tensors[step.outputs.front()];
+    const Location& input = memory_.tensors[step.inputs.front()];
+    if (output.kind == Location::Result && input.kind == Location::Argument &&
+        graph_.inputs[input.base] == step.inputs.front()) {
+      extended_arguments_[output.base] = input.base;
     }
   }
 }

@@ -34,6 +34,8 @@ class Stage {
   bool reads_past(size_t argument) const { return reads_past_[argument]; }
   /// How much memory `bind` needs for an output, if that lies outside the arena.
   std::optional<size_t> result_bytes(size_t index) const;
+  /// The argument that such an output begins with, if it may be computed over that argument's own memory.
+  std::optional<size_t> extended_argument(size_t index) const { return extended_arguments_[index]; }
 
   /// Points the tensors at the arguments, into the arena, and at the memory for each output that needs its own.
   void bind(std::span<const Tensor* const> arguments, std::byte* arena, std::span<std::byte* const> results = {});
@@ -79,6 +81,7 @@ class Stage {
   void lay_out();
   void make_tensors();
   void make_calls();
+  void find_extensions();
   void run_timed(Call& call);
 
   Workspace& workspace_;
@@ -90,6 +93,7 @@ class Stage {
   std::vector<Bytes> constants_;
   std::vector<TensorId> outside_views_;  ///< The tensors that lie in an argument or a separate result.
   std::vector<bool> reads_past_;
+  std::vector<std::optional<size_t>> extended_arguments_;
   std::vector<Tensor*> operands_;  ///< What the calls' spans point into.
   std::vector<Call> calls_;        ///< The steps that are not views.
   std::vector<const Tensor*> outputs_;

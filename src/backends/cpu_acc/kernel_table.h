@@ -271,6 +271,7 @@ struct KernelTable {
   bool estimates_rescaling;  ///< Whether it has the rule Estimated, which is then the quickest exact one.
 
   GemmKernel float_gemm;
+  GemmKernel narrow_float_gemm;  ///< The same with weights that are float16, if one instruction widens them.
   GemmKernel half_gemm;    ///< Float16 operands and sums, to float32. Only where the CPU has it; never accumulates.
   GemmKernel wide_gemm;    ///< 16-bit inputs and weights, with their zero points taken out.
   GemmKernel narrow_gemm;  ///< The same with the weights left as int8: half the memory for a little more work.
@@ -280,7 +281,7 @@ struct KernelTable {
   GemmKernel small_byte_gemm;
   void (*plain_product)(const PlainProduct&);
   void (*transposed_product)(const PlainProduct&);  ///< B has a row for each column.
-  void (*softmax_tile)(const SoftmaxTile&);
+  bool (*softmax_tile)(const SoftmaxTile&);         ///< False if every weight is 0.
   void (*block_product)(const BlockProduct&);
   /// A row of `count` floats, padded with zeros, into `units` entries that lie `stride` apart.
   void (*round_inputs)(const float* x, int64_t count, RoundedInputs* out, int64_t units, int64_t stride);

@@ -7,6 +7,10 @@
 #include "backends/cpu_acc/weight_facts.h"
 #include "backends/weight_cache.h"
 #include "base/checked.h"
+#include "base/float16.h"
+#include "base/thread_pool.h"
+#include "ops/stored_matrix.h"
+#include "ops/strided.h"
 
 namespace edgewise::cpu_acc {
 namespace {
@@ -14,10 +18,46 @@ namespace {
 /// Up to this many rows, reading the weights takes longer than multiplying by them, so they are best kept narrow.
 constexpr int64_t kMostRowsForNarrowWeights = 16;
 
+/// Nothing unless the weights can be packed from the model's own bytes, which spares a transposed or aligned copy.
+std::optional<StoredMatrix> packable_source(const GraphTensor& weights, const GemmKernel& gemm) {
+  if (gemm.a_type != DataType::Float32 || weights.type.size() < kLargeMatrix) return std::nullopt;
+  std::optional<StoredMatrix> stored = stored_matrix(weights);
+  const bool fits = stored && (gemm.b_type == DataType::Float16 ? stored->is_float16() : !stored->decoding);
+  return fits ? stored : std::nullopt;
+}
+
+/// One panel of floats of either width, from bytes that may lack their alignment.
+void pack_stored_panel(const KernelTable& kernels, const StoredMatrix& matrix, const std::byte* values, Range columns,
+                       std::byte* scratch, std::byte* packed) {
+  const Shape& shape = matrix.source.type.shape;
+  const int64_t size = bytes_of(matrix.source.type.element);
+  const int64_t depth = shape[matrix.transposed ? 0 : 1];
+  const int64_t width = round_up(columns.size(), kernels.lanes);
+  if (width > columns.size()) std::memset(packed, 0, width * depth * size);
+  if (matrix.transposed) {
+    for (int64_t k = 0; k < depth; ++k) {
+      std::memcpy(packed + k * width * size, values + (k * shape[1] + columns.begin) * size, columns.size() * size);
+    }
+    return;
+  }
+  const std::byte* rows = values + columns.begin * depth * size;
+  if (size == 2) {
+    return copy_strided(std::array{depth, columns.size()}, size, rows, {1, depth}, packed, {width, 1});
+  }
+  if (reinterpret_cast<uintptr_t>(rows) % alignof(float) != 0) {
+    rows = static_cast<std::byte*>(std::memcpy(scratch, rows, columns.size() * depth * size));
+  }
+  kernels.transpose({rows, depth, nullptr, 0, packed, width, columns.size(), depth});
+}
+
 }  // namespace
 
-const GemmKernel& choose_gemm(const KernelTable& kernels, const TensorType& weights, int64_t rows) {
-  if (weights.element == DataType::Float32) return kernels.float_gemm;
+const GemmKernel& choose_gemm(const KernelTable& kernels, const GraphTensor& tensor, int64_t rows) {
+  const TensorType& weights = tensor.type;
+  if (weights.element == DataType::Float32) {
+    const GemmKernel& narrow = kernels.narrow_float_gemm;
+    return narrow.run != nullptr && packable_source(tensor, narrow) ? narrow : kernels.float_gemm;
+  }
   if (weights.element != DataType::Int8 || has_zero_points(weights)) return kernels.wide_gemm;
   return rows <= kMostRowsForNarrowWeights ? kernels.narrow_gemm : kernels.wide_gemm;
 }
@@ -90,8 +130,17 @@ std::byte* Packer::pack(const MatrixSource& source, Range columns, std::byte* sc
 
 std::string layout_name(std::string_view kind, const KernelTable& kernels, const TensorType& weights,
                         std::span<const Range> segments) {
-  std::string name = fmt::format("{} {} {}", kernels.name, kind, weights);
-  for (const Range& segment : segments) name += fmt::format(" {}-{}", segment.begin, segment.end);
+  // The numbers go in as bytes, since a stage that is resized looks up all its weights again.
+  std::string name = std::string(kernels.name).append(1, ' ').append(kind).append(1, ' ');
+  const auto add = [&](int64_t number) { name.append(reinterpret_cast<const char*>(&number), sizeof number); };
+  add(static_cast<int64_t>(weights.element));
+  add(weights.rank());
+  std::ranges::for_each(weights.shape, add);
+  add(std::ssize(segments));
+  for (const Range& segment : segments) {
+    add(segment.begin);
+    add(segment.end);
+  }
   const std::vector<int32_t>& zeros = weights.quantization.zero_points;
   if (has_zero_points(weights))
     name.append(reinterpret_cast<const char*>(zeros.data()), zeros.size() * sizeof(int32_t));
@@ -115,16 +164,34 @@ PackedWeights::PackedWeights(const Context& context, TensorId weights, const Gem
   column_bytes_ = packer.column_bytes();
   const TensorType& type = context.graph.type(weights);
   const std::string layout = layout_name(fmt::format("{} in {}", gemm_.name, parts), context.kernels, type, pieces);
-  packed_ = context.weights.get(context.graph.tensors[weights].constant, layout, [&](const Bytes& values) {
-    const size_t size = parts * panels_.padded(panels_.columns) * column_bytes_;
-    const std::shared_ptr<std::byte> packed = context.weights.allocate(size);
-    const std::shared_ptr<std::byte> scratch = allocate(packer.scratch_bytes());
+  const GraphTensor& tensor = context.graph.tensors[weights];
+  packed_ = context.weights.get(tensor.constant, layout, [&] {
+    const bool is_whole = parts == 1 && pieces.size() == 1 && pieces.front().size() == type.shape.back();
+    const std::optional<StoredMatrix> stored = is_whole ? packable_source(tensor, gemm_) : std::nullopt;
+    const Constant& constant = stored ? *stored->source.constant : *tensor.constant;
+    const Bytes values = stored && constant.stored_bytes().size() > 0 ? constant.stored_bytes() : constant.bytes();
     const MatrixSource source{values.data(), type, type.size() / type.shape.front(), 1, pieces};
-    std::byte* next = packed.get();
-    for (int64_t part = 0; part < parts; ++part) {
-      next = packer.pack(source, {part * panels_.columns, (part + 1) * panels_.columns}, scratch.get(), next);
-    }
-    return Bytes(packed, size);
+
+    const int64_t part_bytes = panels_.padded(panels_.columns) * column_bytes_;
+    const std::shared_ptr<std::byte> packed = context.weights.allocate(parts * part_bytes);
+    const int64_t count = parts * panels_.count();
+    const int64_t tasks = type.size() >= kLargeMatrix ? std::min<int64_t>(context.threads.size(), count) : 1;
+    const int64_t scratch_bytes = round_up(packer.scratch_bytes(), kAlignment);
+    const std::shared_ptr<std::byte> scratch = allocate(tasks * scratch_bytes);
+    context.threads.run(tasks, [&](int64_t task, int) {
+      const Range mine = part_of(count, tasks, task);
+      std::byte* own = scratch.get() + task * scratch_bytes;
+      for (int64_t index = mine.begin; index < mine.end; ++index) {
+        const int64_t part = index / panels_.count();
+        const Range panel = panels_.at(panels_.start(index % panels_.count()));
+        const Range columns{part * panels_.columns + panel.begin, part * panels_.columns + panel.end};
+        std::byte* out = packed.get() + part * part_bytes + panel.begin * column_bytes_;
+        stored ? pack_stored_panel(context.kernels, *stored, values.data(), columns, own, out)
+               : packer.pack_panel(source, columns, own, out);
+      }
+    });
+    constant.release_pages();
+    return Bytes(packed, parts * part_bytes);
   });
 }
 
@@ -158,9 +225,12 @@ PackedWeights PackedWeights::filled_with(const KernelTable& kernels, int8_t valu
 void PackedWeights::read_floats(int64_t column, float* out) const {
   const int64_t panel = std::min(column / (panels_.vectors_each * panels_.lanes), panels_.count() - 1);
   const Range columns = panels_.at(panels_.start(panel));
-  const float* first = packed_.data<float>() + columns.begin * groups_ + (column - columns.begin);
+  const int64_t first = columns.begin * groups_ + (column - columns.begin);
   const int64_t stride = panels_.padded(columns.size());
-  for (int64_t i = 0; i < length_; ++i) out[i] = first[i * stride];
+  for (int64_t i = 0; i < length_; ++i) {
+    const int64_t at = first + i * stride;
+    out[i] = gemm_.b_type == DataType::Float16 ? float{packed_.data<Float16>()[at]} : packed_.data<float>()[at];
+  }
 }
 
 void PackedWeights::multiply(GemmCall call, Range columns, int64_t part) const {

@@ -18,8 +18,9 @@ struct MatrixSource {
   std::span<const Range> segments;  ///< The parts of a column, in order. Each is padded to whole groups.
 };
 
-/// For float or 16-bit inputs. `rows` is how many will meet the weights in one run.
-const GemmKernel& choose_gemm(const KernelTable& kernels, const TensorType& weights, int64_t rows);
+/// For float or 16-bit inputs. `rows` is how many will meet the weights in one run. Large weights that the model holds
+/// as float16 stay so.
+const GemmKernel& choose_gemm(const KernelTable& kernels, const GraphTensor& tensor, int64_t rows);
 
 class Packer {
  public:

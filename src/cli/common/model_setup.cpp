@@ -6,36 +6,28 @@
 #include "base/log.h"
 #include "cli/common/text.h"
 #include "graph/types.h"
+#include "measure/decoder.h"
 #include "media/preprocessor_config.h"
 
 namespace edgewise::cli {
-namespace {
-
-size_t index_of(const Runner& runner, const NamedShape& named) {
-  if (!named.input.empty()) return runner.input_index(named.input);
-  if (runner.inputs().size() != 1) {
-    throw UsageError(fmt::format("the model has {} inputs, so --shape needs NAME=", runner.inputs().size()));
-  }
-  return 0;
-}
-
-}  // namespace
 
 std::unique_ptr<Runner> open_runner(std::shared_ptr<const LoadedModel> model, const ModelOptions& options) {
   auto runner = std::make_unique<Runner>(std::move(model), options.session);
-  for (const NamedShape& named : options.shapes) runner->resize_input(index_of(*runner, named), named.shape);
+  const size_t count = runner->inputs().size();
+  if (count != 1 && std::ranges::count(options.shapes, "", &ShapeChoice::first) > 0)
+    throw UsageError(fmt::format("the model has {} inputs, so --shape needs NAME=", count));
+  std::vector<Shape> shapes;
+  for (size_t i = 0; i < count; ++i) shapes.push_back(runner->input(i).shape());
+  shapes = assumed_shapes(runner->inputs(), options.shapes, std::move(shapes));
+  for (size_t i = 0; i < count; ++i) {
+    if (shapes[i] != runner->input(i).shape()) runner->resize_input(i, shapes[i]);
+  }
+  settle_decoder_shapes(*runner, with_chosen_shapes(runner->inputs(), options.shapes));
   return runner;
 }
 
 TensorInfo wanted_input(const Runner& runner, size_t index, const ModelOptions& options) {
-  TensorInfo info = runner.inputs()[index];
-  for (const NamedShape& named : options.shapes) {
-    if (index_of(runner, named) != index) continue;
-    info.type.shape = named.shape;
-    info.dimension_names.clear();
-    info.has_shape = true;
-  }
-  return info;
+  return with_chosen_shapes(runner.inputs(), options.shapes)[index];
 }
 
 std::string shape_advice(Runner& runner, const ModelOptions& options) {

@@ -13,7 +13,7 @@
 
 namespace edgewise::cli {
 
-/// A runner whose inputs have the shapes that --shape gives.
+/// A runner whose inputs have the shapes that --shape gives, and otherwise the smallest that fit one another.
 std::unique_ptr<Runner> open_runner(std::shared_ptr<const LoadedModel> model, const ModelOptions& options);
 
 /// An input as its values must fit it: as declared, or with the shape that --shape gave.

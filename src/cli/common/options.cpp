@@ -11,23 +11,23 @@ namespace {
 constexpr int kMostPartitions = 1'000'000;
 
 /// "NAME=1,3,416,416", "NAME=1x3x416x416", or the dimensions alone.
-NamedShape parse_shape(const std::string& text) {
+ShapeChoice parse_shape(const std::string& text) {
   const size_t equals = text.rfind('=');
-  NamedShape named{.input = equals == std::string::npos ? "" : text.substr(0, equals)};
   std::string dimensions = text.substr(equals + 1);
   std::ranges::replace(dimensions, 'x', ',');
-  if (dimensions.empty()) return named;
-  for (const std::string& part : split_at_commas(dimensions)) {
-    named.shape.push_back(parse_number<int64_t>("each dimension of --shape", part, 0, INT32_MAX));
+  Shape shape;
+  for (const std::string& part : dimensions.empty() ? std::vector<std::string>() : split_at_commas(dimensions)) {
+    shape.push_back(parse_number<int64_t>("each dimension of --shape", part, 0, INT32_MAX));
   }
-  return named;
+  return {equals == std::string::npos ? "" : text.substr(0, equals), shape};
 }
 
 }  // namespace
 
 void add_graph_flags(Parser& parser, ModelOptions& model) {
   parser.group("Model");
-  parser.value("--shape", "NAME=1,3,416,416", "Set an input's shape; may be repeated",
+  parser.value("--shape", "NAME=1,3,416,416",
+               "Set an input's shape, or a named dimension's length; NAME may have *; may be repeated",
                [&](const std::string& text) { model.shapes.push_back(parse_shape(text)); });
   parser.text("--signature", "NAME", "Use this signature instead of the main graph", model.session.signature);
   parser.list("--outputs", "TENSOR,...", "Cut the graph at these tensors", model.session.outputs);

@@ -11,20 +11,16 @@
 #include "edgewise/session.h"
 #include "media/image_input.h"
 #include "media/overwrite_guard.h"
+#include "runtime/input_shapes.h"
 
 namespace edgewise::cli {
 
 inline constexpr int64_t kLargestCount = 1'000'000'000;
 
-struct NamedShape {
-  std::string input;  ///< May be blank if the model has only one.
-  Shape shape;
-};
-
 struct ModelOptions {
   std::string path;
   SessionOptions session;
-  std::vector<NamedShape> shapes;
+  std::vector<ShapeChoice> shapes;
 };
 
 struct InputOptions {

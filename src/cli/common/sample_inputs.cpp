@@ -2,6 +2,7 @@
 
 #include "cli/common/model_setup.h"
 #include "graph/types.h"
+#include "measure/decoder.h"
 #include "measure/random_input.h"
 
 namespace edgewise::cli {
@@ -19,6 +20,9 @@ std::vector<FedInput> fill_sample_inputs(Runner& runner, const ModelOptions& mod
     if (takes_sample_rate(inputs[i]) && runner.input(i).size() == 1) {
       store_number(runner.input(i), 0, kUsualSampleRate);
       inputs[i].notes.push_back(fmt::format("{} assumed", kUsualSampleRate));
+    } else if (is_attention_mask(inputs[i].name) && !is_float(runner.input(i).element())) {
+      for (int64_t k = 0; k < runner.input(i).size(); ++k) store_number(runner.input(i), k, 1);
+      inputs[i].notes.emplace_back("all ones");
     } else {
       fill_with_random_values(runner.input(i), static_cast<uint32_t>(i));
       inputs[i].notes.emplace_back("random values");

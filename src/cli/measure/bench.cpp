@@ -34,6 +34,22 @@ std::vector<Json> measure_on(std::vector<Venue> venues, const BenchOptions& opti
   return results;
 }
 
+void add_decoding_flags(Parser& parser, BenchOptions& options) {
+  constexpr int64_t kMostTokens = 10'000'000;
+  parser.group("Language models");
+  parser.number("--decode", "Time a real loop that writes this many tokens", options.decode, int64_t{1}, kMostTokens);
+  parser.number("--prompt", "Tokens in the prompt before them (default 128)", options.prompt, int64_t{1}, kMostTokens);
+}
+
+void check_decoding_flags(const BenchOptions& options) {
+  if (options.prompt && !options.decode) throw UsageError("--prompt needs --decode");
+  const bool sets_inputs =
+      !options.model.shapes.empty() || !options.inputs.by_position.empty() || !options.inputs.named.empty();
+  if (options.decode && (sets_inputs || options.runs || options.seconds || options.check || !options.trace.empty()))
+    throw UsageError(
+        "--decode makes its own inputs and runs: it takes no input, --shape, --runs, --seconds, --check or --trace");
+}
+
 }  // namespace
 
 void warn_of_noise(const Json& result) {
@@ -62,6 +78,7 @@ int bench_main(const std::vector<std::string>& arguments, std::ostream& out, std
   Parser parser("bench", "Measures start-up, latency and memory. Inputs that are not given get random values.",
                 "  edgewise bench mobilenet.tflite --threads 2 --profile\n"
                 "  edgewise bench yolo.onnx dogs.jpg --shape images=1,3,416,416 --runs 50 --json\n"
+                "  edgewise bench smollm2/model_q4.onnx --decode 256 --prompt 128\n"
                 "  edgewise bench mobilenet.tflite --on ssh:pi@raspberrypi --html report.html");
   parser.flag("--profile", "Also time each node, in runs of its own", options.profile);
   parser.recording(flags, [&] { parser.flag("--check", "Also compare the outputs with CpuRef's", options.check); });
@@ -72,8 +89,10 @@ int bench_main(const std::vector<std::string>& arguments, std::ostream& out, std
     add_common_flags(parser, options.model, json);
     add_input_flags(parser, options.inputs);
     add_timing_flags(parser, options);
+    add_decoding_flags(parser, options);
   });
   if (!parser.parse(arguments, out)) return kSuccess;
+  check_decoding_flags(options);
   OverwriteGuard guard = guard_of_inputs(options.model.path, options.inputs);
   guard.writes(html, Written::HtmlReport);
   guard.writes(options.trace, Written::Trace);

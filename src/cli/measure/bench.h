@@ -22,6 +22,8 @@ struct BenchOptions {
   bool profile = false;
   bool check = false;
   std::string trace;
+  std::optional<int64_t> decode;  ///< How many tokens a language model writes after its prompt.
+  std::optional<int64_t> prompt;
 };
 
 /// --runs, --seconds, --warmup and --cpus.

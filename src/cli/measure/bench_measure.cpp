@@ -10,6 +10,7 @@
 #include "cli/common/text.h"
 #include "cli/measure/bench.h"
 #include "graph/types.h"
+#include "measure/decoder.h"
 #include "measure/difference.h"
 #include "measure/process.h"
 #include "measure/trace.h"
@@ -19,6 +20,7 @@ namespace edgewise::cli {
 namespace {
 
 RunLength run_length(const BenchOptions& options) {
+  if (options.decode) return {.runs = *options.decode};
   if (!options.runs && !options.seconds) return {.runs = 10, .seconds = 1};
   return {options.runs.value_or(1), options.seconds.value_or(0)};
 }
@@ -79,7 +81,7 @@ class Measurement {
 
   Json take(std::ostream& err) {
     start_up(err);
-    time_runs();
+    decoding_ ? time_tokens() : time_runs();
     look_inside();
     if (options_.check && !needs_npu(runner_->report())) figures_.set("error", error_json(*runner_, options_.model));
     if (!options_.trace.empty()) {
@@ -104,24 +106,54 @@ class Measurement {
     const int64_t memory_before = resident_memory().bytes;
     std::shared_ptr<const LoadedModel> model;
     const double load = milliseconds_of("load", [&] { model = LoadedModel::load(options_.model.path); });
-    double prepare = milliseconds_of("open", [&] { runner_ = open_runner(model, options_.model); });
-    inputs_ = fill_sample_inputs(*runner_, options_.model, options_.inputs, err);
+    ModelOptions opening = options_.model;
+    if (options_.decode) opening.session = Decoding::carrying_caches(*model, opening.session);
+    double prepare = milliseconds_of("open", [&] { runner_ = open_runner(model, opening); });
+    if (options_.decode) {
+      decoding_.emplace(*runner_).start(prompt_tokens());
+    } else {
+      inputs_ = fill_sample_inputs(*runner_, options_.model, options_.inputs, err);
+    }
     try {
       prepare += milliseconds_of("prepare", [&] { runner_->prepare(); });
       figures_ = {{"init_ms", load + prepare},
                   {"load_ms", load},
                   {"prepare_ms", prepare},
                   {"init_memory_bytes", resident_memory().bytes - memory_before}};
-      figures_.set("first_run_ms", milliseconds_of("first run", [&] { runner_->run(); }));
+      figures_.set("first_run_ms", milliseconds_of("first run", [&] { run(); }));
     } catch (const Error& error) {
+      if (decoding_) throw;
       fail_with_shape_advice(error, *runner_, options_.model);
     }
   }
 
+  int64_t prompt_tokens() const { return options_.prompt.value_or(128); }
+
+  void run() { decoding_ ? decoding_->step() : runner_->run(); }
+
   void time_runs() {
-    const auto run = [&] { runner_->run(); };
     for (int64_t i = 0; i < options_.warmup; ++i) run();
-    const Latency latency = measure_latency(run, run_length(options_));
+    record(measure_latency([&] { run(); }, run_length(options_)));
+  }
+
+  /// The first run has read the prompt.
+  void time_tokens() {
+    const Latency latency = measure_latency([&] { run(); }, run_length(options_));
+    record(latency);
+    const double first_token = figures_["first_run_ms"].number();
+    // Tokens take longer as the cache grows, which is no sign of a busy machine.
+    figures_.update({{"noisy", false},
+                     {"decode",
+                      {{"prompt_tokens", prompt_tokens()},
+                       {"first_token_ms", first_token},
+                       {"prompt_tokens_per_second", 1e3 * static_cast<double>(prompt_tokens()) / first_token},
+                       {"tokens", *options_.decode},
+                       {"tokens_per_second", 1e3 / latency.milliseconds.mean}}}});
+    decoding_->start(prompt_tokens());  // The model may have no room for the further tokens of a profile.
+    run();
+  }
+
+  void record(const Latency& latency) {
     figures_.update({{"peak_memory_bytes", resident_memory().peak_bytes},
                      {"runs", latency.milliseconds.count},
                      {"latency_ms", latency_json(latency.milliseconds)},
@@ -132,7 +164,8 @@ class Measurement {
 
   /// Only a profile knows how often the body of a loop ran.
   void look_inside() {
-    const Profile profile = measure_profile(*runner_, options_.profile ? run_length(options_) : RunLength());
+    const Profile profile =
+        measure_profile(*runner_, options_.profile ? run_length(options_) : RunLength(), [&] { run(); });
     const PlanReport plan = runner_->report();
     figures_.update({{"arena_bytes", plan.arena_bytes},
                      {"multiply_adds", std::llround(profile.total.multiply_adds)},
@@ -150,6 +183,7 @@ class Measurement {
   CorePinning pinning_;
   Trace trace_;
   std::unique_ptr<Runner> runner_;
+  std::optional<Decoding> decoding_;
   std::vector<FedInput> inputs_;
   Json figures_;
 };

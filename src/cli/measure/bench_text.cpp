@@ -36,7 +36,15 @@ Table figures_table(const Json& result) {
   table.add({"start-up", fmt::format("{} (load {}, prepare {})", time(result["init_ms"]), time(result["load_ms"]),
                                      time(result["prepare_ms"]))});
   table.add({"start-up memory", size("init_memory_bytes")});
-  table.add({"first run", time(result["first_run_ms"])});
+  if (const Json decode = result["decode"]; decode.is_null()) {
+    table.add({"first run", time(result["first_run_ms"])});
+  } else {
+    table.add({"first token", fmt::format("{} for a prompt of {} ({:.1f} tokens/s)", time(decode["first_token_ms"]),
+                                          with_commas(decode["prompt_tokens"].integer()),
+                                          decode["prompt_tokens_per_second"].number())});
+    table.add({"decoding", fmt::format("{:.1f} tokens/s over {} more", decode["tokens_per_second"].number(),
+                                       with_commas(decode["tokens"].integer()))});
+  }
   table.add({"latency", fmt::format("min {}, median {}, p95 {}, deviation {} ({} runs)", time(latency["min"]),
                                     time(latency["median"]), time(latency["p95"]), time(latency["deviation"]),
                                     with_commas(result["runs"].integer()))});

@@ -70,7 +70,7 @@ std::string side_by_side(const MicroRun& compiled, const MicroRun& interpreted, 
 aot::Subject as_tflite(const aot::Subject& subject, const ModelOptions& options) {
   if (subject.model->source().format == "TFLite" && is_whole_model(options)) return subject;
   ConvertOptions conversion{.signature = options.session.signature, .outputs = options.session.outputs};
-  for (const NamedShape& named : options.shapes) conversion.shapes.emplace_back(named.input, named.shape);
+  conversion.shapes = options.shapes;
   const std::string content = convert(*subject.model, conversion);
   const auto model = LoadedModel::from_bytes(Bytes::copy_of(content.data(), content.size()));
   Runner runner(model, {.backends = {"CpuRef"}});

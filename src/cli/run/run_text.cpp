@@ -121,9 +121,18 @@ std::string windows_text(const RunResult& result) {
 
 std::string to_text(const std::vector<FedInput>& inputs) {
   std::string text;
-  for (const FedInput& input : inputs) {
-    text += fmt::format("Input '{}', {}{}\n{}", printable(input.name), input.type,
-                        input.source ? ": " + printable(*input.source) : "", notes_text(input.notes));
+  for (auto input = inputs.begin(); input != inputs.end();) {
+    // A decoder's dozens of caches share a line.
+    constexpr ptrdiff_t kFewestAbridged = 4;
+    const auto differs = std::find_if(input, inputs.end(), [&](const FedInput& other) {
+      return other.source || other.type != input->type || other.notes != input->notes;
+    });
+    const ptrdiff_t count = differs - input >= kFewestAbridged ? differs - input : 1;
+    const std::string names = count == 1 ? fmt::format("Input '{}'", input->name)
+                                         : fmt::format("{} inputs, '{}' to '{}'", count, input->name, differs[-1].name);
+    text += fmt::format("{}, {}{}\n{}", printable(names), input->type,
+                        input->source ? ": " + printable(*input->source) : "", notes_text(input->notes));
+    input += count;
   }
   return text;
 }

@@ -186,7 +186,7 @@ class SampleReader {
       data_.notes = notes;
       for (TensorInfo& input : needed_) {  // The first sample settles any free dimensions.
         input = {input.name, sample[input.name].type()};
-        model_.shapes.push_back({input.name, input.type.shape});
+        model_.shapes.emplace_back(input.name, input.type.shape);
       }
     }
     if (offered_++ % stride_ != 0) return;

@@ -128,7 +128,7 @@ class Compilation {
   /// A bundle's shapes are fixed, as a converted file's are. An input that is given settles its own.
   void require_settled_shapes(const LoadedModel& model) const {
     ConvertOptions fixed{.signature = options_.model.session.signature, .outputs = options_.model.session.outputs};
-    for (const NamedShape& named : options_.model.shapes) fixed.shapes.emplace_back(named.input, named.shape);
+    fixed.shapes = options_.model.shapes;
     for (const FedInput& input : feed_.inputs) {
       if (input.source) fixed.shapes.emplace_back(input.name, input.type.shape);
     }

@@ -62,7 +62,7 @@ ConvertOptions conversion_options(const WritingOptions& options) {
   ConvertOptions conversion = options.conversion;
   conversion.signature = options.model.session.signature;
   conversion.outputs = options.model.session.outputs;
-  for (const NamedShape& named : options.model.shapes) conversion.shapes.emplace_back(named.input, named.shape);
+  conversion.shapes = options.model.shapes;
   return conversion;
 }
 

@@ -4,8 +4,11 @@
 #include "formats/tflite/lower.h"
 #include "formats/tflite/products.h"
 #include "formats/tflite/windows.h"
+#include "ops/block_dense.h"
+#include "ops/block_weights.h"
 #include "ops/compose.h"
 #include "ops/convert.h"
+#include "ops/stored_matrix.h"
 
 namespace edgewise::tflite {
 namespace {
@@ -95,6 +98,31 @@ TensorId quantized_dense(Lowering& graph, const OperatorView& op, TensorId x, Te
   return graph.add(dense, {x, weights, bias}, op.result());
 }
 
+/// Large int4 weights with a scale for each row, as a block for each row. Any others are returned as they are.
+TensorId rows_as_blocks(Lowering& graph, const TfliteTensor& declared, TensorId weights) {
+  const TensorType type = graph.type(weights);
+  if (declared.type != TfliteType::Int4 || !is_quantized(type) || type.quantization.axis != 0 ||
+      type.size() < kLargeMatrix || type.shape[1] % kRoundedInputs != 0) {
+    return weights;
+  }
+  std::vector<double> scales(type.shape[0]);
+  for (size_t row = 0; row < scales.size(); ++row) scales[row] = type.quantization.scale(row);
+  return graph.add(DequantizeBlocks{4, type.shape[1]},
+                   {unquantized(graph, weights), graph.add_numbers({DataType::Float32, {type.shape[0]}}, scales)});
+}
+
+/// TFLite rounds a layer's input to 8 bits if it reads quantised weights itself, rather than through a DEQUANTIZE.
+TensorId real_dense(Lowering& graph, const OperatorView& op, TensorId x, TensorId weights, TensorId bias) {
+  const TfliteTensor& declared = op.declared_input(1);
+  const Clamp clamp = op.clamp();
+  const TensorId result =
+      declared.type == TfliteType::Int4
+          ? dense_on_blocks(graph, x, rows_as_blocks(graph, declared, weights), bias, /*may_round=*/true)
+          : kNoTensor;
+  if (result == kNoTensor) return float_dense(graph, op.options, x, weights, bias, clamp);
+  return clamp.is_open() ? result : unary(graph, UnaryKind::Clip, result, clamp.min, clamp.max);
+}
+
 }  // namespace
 
 void lower_conv_2d(Lowering& graph, const OperatorView& op) { convolve(graph, op, ranked_input(graph, 1, 4), false); }
@@ -155,7 +183,7 @@ void lower_fully_connected(Lowering& graph, const OperatorView& op) {
     x = reshape(graph, x, {depth > 0 ? graph.size(x) / depth : product(graph.shape(x), 0, rank - 1), depth});
   }
   const TensorId bias = bias_for(graph, op.options, x, weights, graph.optional_input(2));
-  graph.set_output(graph.element(x) == DataType::Float32 ? float_dense(graph, op.options, x, weights, bias, op.clamp())
+  graph.set_output(graph.element(x) == DataType::Float32 ? real_dense(graph, op, x, weights, bias)
                                                          : quantized_dense(graph, op, x, weights, bias));
 }
 

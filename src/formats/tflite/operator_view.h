@@ -24,6 +24,7 @@ class OperatorView {
   const Options& options;
   const Bytes& custom_options() const { return op_.custom_options; }
 
+  const TfliteTensor& declared_input(size_t index) const { return tensor(op_.inputs, index, "input"); }
   /// The declared element type and quantisation of an output.
   ElementType output(size_t index = 0) const;
   /// What to compute the first output as: the same, but float32 for float16, and plain for wide integers.

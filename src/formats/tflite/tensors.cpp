@@ -3,7 +3,10 @@
 #include <cstring>
 
 #include "base/checked.h"
+#include "base/file.h"
 #include "formats/tflite/sparse.h"
+#include "graph/constant_folder.h"
+#include "ops/block_weights.h"
 
 namespace edgewise::tflite {
 namespace {
@@ -89,7 +92,11 @@ ConstantPtr stored_values(const TfliteTensor& tensor, int64_t count) {
           Dims{tensor.shape}, size);
   const Bytes data = tensor.data.slice(0, size);
   if (facts.narrow_bits > 0) {
-    return Constant::computed([data, type = tensor.type, count] { return widen(data, type, count); });
+    return Constant::computed([data, type = tensor.type, count] {
+      Bytes wide = widen(data, type, count);
+      release_pages(data);
+      return wide;
+    });
   }
   if (facts.element == DataType::Bool) {
     require(std::ranges::all_of(data.span(), [](std::byte value) { return value <= std::byte{1}; }),
@@ -118,30 +125,25 @@ GraphTensor dense_values(const TfliteTensor& tensor) {
 
 ConstantPtr dequantized_blocks(const TfliteTensor& tensor, const TfliteGraph& graph) {
   const BlockQuantization& blocks = *tensor.block_quantization;
-  const GraphTensor values = dense_values(tensor);
   require(blocks.block_size > 0 && !tensor.shape.empty() && tensor.shape.back() % blocks.block_size == 0,
           "blocks of {} do not divide the shape {}", blocks.block_size, Dims{tensor.shape});
-  const auto per_block = [&](TensorId id) {
+  Graph folded;
+  ConstantFolder folder;
+  GraphBuilder builder(folded, folder);
+  const auto add = [&](const TfliteTensor& part) {
+    const GraphTensor values = dense_values(part);
+    return builder.add_constant(values.type, values.constant);
+  };
+  const auto add_table = [&](TensorId id) {
     require(id >= 0 && id < std::ssize(graph.tensors), "tensor {} does not exist", id);
-    GraphTensor result = dense_values(graph.tensors[id]);
-    require(result.type.size() == values.type.size() / blocks.block_size, "{} has no value per block", result.type);
-    return result;
+    return add(graph.tensors[id]);
   };
-  const GraphTensor scales = per_block(blocks.scales);
+  const int narrow_bits = facts_of(tensor.type).narrow_bits;
   // A file without zero points leaves the field at 0 or sets it to -1.
-  const auto zero_points = blocks.zero_points > 0 ? std::optional(per_block(blocks.zero_points)) : std::nullopt;
-  const auto dequantize = [=, block_size = blocks.block_size] {
-    const ConstantValues stored(values);
-    const ConstantValues scale(scales);
-    const auto zero_point = zero_points ? std::optional(ConstantValues(*zero_points)) : std::nullopt;
-    return filled(stored->size() * sizeof(float), [&](std::byte* out) {
-      for (int64_t i = 0; i < stored->size(); ++i) {
-        const double centred = number_at(*stored, i) - (zero_point ? number_at(**zero_point, i / block_size) : 0);
-        reinterpret_cast<float*>(out)[i] = static_cast<float>(centred * number_at(*scale, i / block_size));
-      }
-    });
-  };
-  return Constant::computed(dequantize, values.constant->depth() + 1);
+  const TensorId result = builder.add(
+      DequantizeBlocks{narrow_bits > 0 ? narrow_bits : 8, blocks.block_size},
+      {add(tensor), add_table(blocks.scales), blocks.zero_points > 0 ? add_table(blocks.zero_points) : kNoTensor});
+  return folded.tensors[result].constant;
 }
 
 }  // namespace

@@ -94,7 +94,7 @@ void transposed_product(const PlainProduct& given) {
   }
 }
 
-void softmax_tile(const SoftmaxTile& given) {
+bool softmax_tile(const SoftmaxTile& given) {
   const SoftmaxTile tile = given;
   const auto first = static_cast<int32_t>(tile.visible.begin);
   const auto end = static_cast<int32_t>(tile.visible.end);
@@ -102,7 +102,11 @@ void softmax_tile(const SoftmaxTile& given) {
   const float tile_largest = Reduction<ReduceKind::Max, F32>::along(padded, [&](int64_t i) EDGEWISE_INLINED {
     F32 score = load<F32>(tile.scores + i) * tile.scale;
     if (tile.softcap > 0) score = tanh(score / tile.softcap) * tile.softcap;
-    if (tile.bias != nullptr) score += load<F32>(tile.bias + i);
+    if (tile.bias != nullptr) {
+      score += load<F32>(tile.bias + i);
+      // Each row of a large bias is a stream of its own, and there are too many for the hardware to follow.
+      __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(tile.bias + i) + padded * 4), 0, 2);
+    }
     if (i < first || i + kLanes > end) {
       const I32 keys = lane_numbers() + static_cast<int32_t>(i);
       score = ((keys >= first) & (keys < end)) ? score : splat<F32>(-kInfinity);
@@ -112,6 +116,12 @@ void softmax_tile(const SoftmaxTile& given) {
   });
 
   RunningSoftmax& state = *tile.state;
+  // As under a mask that is stored. Powers of e below this round to 0.
+  constexpr float kVanishing = -104;
+  if (tile_largest - state.largest < kVanishing) {
+    for (int64_t i = 0; i < padded; i += kLanes) store(tile.scores + i, F32{});
+    return false;
+  }
   const float largest = maximum(splat<F32>(state.largest), splat<F32>(tile_largest))[0];
   const float shift = largest == -kInfinity ? 0 : largest;  // Later keys may yet be seen.
   const float sum = Sum::along(padded, [&](int64_t i) EDGEWISE_INLINED {
@@ -127,6 +137,7 @@ void softmax_tile(const SoftmaxTile& given) {
     }
   }
   state = {largest, state.sum + sum};
+  return true;
 }
 
 }  // namespace

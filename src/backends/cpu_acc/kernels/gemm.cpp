@@ -7,7 +7,7 @@ namespace edgewise::cpu_acc::EDGEWISE_ISA {
 namespace {
 
 template <typename Format>
-constexpr bool kIsFloat = std::is_same_v<Format, Floats>;
+constexpr bool kIsFloat = std::is_same_v<Format, Floats<false>> || std::is_same_v<Format, Floats<true>>;
 
 template <typename Format>
 constexpr int most_rows(int vectors) {
@@ -197,7 +197,10 @@ void add_gemm(KernelTable& table) {
   using enum DataType;
   // An extension compiles only the formats that its instructions change.
 #if !defined(EDGEWISE_INHERITS_FLOATS)
-  table.float_gemm = kernel_of<Floats>("f32", Float32, Float32, 2, nullptr);
+  table.float_gemm = kernel_of<Floats<false>>("f32", Float32, Float32, 2, nullptr);
+#if defined(EDGEWISE_LOADS_HALVES)
+  table.narrow_float_gemm = kernel_of<Floats<true>>("f32xf16", Float32, Float16, 2, nullptr);
+#endif
 #endif
 #if !defined(EDGEWISE_INHERITS_PAIRS)
   table.wide_gemm = kernel_of<Pairs<false>>("i16", Int16, Int16, kPairGroupsPerCycle, kArrangePairs);

@@ -66,7 +66,12 @@ struct ByGroup {
   EDGEWISE_INLINE static void unmix(Sum (&)[Rows][Vectors]) {}
 };
 
-struct Floats : ByGroup<Floats, F32> {
+/// Float32 sums and inputs, and weights that are float16 if `Narrow`.
+template <bool Narrow>
+struct Floats : ByGroup<Floats<Narrow>, F32, Narrow ? kVectorBytes / 2 : kVectorBytes> {
+#if defined(EDGEWISE_LOADS_HALVES)
+  EDGEWISE_INLINE static F32 load_b(const std::byte* b) { return Narrow ? load_halves(b) : load<F32>(b); }
+#endif
   template <int Lane, int Vectors>
   EDGEWISE_INLINE static void add_products(F32 (&sums)[Vectors], F32 a, const F32 (&b)[Vectors]) {
     unroll<Vectors>([&](int v) EDGEWISE_INLINED { sums[v] = add_float_product<Lane>(sums[v], a, b[v]); });

@@ -153,7 +153,9 @@ const GemmKernel& Linear::direct_gemm(const Context& context) const {
   if (is_float() && context.fp16 && kernels.half_gemm.run != nullptr && weights.shape.back() % 2 == 0)
     return kernels.half_gemm;
   const GemmKernel* on_bytes = is_float() ? nullptr : byte_gemm_for(context, *this);
-  return on_bytes != nullptr ? *on_bytes : choose_gemm(kernels, weights, ImageShape::of_pixels(output.shape).height);
+  return on_bytes != nullptr
+             ? *on_bytes
+             : choose_gemm(kernels, context.graph.tensors[node.inputs[1]], ImageShape::of_pixels(output.shape).height);
 }
 
 LinearLayer::LinearLayer(StepBuilder& builder, const Linear& linear, std::unique_ptr<Layer> source, bool flat,
@@ -265,6 +267,7 @@ std::unique_ptr<Layer> make_linear_layer(StepBuilder& builder, const Node& node,
   if (linear.transposed) return make_transposed_layer(builder, linear);
   if (linear.is_depthwise()) return make_depthwise_layer(builder, linear, std::move(placement));
   if (std::unique_ptr<Layer> winograd = make_winograd_layer(builder, linear)) return winograd;
+  if (std::unique_ptr<Layer> narrow = make_narrow_layer(builder, linear, placement)) return narrow;
   return make_gemm_layer(builder, linear, std::move(placement));
 }
 

@@ -80,6 +80,8 @@ std::unique_ptr<Layer> make_gemm_layer(StepBuilder& builder, const Linear& linea
 int depthwise_passes(const Context& context, const Linear& linear);
 std::unique_ptr<Layer> make_depthwise_layer(StepBuilder& builder, const Linear& linear, Placement placement);
 std::unique_ptr<Layer> make_transposed_layer(StepBuilder& builder, const Linear& linear);
+/// Null unless the layer has few outputs, and the other kernels would be slower.
+std::unique_ptr<Layer> make_narrow_layer(StepBuilder& builder, const Linear& linear, const Placement& placement);
 /// Null where Winograd does not apply or would not pay.
 std::unique_ptr<Layer> make_winograd_layer(StepBuilder& builder, const Linear& linear);
 

@@ -65,7 +65,8 @@ class TransposedLayer final : public LinearLayer {
       segments.push_back({tap * depth, (reach(down_) - y / down_.stride) * band_.row_stride() +
                                            (reach(across_) - x / across_.stride) * band_.pixel_stride()});
     }
-    const GemmKernel& gemm = choose_gemm(builder.kernels, linear.weights, input_.extent.pixels());
+    const GemmKernel& gemm =
+        choose_gemm(builder.kernels, builder.graph.tensors[linear.node.inputs[1]], input_.extent.pixels());
     return {builder.context, linear.node.inputs[1], gemm, segments, depth, groups_};
   }
 

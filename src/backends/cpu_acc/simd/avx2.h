@@ -45,6 +45,10 @@ EDGEWISE_INLINE V load_widened(const T* source) {
   }
 }
 
+#define EDGEWISE_LOADS_HALVES
+
+EDGEWISE_INLINE F32 load_halves(const std::byte* source) { return _mm256_cvtph_ps(load<__m128i>(source)); }
+
 // Packing works within 128-bit halves, so one permutation at the end restores the order.
 EDGEWISE_INLINE I16 narrow(I32 a, I32 b) {
   return bits_as<I16>(_mm256_permute4x64_epi64(_mm256_packs_epi32(raw(a), raw(b)), 0b11'01'10'00));

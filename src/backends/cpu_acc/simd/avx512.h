@@ -50,6 +50,12 @@ requires(sizeof(V) == kVectorBytes) EDGEWISE_INLINE void store_up_to(void* targe
 }
 #endif
 
+#if !defined(EDGEWISE_EMULATED)
+#define EDGEWISE_LOADS_HALVES
+
+EDGEWISE_INLINE F32 load_halves(const std::byte* source) { return _mm512_cvtph_ps(load<__m256i>(source)); }
+#endif
+
 template <typename V, typename T>
 EDGEWISE_INLINE V load_widened(const T* source) {
 #if defined(EDGEWISE_EMULATED)  // SIMDe lacks most of these conversions.

@@ -36,6 +36,10 @@ EDGEWISE_INLINE F32 sqrt(F32 x) { return vsqrtq_f32(x); }
 EDGEWISE_INLINE F32 round(F32 x) { return vrndnq_f32(x); }
 EDGEWISE_INLINE I32 round_to_int(F32 x) { return vcvtnq_s32_f32(x); }
 
+#define EDGEWISE_LOADS_HALVES
+
+EDGEWISE_INLINE F32 load_halves(const std::byte* source) { return vcvt_f32_f16(load<float16x4_t>(source)); }
+
 template <int Lane>
 EDGEWISE_INLINE F32 add_float_product(F32 sum, F32 a, F32 b) {
   return vfmaq_laneq_f32(sum, b, a, Lane);

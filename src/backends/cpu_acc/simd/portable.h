@@ -62,6 +62,8 @@ EDGEWISE_INLINE V load_widened(const T* source) {
   return __builtin_convertvector(load<Narrow>(source), V);
 }
 
+// A set with an instruction for it also defines EDGEWISE_LOADS_HALVES, and `load_halves`: a float16 for each lane.
+
 /// These keep the lanes' order, and saturate.
 EDGEWISE_INLINE I16 narrow(I32 a, I32 b) {
   const auto fit = [](I32 x) { return at_most(at_least(x, splat<I32>(INT16_MIN)), splat<I32>(INT16_MAX)); };

@@ -24,6 +24,11 @@ struct Band {
   Range rows;        ///< Among all queries.
 };
 
+/// Only then does a weight of 0 add nothing.
+bool are_finite(std::span<const float> values) {
+  return std::ranges::all_of(values, [](float value) { return std::isfinite(value); });
+}
+
 class AttentionRunner {
  public:
   AttentionRunner(StepBuilder& builder, const Node& node)
@@ -100,10 +105,11 @@ class AttentionRunner {
                {queries, key_size_, keys.row(band.key_head, tile.begin), scores, kTileKeys, band.rows.size(),
                 tile.size(), key_size_},
                /*transposed=*/true);
-      weigh(worker, band, tile);
+      const float* rows = values.row(band.key_head, tile.begin);
+      if (!weigh(worker, band, tile) && packs_ && are_finite({rows, static_cast<size_t>(tile.size() * value_size_)}))
+        continue;
       multiply(worker,
-               {scores, kTileKeys, values.row(band.key_head, tile.begin), results, value_size_, band.rows.size(),
-                value_size_, tile.size(), true},
+               {scores, kTileKeys, rows, results, value_size_, band.rows.size(), value_size_, tile.size(), true},
                /*transposed=*/false);
     }
     for (int64_t i = 0; i < band.rows.size(); ++i) {
@@ -117,22 +123,25 @@ class AttentionRunner {
     }
   }
 
-  void weigh(const Worker& worker, const Band& band, Range tile) const {
+  /// Returns whether any key has weight.
+  bool weigh(const Worker& worker, const Band& band, Range tile) const {
+    bool any = false;
     for (int64_t i = 0; i < band.rows.size(); ++i) {
       const int64_t row = band.rows.begin + i;
       const int64_t head = row / queries_;
       const float* bias = Attention::bias_row(worker.operands(), head / heads_, head % heads_, row % queries_);
       const Range own = visible(worker, row);
-      kernels_.softmax_tile({worker.own<float>(scores_) + i * kTileKeys,
-                             tile.size(),
-                             {own.begin - tile.begin, std::min(own.end, tile.end) - tile.begin},
-                             bias != nullptr ? bias + tile.begin : nullptr,
-                             op_.scale,
-                             op_.softcap,
-                             worker.own<RunningSoftmax>(states_) + i,
-                             worker.output<float>() + row * value_size_,
-                             value_size_});
+      any |= kernels_.softmax_tile({worker.own<float>(scores_) + i * kTileKeys,
+                                    tile.size(),
+                                    {own.begin - tile.begin, std::min(own.end, tile.end) - tile.begin},
+                                    bias != nullptr ? bias + tile.begin : nullptr,
+                                    op_.scale,
+                                    op_.softcap,
+                                    worker.own<RunningSoftmax>(states_) + i,
+                                    worker.output<float>() + row * value_size_,
+                                    value_size_});
     }
+    return any;
   }
 
   void multiply(const Worker& worker, const PlainProduct& product, bool transposed) const {

@@ -45,7 +45,7 @@ std::optional<Step> transpose_step(StepBuilder& builder, NodeId id) {
   const int64_t lanes = builder.kernels.lanes;
   const int64_t tasks = builder.task_count(static_cast<double>(output.size()), columns.length / lanes);
   const size_t input = builder.operand(node.inputs[0]);
-  return builder.finish({id}, "transpose", [=, transpose = builder.kernels.transpose](const Worker& caller) {
+  Step step = builder.finish({id}, "transpose", [=, transpose = builder.kernels.transpose](const Worker& caller) {
     caller.in_parallel(tasks, [&](const Worker& worker, int64_t task) {
       const Range mine = part_of(columns.length, tasks, task, lanes);
       walk.for_each_row([&](const StridedWalk::Offsets& at) {
@@ -55,6 +55,8 @@ std::optional<Step> transpose_step(StepBuilder& builder, NodeId id) {
       });
     });
   });
+  step.exact_inputs = columns.length % lanes == 0 ? 1 : 0;
+  return step;
 }
 
 /// For CacheAppend, and a Concat that is one.
@@ -77,6 +79,25 @@ std::optional<Step> append_step(StepBuilder& builder, NodeId id) {
   return step;
 }
 
+/// For a Concat of varying size whose inputs lie end to end in its output, as a list that grows in a loop does.
+std::optional<Step> extension_step(StepBuilder& builder, NodeId id) {
+  const Node& node = builder.graph.nodes[id];
+  const auto* op = node.op.as<Concat>();
+  if (op == nullptr || !builder.graph.varies(node) || product(builder.graph.shape(node.output()), 0, op->axis) != 1)
+    return std::nullopt;
+  Step step = builder.finish({id}, "extend", [](const Worker& worker) {
+    std::byte* next = worker.output();
+    for (const Tensor* part : worker.operands().inputs) {
+      if (part->data() != next) std::copy_n(part->data(), part->byte_size(), next);
+      next += part->byte_size();
+    }
+  });
+  step.inputs = node.inputs;
+  step.exact_inputs = UINT64_MAX;
+  step.extends_input = true;
+  return step;
+}
+
 /// Rows of a large constant that would otherwise be held as a copy. One that only lacks alignment is read in the file.
 /// One that is computed is read from its packed form, which a dense layer shares if the embeddings are tied.
 std::optional<Step> table_step(StepBuilder& builder, NodeId id) {
@@ -94,7 +115,7 @@ std::optional<Step> table_step(StepBuilder& builder, NodeId id) {
     read = [=](int64_t row, std::byte* out) { std::memcpy(out, stored.data() + row * row_bytes, row_bytes); };
   } else if (table.type.element == DataType::Float32) {
     const PackedWeights::Segment whole{0, 0};
-    const PackedWeights packed(builder.context, node.inputs[0], builder.kernels.float_gemm, {&whole, 1},
+    const PackedWeights packed(builder.context, node.inputs[0], choose_gemm(builder.kernels, table, 1), {&whole, 1},
                                table.type.shape[1]);
     read = [=](int64_t row, std::byte* out) { packed.read_floats(row, reinterpret_cast<float*>(out)); };
   } else {
@@ -140,6 +161,7 @@ Step make_movement_step(StepBuilder& builder, NodeId id) {
   if (node.op.as<Transpose>() != nullptr) {
     if (std::optional<Step> step = transpose_step(builder, id)) return *std::move(step);
   }
+  if (std::optional<Step> step = extension_step(builder, id)) return *std::move(step);
   if (std::optional<Step> step = append_step(builder, id)) return *std::move(step);
   if (std::optional<Step> step = table_step(builder, id)) return *std::move(step);
   Step step = reference_step(builder.graph, id);

@@ -5,6 +5,7 @@
 #include "base/checked.h"
 #include "formats/onnx/lower/lowerings.h"
 #include "formats/onnx/lower/spatial.h"
+#include "ops/block_weights.h"
 #include "ops/convert.h"
 #include "ops/dynamic_quantize.h"
 
@@ -85,6 +86,24 @@ Value known_zero_point(NodeLowering& node, size_t index) {
   return node.has_input(index) ? node.int64_vector(node.input_integers(index)) : Value();
 }
 
+bool is_matrix_of_blocks(Value x, const Scaling& scaling) {
+  if (scaling.block == 0 || !x.is_constant() || x.rank() != 2 || !is_8_bit(x.element())) return false;
+  Extents shape = x.shape();
+  shape[x.axis(scaling.axis)] = divide_up(x.dimension(scaling.axis), scaling.block);
+  const auto fits = [&](Value table) { return table.is_constant() && table.shape() == shape; };
+  return fits(scaling.scale) && (!scaling.zero_point || fits(scaling.zero_point));
+}
+
+/// In a form that a dense layer can keep packed. `bits` is 0 unless the file's type is narrower than a byte.
+Value dequantize_matrix(Value x, const Scaling& scaling, int bits) {
+  const int axis = x.axis(scaling.axis);
+  const auto in_rows = [&](Value matrix) { return matrix ? matrix.move_axis(axis, 1) : matrix; };
+  return in_rows(x)
+      .apply(DequantizeBlocks{bits > 0 ? bits : 8, scaling.block},
+             {in_rows(scaling.scale), in_rows(scaling.zero_point)})
+      .move_axis(1, axis);
+}
+
 Scaling scaling_of(NodeLowering& node) {
   return {node.input(1), node.optional_input(2), node.integer("axis", 1),
           std::max<int64_t>(node.integer("block_size", 0), 0)};
@@ -147,7 +166,10 @@ void lower_quantize_linear(NodeLowering& node) {
 }
 
 void lower_dequantize_linear(NodeLowering& node) {
-  const Value real = dequantize(node.raw(0), scaling_of(node));
+  const Scaling scaling = scaling_of(node);
+  const Value real = is_matrix_of_blocks(node.raw(0), scaling)
+                         ? dequantize_matrix(node.raw(0), scaling, narrow_bits(node.stored_code(0)))
+                         : dequantize(node.raw(0), scaling);
   const int64_t code = node.integer("output_dtype", 0);
   node.set_raw_output(0, real.cast(code != 0 ? data_type(code) : node.raw(1).element()));
 }

@@ -1,0 +1,63 @@
+// Dense and pointwise float layers with so few outputs, as a detector's heads have, that a matrix product would leave
+// most lanes idle. Here a lane is a pixel.
+
+#include <algorithm>
+
+#include "backends/cpu_acc/layers/linear_layer.h"
+#include "base/checked.h"
+
+namespace edgewise::cpu_acc {
+namespace {
+
+constexpr int64_t kNarrowBandPixels = 256;
+
+class NarrowLayer final : public LinearLayer {
+ public:
+  NarrowLayer(StepBuilder& builder, const Linear& linear)
+      : LinearLayer(builder, linear, nullptr, /*flat=*/true, DataType::Float32, DataType::Float32),
+        kernels_(builder.kernels),
+        weights_(builder.graph.tensors[linear.node.inputs[1]].constant->bytes()),
+        planes_(builder.own_scratch(extent.channels * kNarrowBandPixels * 4)) {
+    kernel = "dot products";
+    row_granule = kernels_.lanes;
+    plan_sums(builder, linear, 0);
+  }
+
+  void compute(const Worker& worker, const Region& region, const Target& target) const override {
+    auto* planes = worker.own<float>(planes_);
+    const int64_t depth = input_.extent.channels;
+    const SumFinish finishing = sum_finish(0);
+    for (int64_t first = region.rows.begin; first < region.rows.end; first += kNarrowBandPixels) {
+      const int64_t count = std::min(kNarrowBandPixels, region.rows.end - first);
+      const Target out = advanced(target, first - region.rows.begin);
+      const auto* pixels = reinterpret_cast<const float*>(input_.row(worker, 0, first));
+      kernels_.transposed_product(
+          {weights_.data<float>(), depth, pixels, planes, count, extent.channels, count, depth});
+      add_({planes, count, finishing.bias, 1, planes, count, extent.channels, count}, {.clamp = finishing.clamp});
+      kernels_.transpose({planes, count, nullptr, 0, out.data, out.pixel_stride, extent.channels, count});
+      finish(worker, {0, {first, first + count}, region.channels}, out);
+    }
+  }
+
+ private:
+  const KernelTable& kernels_;
+  ElementKernel add_ = kernels_.binary(BinaryKind::Add, true, false);
+  Bytes weights_;
+  Slot planes_;
+};
+
+}  // namespace
+
+std::unique_ptr<Layer> make_narrow_layer(StepBuilder& builder, const Linear& linear, const Placement& placement) {
+  if (!linear.is_float() || !linear.is_pointwise() || linear.groups != 1 || placement.upstream || placement.feeds_layer)
+    return nullptr;
+  // In vector operations for each pixel. Adding up a dot product's lanes takes about three.
+  const ImageShape output = ImageShape::of_pixels(linear.output.shape);
+  const int64_t depth = linear.input.shape.back();
+  const int64_t operations = output.channels * (divide_up(depth, builder.kernels.lanes) + 3);
+  if (2 * operations > depth || output.channels >= builder.kernels.lanes || output.height < builder.kernels.lanes)
+    return nullptr;
+  return std::make_unique<NarrowLayer>(builder, linear);
+}
+
+}  // namespace edgewise::cpu_acc
