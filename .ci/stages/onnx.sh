@@ -9,7 +9,7 @@ python=$current/bin/python
 # Those that are left out use operators that Edgewise lacks.
 faults=()
 for file in "$shared"/faults/*.onnx; do
-  [[ $file == */contrib_attention_* || $file == */scaler_* ]] || faults+=("$file")
+  [[ $file == */scaler_* ]] || faults+=("$file")
 done
 
 start onnx-random "$python" "$shared/tools/random_graphs.py" --count 200

@@ -262,7 +262,7 @@ TEST_F(WritingCommands, ConvertRefusesWhatItCannotDo) {
   EXPECT_EQ(call("convert", {"--input-type", "int8"}), 1);
   EXPECT_THAT(err_, HasSubstr("does not quantise"));
   EXPECT_EQ(call("convert", {"--shape", "image=1,3,6,6"}), 1);
-  EXPECT_THAT(err_, HasSubstr("no input 'image'; the model has 'x'"));
+  EXPECT_THAT(err_, HasSubstr("no input or dimension 'image'; the model has 'n', 'x'"));
   EXPECT_EQ(call("convert", {"--shape", "2,3,6,6"}), 0);
   EXPECT_THAT(out_, AllOf(HasSubstr("float32 [2, 5]"), HasSubstr("CONV_2D")));
 }

@@ -14,6 +14,7 @@ using Names = std::vector<std::string>;
 /// A graph that is built with random constants, then optimised and checked against what it computed before.
 struct PassGraph : TestGraph {
   std::mt19937 random{7};
+  void (*passes)(Graph&, ConstantFolder&) = optimize;
 
   TensorId input(Shape shape, const ElementType& element = DataType::Float32) {
     return add_input(element.with_shape(std::move(shape)));
@@ -40,7 +41,7 @@ struct PassGraph : TestGraph {
     for (const TensorId id : built.inputs) inputs.push_back(random_tensor(type(id), random));
     const std::string original = to_string(built);
     const std::vector<Tensor> before = evaluate(built, inputs);
-    optimize(built, folder);
+    passes(built, folder);
     const std::vector<Tensor> after = evaluate(built, inputs);
     for (size_t i = 0; i < before.size(); ++i) {
       EXPECT_LE(max_difference(before[i], after[i]), tolerance) << original << "became\n" << to_string(built);

@@ -55,6 +55,15 @@ TEST(CpuAccLinear, Dense) {
   EXPECT_THAT(used, IsSupersetOf({"gemm f32", "gemm i16", "gemm i16xi8"}));
 }
 
+TEST(CpuAccLinear, FewOutputsAreDotProducts) {
+  const auto used = check_random_graphs(30, [](Case& c) {
+    const TensorId x =
+        input_for(c, Form::Float, {c.between(1, 2), c.between(4, 20), c.between(4, 20), c.between(40, 130)});
+    return add_conv(c, Form::Float, x, same(1), c.between(1, 4));
+  });
+  EXPECT_THAT(used, Contains("dot products"));
+}
+
 TEST(CpuAccLinear, LargeWeightsAreTakenInChunks) {
   check_random_graphs(4, [](Case& c) {
     const Form form = c.one_of({Form::Float, Form::Int8});
