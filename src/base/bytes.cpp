@@ -11,16 +11,17 @@
 namespace edgewise {
 
 std::shared_ptr<std::byte> allocate(size_t size) {
-  void* memory = nullptr;
   const size_t huge_part = size / kHugePageSize * kHugePageSize;
-  if (size > PTRDIFF_MAX - kReadSlack ||
-      posix_memalign(&memory, huge_part > 0 ? kHugePageSize : kAlignment, size + kReadSlack) != 0) {
-    fail(ErrorKind::Runtime, "out of memory: cannot allocate {} bytes", size);
-  }
-  if (huge_part > 0) madvise(memory, huge_part, MADV_HUGEPAGE);
-  auto* block = static_cast<std::byte*>(memory);
+  const size_t alignment = huge_part > 0 ? kHugePageSize : kAlignment;
+  // Not posix_memalign: before glibc 2.38 it cannot reuse the blocks that it has freed, and the heap keeps growing.
+  size_t space = size + kReadSlack + alignment;
+  void* const memory = size <= PTRDIFF_MAX - kReadSlack - alignment ? std::malloc(space) : nullptr;
+  if (memory == nullptr) fail(ErrorKind::Runtime, "out of memory: cannot allocate {} bytes", size);
+  void* start = memory;
+  auto* block = static_cast<std::byte*>(std::align(alignment, size + kReadSlack, start, space));
+  if (huge_part > 0) madvise(block, huge_part, MADV_HUGEPAGE);
   std::memset(block + size, 0, kReadSlack);
-  return {block, [](std::byte* p) { std::free(p); }};
+  return {block, [memory](std::byte*) { std::free(memory); }};
 }
 
 Bytes Bytes::copy_of(const void* data, size_t size) {

@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdint>
@@ -18,8 +19,9 @@ namespace edgewise {
 namespace {
 
 struct Unmap {
+  std::byte* start;
   size_t size;
-  void operator()(const std::byte* start) const { munmap(const_cast<std::byte*>(start), size); }
+  void operator()(const std::byte*) const { munmap(start, size); }
 };
 
 [[noreturn]] void fail_on(const std::string& path, std::string_view action, int cause = errno) {
@@ -50,7 +52,8 @@ std::optional<Bytes> map_descriptor(int file, size_t size) {
   // The file goes over a slightly longer blank range, which provides the slack.
   void* start = mmap(nullptr, size + kReadSlack, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) return std::nullopt;
-  std::shared_ptr<const std::byte> mapping(static_cast<const std::byte*>(start), Unmap{size + kReadSlack});
+  const Unmap unmap{static_cast<std::byte*>(start), size + kReadSlack};
+  std::shared_ptr<const std::byte> mapping(unmap.start, unmap);
   if (mmap(start, size, PROT_READ, MAP_PRIVATE | MAP_FIXED, file, 0) == MAP_FAILED) return std::nullopt;
   return Bytes(std::move(mapping), size);
 }
@@ -79,12 +82,15 @@ std::optional<std::string> try_to_read(const std::string& path) {
 bool is_mapped(const Bytes& bytes) { return std::get_deleter<Unmap>(bytes.shared()) != nullptr; }
 
 void release_pages(const Bytes& bytes) {
-  if (!is_mapped(bytes)) return;
-  static const auto page = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
-  if (bytes.size() < page) return;
-  // Widening to whole pages is harmless: a neighbour's bytes fault back in from the file.
-  const uintptr_t lead = reinterpret_cast<uintptr_t>(bytes.data()) % page;
-  madvise(const_cast<std::byte*>(bytes.data()) - lead, lead + bytes.size(), MADV_DONTNEED);
+  const Unmap* mapping = std::get_deleter<Unmap>(bytes.shared());
+  static const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  if (mapping == nullptr || bytes.size() < page) return;
+  // Linux maps this much around each fault. Releasing it too is harmless: a neighbour's bytes fault back in.
+  constexpr size_t kFaultAround = 64 << 10;
+  const auto offset = static_cast<size_t>(bytes.data() - mapping->start);
+  const size_t begin = (offset - std::min(offset, kFaultAround)) / page * page;
+  const size_t end = std::min(offset + bytes.size() + kFaultAround, mapping->size);
+  madvise(mapping->start + begin, end - begin, MADV_DONTNEED);
 }
 
 bool path_exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }

@@ -37,6 +37,8 @@ class Lowering : public GraphBuilder {
   /// The values of a constant, or of one of the node's own inputs. For shapes and parameters, not for data.
   ConstantValues values(TensorId id) const;
   Extents traced_integers(TensorId id) const;
+  /// Whether `traced_integers` answers without splitting the plan.
+  bool is_known(TensorId id) const { return is_constant(id) || !tensor(id).values.empty(); }
   std::vector<int64_t> integers(TensorId id) const;
   std::vector<double> numbers(TensorId id) const;
   /// For a tensor with one element.

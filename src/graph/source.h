@@ -31,7 +31,7 @@ struct SourceNode {
   /// Includes whatever a nested graph captures from around it.
   std::vector<TensorId> inputs;
   std::vector<TensorId> outputs;
-  /// Expresses the node in Edgewise's operators. Called once per set of input shapes, on any thread.
+  /// Expresses the node in Edgewise's operators. Called once per class of input shapes, on any thread.
   /// Empty for an unknown operator, which is an error only if the node is needed and nothing else can run it.
   std::function<void(Lowering&)> lower;
   Bytes options;                  ///< What a custom operator is given.

@@ -123,7 +123,14 @@ class AttentionMatcher {
     return step->x;
   }
 
-  TensorId unscaled(TensorId id) { return rewriter_.readers(id) == 1 ? before_factor(id) : id; }
+  /// Takes the factor of a tensor into the scale, even from before a regrouping of its heads.
+  TensorId unscaled(TensorId id) {
+    if (rewriter_.readers(id) != 1) return id;
+    const TensorId source = regrouped_from(id);
+    if (source == kNoTensor || rewriter_.readers(source) != 1) return before_factor(id);
+    const TensorId plain = before_factor(source);
+    return plain == source ? id : reshape(rewriter_, plain, rewriter_.extents(id));
+  }
 
   /// With a row for each key.
   TensorId keys_of(const Rewriter::Match<MatMul>& product) {

@@ -42,6 +42,22 @@ void ShapeHistory::add(const CallShapes& shapes) {
   recent_hashes_[count_++ % recent_hashes_.size()] = hash;
 }
 
+void ShapeHistory::expect_growth(std::span<const Tensor* const> arguments, std::span<const Shape> declared) {
+  const auto is_free = [&](size_t i, size_t axis) { return axis < declared[i].size() && declared[i][axis] < 0; };
+  std::vector<size_t> free_positions;
+  bool grows = false;
+  for (size_t i = 0, position = 0; i < arguments.size(); ++i) {
+    const Shape& shape = arguments[i]->shape();
+    position += 2;
+    for (size_t axis = 0; axis < shape.size(); ++axis, ++position) {
+      grows = grows || (is_free(i, axis) && shape[axis] == 0);
+      if (is_free(i, axis) && arguments[i]->size() > 0) free_positions.push_back(position);
+    }
+  }
+  if (!grows || count_ > 1) return;
+  for (const size_t position : free_positions) states_[position] = State::Varies;
+}
+
 ShapeClass::ShapeClass(CallShapes shapes, const ShapeHistory& history, std::span<const size_t> known,
                        std::span<GraphTensor> arguments)
     : shapes_(std::move(shapes)), inputs_(shapes_.size(), kFixed), trace_(std::make_shared<ShapeTrace>()) {

@@ -22,6 +22,9 @@ void read_call_shapes(std::span<const Tensor* const> arguments, std::span<const 
 class ShapeHistory {
  public:
   void add(const CallShapes& shapes);
+  /// A model that is first given an empty input, such as a cache, is about to be given longer ones. So the lengths that
+  /// `declared` leaves free are taken to vary in the others, without waiting to see it. Call it after `add`.
+  void expect_growth(std::span<const Tensor* const> arguments, std::span<const Shape> declared);
   bool may_vary(size_t position) const { return states_[position] == State::Varies; }
   /// For a number that some lowering cannot trace.
   void fix(size_t position) { states_[position] = State::Fixed; }

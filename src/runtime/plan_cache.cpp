@@ -30,6 +30,12 @@ bool may_trace(const Workspace& workspace) {
   return uses_only_cpu(workspace) && !workspace.settings().strict && !workspace.on_planned;
 }
 
+std::vector<Shape> declared_shapes(const SourceGraph& graph, std::span<const TensorId> inputs) {
+  std::vector<Shape> shapes;
+  for (const TensorId id : inputs) shapes.push_back(graph.tensors[id].info.type.shape);
+  return shapes;
+}
+
 std::vector<GraphTensor> describe_arguments(const PlanSite& site, const PlanCache::Call& call) {
   std::vector<GraphTensor> arguments;
   for (size_t i = 0; i < call.arguments.size(); ++i) {
@@ -77,6 +83,7 @@ PlanCache::PlanCache(Workspace& workspace, size_t graph, std::vector<TensorId> i
       graph_(graph),
       carried_(carried),
       separate_results_(separate_results),
+      declared_shapes_(declared_shapes(workspace.model().source().graphs[graph], inputs)),
       specializer_(workspace.model().source(), workspace.model().folder(), workspace.settings().custom_operators, graph,
                    std::move(inputs), std::move(outputs)) {}
 
@@ -103,6 +110,7 @@ std::optional<PlanCache::Found> PlanCache::find_at(PlanSite& site, const Call& c
 
   const ForkGuard::Scope planning(workspace_.model().planning());
   site.history.add(shapes_);
+  if (call.previous == nullptr && site.known.empty()) site.history.expect_growth(call.arguments, declared_shapes_);
   for (size_t i = 0; i < site.plans.size(); ++i) {
     Plan& plan = *site.plans[i];
     if (!plan.shapes.contains(shapes_, terms_) || !accepts(site, plan, call)) continue;

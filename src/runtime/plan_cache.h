@@ -90,6 +90,7 @@ class PlanCache {
   size_t graph_;
   size_t carried_;
   bool separate_results_;
+  std::vector<Shape> declared_shapes_;  ///< Of the inputs.
   Specializer specializer_;
   PlanSite root_;
   uint64_t clock_ = 0;

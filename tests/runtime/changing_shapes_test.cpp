@@ -44,6 +44,16 @@ TEST_F(ChangingShapes, AClassOfShapesIsLoweredOnce) {
   EXPECT_EQ(lowerings, 2);  // With plain numbers, and then traced.
 }
 
+TEST_F(ChangingShapes, AnEmptyCacheForetellsOtherLengths) {
+  counted_node({input("past", {DataType::Float32, {-1}}), vector_input()},
+               [](Lowering& l) { return sum(l, concat(l, l.inputs(), 0)); });
+  Runner runner(load(), {.backends = {"CpuAcc"}});
+  for (const int64_t length : {3, 128, 7}) {
+    EXPECT_THAT(run(runner, {counting(0), counting(length)}), ElementsAre(triangle(length)));
+  }
+  EXPECT_EQ(lowerings, 1);
+}
+
 TEST_F(ChangingShapes, EachSideOfADecisionGetsAPlan) {
   counted_node({vector_input()}, [](Lowering& l) {
     return binary_scalar(l, BinaryKind::Mul, sum(l, l.input(0)), l.extent(l.input(0), 0) % 2 == 0 ? 1 : -1);

@@ -65,7 +65,7 @@ void lower_add_n(Lowering& graph, const OperatorView&) {
 
 void lower_select(Lowering& graph, const OperatorView& op) {
   // In this first version, a vector of conditions chooses along the first axis.
-  Shape shape = graph.shape(graph.input(0));
+  Extents shape = graph.extents(graph.input(0));
   if (shape.size() == 1) shape.resize(std::max(graph.rank(graph.input(1)), 1), 1);
   select(graph, op, reshape(graph, graph.input(0), shape));
 }
@@ -75,11 +75,11 @@ void lower_select_v2(Lowering& graph, const OperatorView& op) { select(graph, op
 void lower_cast(Lowering& graph, const OperatorView& op) {
   TensorId x = unquantized(graph, graph.input(0));
   const DataType target = op.output().element;
-  const Shape shape = graph.shape(x);
+  const Extents shape = graph.extents(x);
   if (graph.element(x) == DataType::Complex64 && target != DataType::Complex64) x = complex_part(graph, x, 0);
   if (target != DataType::Complex64 || graph.element(x) == target) return graph.set_output(cast(graph, x, target));
   const TensorId column = reshape(graph, cast(graph, x, DataType::Float32), {graph.size(x), 1});
-  graph.set_output(graph.add(Reshape{shape}, {graph.add(Pad{{0, 0}, {0, 1}}, {column})}, target));
+  graph.set_output(reshape(graph, graph.add(Pad{{0, 0}, {0, 1}}, {column}), shape, target));
 }
 
 void lower_quantize(Lowering& graph, const OperatorView& op) {

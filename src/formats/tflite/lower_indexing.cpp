@@ -19,7 +19,7 @@ TensorId indices_operand(Lowering& graph, size_t index) {
 
 /// A vector, shaped to broadcast along the first axis of a tensor of this rank.
 TensorId as_column(Lowering& graph, TensorId vector, int rank) {
-  Shape shape = {graph.size(vector)};
+  Extents shape = {graph.count(vector)};
   shape.resize(std::max(rank, 1), 1);
   return reshape(graph, vector, shape);
 }

@@ -39,7 +39,7 @@ Rounding convolution_rounding(DataType input) {
 void convolve(Lowering& graph, const OperatorView& op, TensorId weights, bool depthwise) {
   const TensorId x = operand(graph, 0);
   const Shape shape = graph.shape(weights);
-  Conv conv{.window = window_over(graph.shape(x), window_sizes(shape), op.options),
+  Conv conv{.window = window_over(graph.extents(x), window_sizes(shape), op.options),
             .clamp = op.clamp(),
             .rounding = convolution_rounding(graph.element(x))};
   const int64_t channels = graph.dimension(x, -1);
@@ -60,20 +60,21 @@ struct TransposedOperands {
   TensorId x;
   TensorId weights;  ///< [O, window..., C]
   TensorId bias;
-  Shape output_shape;
+  Extents output_shape;
 };
 
 /// The padding is that of the convolution that would lead from the output back to the input.
 void convolve_transposed(Lowering& graph, const OperatorView& op, const Options& options,
                          const TransposedOperands& in) {
-  validate({DataType::Float32, in.output_shape});
+  validate({DataType::Float32, in.output_shape.current()});
   TransposedConv conv{.window = window_over(in.output_shape, window_sizes(graph.shape(in.weights)), options),
                       .clamp = op.clamp(),
                       .rounding = convolution_rounding(graph.element(in.x))};
-  const Shape input = shape_of_rank(graph, in.x, graph.rank(in.weights));
+  const Extents input = shape_of_rank(graph, in.x, graph.rank(in.weights));
   for (size_t i = 0; i < conv.window.size(); ++i) {
     WindowAxis& axis = conv.window[i];
-    axis.pad_after = (input[i + 1] - 1) * axis.stride + axis.extent() - axis.pad_before - in.output_shape[i + 1];
+    const Extent excess = (input[i + 1] - 1) * axis.stride + axis.extent() - in.output_shape[i + 1];
+    axis.pad_after = excess.settled() - axis.pad_before;
   }
   if (is_hybrid(graph, in.x, in.weights)) conv.input_quantization = InputQuantization::AsymmetricRows;
   const TensorId bias = bias_for(graph, options, in.x, in.weights, in.bias);
@@ -140,13 +141,13 @@ void lower_depthwise_conv(Lowering& graph, const OperatorView& op) {
 void lower_transpose_conv(Lowering& graph, const OperatorView& op) {
   convolve_transposed(
       graph, op, op.options,
-      {operand(graph, 2), ranked_input(graph, 1, 4), graph.optional_input(3), graph.integers(graph.input(0))});
+      {operand(graph, 2), ranked_input(graph, 1, 4), graph.optional_input(3), graph.traced_integers(graph.input(0))});
 }
 
 void lower_conv_3d_transpose(Lowering& graph, const OperatorView& op) {
   const TensorId weights = move_axis(graph, ranked_input(graph, 1, 5), 3, 0);
   convolve_transposed(graph, op, op.options,
-                      {operand(graph, 2), weights, graph.optional_input(3), graph.integers(graph.input(0))});
+                      {operand(graph, 2), weights, graph.optional_input(3), graph.traced_integers(graph.input(0))});
 }
 
 void lower_mediapipe_transpose_conv(Lowering& graph, const OperatorView& op) {
@@ -161,13 +162,13 @@ void lower_mediapipe_transpose_conv(Lowering& graph, const OperatorView& op) {
   const Options options{.padding = stored.padding == 1 ? Padding::Same : Padding::Valid,
                         .stride_h = stored.stride_h,
                         .stride_w = stored.stride_w};
-  const Shape input = shape_of_rank(graph, graph.input(0), 4);
+  const Extents input = shape_of_rank(graph, graph.input(0), 4);
   const Shape weights = shape_of_rank(graph, graph.input(1), 4);
   const auto length = [&](int axis, int64_t stride) {
     const int64_t overhang = weights[axis] - stride;
     return input[axis] * stride + (options.padding == Padding::Same ? std::min<int64_t>(overhang, 0) : overhang);
   };
-  const Shape output = {input[0], length(1, options.stride_h), length(2, options.stride_w), weights[0]};
+  const Extents output = {input[0], length(1, options.stride_h), length(2, options.stride_w), weights[0]};
   convolve_transposed(graph, op, options, {graph.input(0), graph.input(1), graph.optional_input(2), output});
 }
 
@@ -178,9 +179,9 @@ void lower_fully_connected(Lowering& graph, const OperatorView& op) {
   const int64_t depth = graph.dimension(weights, 1);
   if (!op.options.keep_dims) {
     const int rank = graph.rank(x);
-    require(depth > 0 ? graph.size(x) % depth == 0 : rank > 0, "{} cannot be cut into rows of {}", graph.type(x),
-            depth);
-    x = reshape(graph, x, {depth > 0 ? graph.size(x) / depth : product(graph.shape(x), 0, rank - 1), depth});
+    require(depth > 0 ? graph.count(x) % depth == 0 : rank > 0, "{} cannot be cut into rows of {}",
+            current_type(graph, x), depth);
+    x = reshape(graph, x, {depth > 0 ? graph.count(x) / depth : graph.extents(x).product(0, rank - 1), depth});
   }
   const TensorId bias = bias_for(graph, op.options, x, weights, graph.optional_input(2));
   graph.set_output(graph.element(x) == DataType::Float32 ? real_dense(graph, op, x, weights, bias)

@@ -23,7 +23,8 @@ void lower_reduce(Lowering& graph, const OperatorView& op, ReduceKind kind) {
       graph.rank(x) == 0 ? std::vector<int>() : resolve_axes(graph.integers(graph.input(1)), graph.rank(x));
   ElementType output = op.result();
   // An extreme is a stored value. So is an int16 sum that keeps its scale, and it wraps as in TensorFlow 2.19.
-  const bool plain_sum = kind == ReduceKind::Sum && output.element == DataType::Int16 && output == graph.type(x);
+  const bool plain_sum =
+      kind == ReduceKind::Sum && output.element == DataType::Int16 && output == graph.element_type(x);
   if (plain_sum) output.quantization = {};
   if (plain_sum || kind == ReduceKind::Min || kind == ReduceKind::Max) {
     x = reinterpret(graph, x, {graph.element(x), output.quantization});

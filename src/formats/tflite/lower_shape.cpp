@@ -1,7 +1,6 @@
 // Operators that make, read or change shapes, and those that join, cut and pad.
 #include <cmath>
 
-#include "base/checked.h"
 #include "formats/tflite/lower.h"
 #include "ops/compose.h"
 #include "ops/convert.h"
@@ -11,34 +10,35 @@ namespace edgewise::tflite {
 namespace {
 
 /// The shape operand, or in old files the options, in which [0] stands for a scalar.
-Shape requested_shape(const Lowering& graph, const OperatorView& op) {
+Extents requested_shape(const Lowering& graph, const OperatorView& op) {
   const TensorId operand = graph.optional_input(1);
   if (operand != kNoTensor && graph.rank(operand) == 1 && is_integer(graph.element(operand))) {
-    return graph.integers(operand);
+    return graph.traced_integers(operand);
   }
   const Shape shape(op.options.dims.begin(), op.options.dims.end());
   return shape == Shape{0} ? Shape() : shape;
 }
 
 /// Replaces a -1 by whatever length makes up the count.
-Shape complete_shape(Shape shape, const Shape& input) {
-  const auto free = std::ranges::find(shape, -1);
+Extents complete_shape(Extents shape, const Extents& input) {
+  const auto free = std::ranges::find_if(shape, [](Extent length) { return length == -1; });
   if (free == shape.end()) return shape;
   *free = 1;
+  require(std::ranges::all_of(shape, [](Extent length) { return length >= 0; }),
+          "a shape has more than one free dimension");
   // If both shapes have an empty dimension, the others must still agree.
-  const bool both_empty = product(shape) == 0;
-  const auto count = [&](Shape dimensions) {
-    if (both_empty) std::erase(dimensions, 0);
-    return product(dimensions);
+  const bool both_empty = shape.product() == 0;
+  const auto count = [&](Extents dimensions) {
+    if (both_empty) std::erase_if(dimensions, [](Extent length) { return length == 0; });
+    return dimensions.product();
   };
-  require(count(shape) > 0, "a shape has more than one free dimension");
   *free = count(input) / count(shape);
   return shape;
 }
 
 /// Legacy models concatenate tensors of different scales, which TFLite converts in float.
 TensorId rescale_part(Lowering& graph, TensorId part, const ElementType& output) {
-  const Quantization from = graph.type(part).quantization;
+  const Quantization from = graph.element_type(part).quantization;
   const Quantization& to = output.quantization;
   if (from == to || from.empty() || to.empty() || size_of(output.element) > 2) {
     return reinterpret(graph, part, {graph.element(part), to});
@@ -63,8 +63,13 @@ Pad paddings(const Lowering& graph, PadMode mode) {
 }
 
 /// Floats accumulate their rounding errors, as in TFLite.
-TensorId float_range(Lowering& graph, int64_t count, float start, float delta) {
-  Tensor values({DataType::Float32, {count}});
+TensorId float_range(Lowering& graph) {
+  auto start = static_cast<float>(graph.number(graph.input(0)));
+  const auto limit = static_cast<float>(graph.number(graph.input(1)));
+  const auto delta = static_cast<float>(graph.number(graph.input(2)));
+  const double steps = (limit - start) / delta;
+  require(steps >= 0 && steps <= kMaxElements, "cannot count from {} to {} in steps of {}", start, limit, delta);
+  Tensor values({DataType::Float32, {static_cast<int64_t>(std::ceil(steps))}});
   for (float& value : values.values<float>()) value = std::exchange(start, start + delta);
   return graph.add_constant(values);
 }
@@ -75,8 +80,8 @@ void lower_identity(Lowering& graph, const OperatorView&) { graph.set_output(gra
 
 void lower_reshape(Lowering& graph, const OperatorView& op) {
   const TensorId x = graph.input(0);
-  const Shape shape = complete_shape(requested_shape(graph, op), graph.shape(x));
-  graph.set_output(graph.add(Reshape{shape}, {x}, {graph.element(x), op.output().quantization}));
+  const Extents shape = complete_shape(requested_shape(graph, op), graph.extents(x));
+  graph.set_output(reshape(graph, x, shape, {graph.element(x), op.output().quantization}));
 }
 
 void lower_squeeze(Lowering& graph, const OperatorView& op) {
@@ -84,8 +89,8 @@ void lower_squeeze(Lowering& graph, const OperatorView& op) {
   if (!op.options.dims.empty()) {
     return graph.set_output(squeeze(graph, x, {op.options.dims.begin(), op.options.dims.end()}));
   }
-  Shape shape = graph.shape(x);
-  std::erase(shape, 1);
+  Extents shape = graph.extents(x);
+  std::erase_if(shape, [](Extent length) { return length == 1; });
   graph.set_output(reshape(graph, x, shape));
 }
 
@@ -108,8 +113,8 @@ void lower_bitcast(Lowering& graph, const OperatorView& op) {
 }
 
 void lower_shape(Lowering& graph, const OperatorView& op) {
-  const Shape shape = graph.shape(graph.input(0));
-  graph.set_output(graph.add_integers({op.index_type("out_type"), {std::ssize(shape)}}, shape));
+  const Extents shape = graph.extents(graph.input(0));
+  graph.set_output(graph.add_extents({op.index_type("out_type"), {std::ssize(shape)}}, shape));
 }
 
 void lower_rank(Lowering& graph, const OperatorView&) {
@@ -117,37 +122,38 @@ void lower_rank(Lowering& graph, const OperatorView&) {
 }
 
 void lower_broadcast_args(Lowering& graph, const OperatorView& op) {
-  const Shape shape = broadcast_shapes(graph.integers(graph.input(0)), graph.integers(graph.input(1)));
-  graph.set_output(graph.add_integers({op.output().element, {std::ssize(shape)}}, shape));
+  const Extents shape = broadcast_extents(graph.traced_integers(graph.input(0)), graph.traced_integers(graph.input(1)));
+  graph.set_output(graph.add_extents({op.output().element, {std::ssize(shape)}}, shape));
 }
 
 void lower_broadcast_to(Lowering& graph, const OperatorView&) {
-  graph.set_output(broadcast(graph, graph.input(0), graph.integers(graph.input(1))));
+  graph.set_output(broadcast(graph, graph.input(0), graph.traced_integers(graph.input(1))));
 }
 
 void lower_fill(Lowering& graph, const OperatorView&) {
-  graph.set_output(broadcast(graph, reshape(graph, graph.input(1), {}), graph.integers(graph.input(0))));
+  graph.set_output(broadcast(graph, reshape(graph, graph.input(1), {}), graph.traced_integers(graph.input(0))));
 }
 
 void lower_zeros_like(Lowering& graph, const OperatorView& op) {
   const ElementType output = op.output();
   graph.set_output(
-      filled_with(graph, output.quantization.zero_point(), output.with_shape(graph.shape(graph.input(0)))));
+      broadcast(graph, graph.add_scalar(output.quantization.zero_point(), output), graph.extents(graph.input(0))));
 }
 
 void lower_range(Lowering& graph, const OperatorView&) {
-  const double start = graph.number(graph.input(0));
-  const double limit = graph.number(graph.input(1));
-  const double delta = graph.number(graph.input(2));
   const DataType element = graph.element(graph.input(0));
-  const double steps = element == DataType::Float32 ? static_cast<float>(limit - start) / static_cast<float>(delta)
-                                                    : (limit - start) / delta;
-  require(steps >= 0 && steps <= kMaxElements, "cannot count from {} to {} in steps of {}", start, limit, delta);
-  const auto count = static_cast<int64_t>(std::ceil(steps));
-  if (element == DataType::Float32) {
-    return graph.set_output(float_range(graph, count, static_cast<float>(start), static_cast<float>(delta)));
-  }
-  const TensorId offsets = binary_scalar(graph, BinaryKind::Mul, iota(graph, count, element), delta);
+  if (element == DataType::Float32) return graph.set_output(float_range(graph));
+  require(graph.count(graph.input(0)) == 1 && graph.count(graph.input(1)) == 1,
+          "the start and the limit must be scalars");
+  const Extent start = graph.traced_integers(graph.input(0)).front();
+  const Extent limit = graph.traced_integers(graph.input(1)).front();
+  const int64_t delta = graph.integer(graph.input(2));
+  const Extent span = delta > 0 ? limit - start : start - limit;
+  require(delta != 0 && span >= 0, "cannot count from {} to {} in steps of {}", start, limit, delta);
+  const Extent count = span > 0 ? (span - 1) / (delta > 0 ? Extent(delta) : -Extent(delta)) + 1 : Extent();
+  require(count <= kMaxElements, "cannot count from {} to {} in steps of {}", start, limit, delta);
+  const TensorId offsets =
+      binary(graph, BinaryKind::Mul, iota(graph, count, element), reshape(graph, graph.input(2), {}));
   graph.set_output(binary(graph, BinaryKind::Add, offsets, reshape(graph, graph.input(0), {})));
 }
 
@@ -159,7 +165,7 @@ void lower_transpose(Lowering& graph, const OperatorView&) {
 }
 
 void lower_tile(Lowering& graph, const OperatorView&) {
-  graph.set_output(tile(graph, graph.input(0), graph.integers(graph.input(1))));
+  graph.set_output(tile(graph, graph.input(0), graph.traced_integers(graph.input(1))));
 }
 
 void lower_concatenation(Lowering& graph, const OperatorView& op) {
@@ -193,19 +199,21 @@ void lower_split(Lowering& graph, const OperatorView& op) {
   const int64_t axis = graph.integer(graph.input(0));
   const auto count = static_cast<int64_t>(graph.output_count());
   require(count > 0, "it has no outputs");
-  const int64_t length = graph.dimension(graph.input(1), axis) / count;
-  graph.set_outputs(split(graph, graph.input(1), axis, std::vector<int64_t>(count, length)));
+  Extents lengths;
+  lengths.assign(count, graph.extent(graph.input(1), axis) / count);
+  graph.set_outputs(split(graph, graph.input(1), axis, lengths));
 }
 
 void lower_split_v(Lowering& graph, const OperatorView& op) {
   op.check_count("num_splits", graph.output_count());
   const int64_t axis = graph.integer(graph.input(2));
-  std::vector<int64_t> lengths = graph.integers(graph.input(1));
-  if (const auto rest = std::ranges::find(lengths, -1); rest != lengths.end()) {
+  Extents lengths = graph.traced_integers(graph.input(1));
+  if (const auto rest = std::ranges::find_if(lengths, [](Extent length) { return length == -1; });
+      rest != lengths.end()) {
     *rest = 0;
-    int64_t taken = 0;
-    for (const int64_t length : lengths) taken = checked_add(taken, std::max<int64_t>(length, 0));
-    *rest = graph.dimension(graph.input(0), axis) - taken;
+    Extent taken;
+    for (const Extent length : lengths) taken += std::max<Extent>(length, 0);
+    *rest = graph.extent(graph.input(0), axis) - taken;
   }
   graph.set_outputs(split(graph, graph.input(0), axis, lengths));
 }

@@ -1,5 +1,4 @@
 // Slices. Where only an offset is computed at run time, they gather, so that one plan serves every offset.
-#include "base/checked.h"
 #include "formats/tflite/lower.h"
 #include "ops/compose.h"
 #include "ops/gather.h"
@@ -9,7 +8,7 @@ namespace edgewise::tflite {
 namespace {
 
 /// Takes `length` positions along the gather's axis, from the one that entry `entry` of the vector `starts` gives.
-TensorId gather_run(Lowering& graph, TensorId x, const Gather& gather, TensorId starts, int64_t entry, int64_t length) {
+TensorId gather_run(Lowering& graph, TensorId x, const Gather& gather, TensorId starts, int64_t entry, Extent length) {
   const TensorId start = unquantized(graph, slice(graph, starts, 0, entry, 1));
   return graph.add(gather, {x, binary(graph, BinaryKind::Add, start, iota(graph, length, graph.element(start)))});
 }
@@ -25,7 +24,7 @@ class Subscript {
 
   TensorId apply() {
     x_ = graph_.input(0);
-    input_ = graph_.shape(x_);
+    input_ = graph_.extents(x_);
     bool has_ellipsis = false;
     for (int term = 0; term < terms_; ++term) {
       if (has(options_.ellipsis_mask, term)) {
@@ -34,19 +33,19 @@ class Subscript {
       } else if (has(options_.new_axis_mask, term)) {
         output_.push_back(1);
       } else {
-        require(next_axis() < std::ssize(input_), "a subscript has too many terms for {}", Dims{input_});
+        require(next_axis() < std::ssize(input_), "a subscript has too many terms for {}", input_);
         has(options_.shrink_axis_mask, term) ? take_index(term) : take_range(term);
       }
     }
     keep_all_but(0);
-    return reshape(graph_, graph_.add(slice_, {x_}), output_);
+    return reshape(graph_, slice(graph_, x_, parts_), output_);
   }
 
  private:
   static bool has(int32_t mask, int term) { return (mask >> term & 1) != 0; }
-  int next_axis() const { return static_cast<int>(slice_.axes.size()); }
-  int64_t bound(size_t operand, int term) const {
-    return std::clamp(graph_.integers(graph_.input(operand))[term], -2 * kMaxElements, 2 * kMaxElements);
+  int next_axis() const { return static_cast<int>(parts_.size()); }
+  Extent bound(size_t operand, int term) const {
+    return std::clamp<Extent>(graph_.traced_integers(graph_.input(operand))[term], -2 * kMaxElements, 2 * kMaxElements);
   }
 
   int64_t axes_after(int ellipsis) const {
@@ -58,34 +57,35 @@ class Subscript {
   void keep_all_but(int64_t later_axes) {
     while (next_axis() + later_axes < std::ssize(input_)) {
       output_.push_back(input_[next_axis()]);
-      slice_.axes.push_back({0, output_.back()});
+      parts_.push_back({0, output_.back()});
     }
   }
 
   void take_index(int term) {
-    int64_t index = 0;
-    if (!has(options_.begin_mask, term) && graph_.is_constant(graph_.input(1))) {
+    Extent index;
+    if (!has(options_.begin_mask, term) && graph_.is_known(graph_.input(1))) {
       index = bound(1, term);
     } else if (!has(options_.begin_mask, term)) {
       x_ = gather_run(graph_, x_, {next_axis()}, graph_.input(1), term, 1);
     }
-    slice_.axes.push_back({index < 0 ? index + input_[next_axis()] : index, 1});
+    parts_.push_back({index < 0 ? index + input_[next_axis()] : index, 1});
   }
 
   void take_range(int term) {
-    const int64_t length = input_[next_axis()];
+    const Extent length = input_[next_axis()];
     const int64_t step = std::clamp(strides_[term], -kMaxElements, kMaxElements);
     require(step != 0, "a stride is 0");
-    const int64_t first = step > 0 ? 0 : length - 1;
-    const int64_t past_last = step > 0 ? length : -1;
-    const auto resolve = [&](int64_t index) {
+    const Extent first = step > 0 ? Extent(0) : length - 1;
+    const Extent past_last = step > 0 ? length : Extent(-1);
+    const auto resolve = [&](Extent index) {
       return std::clamp(index < 0 ? index + length : index, std::min(first, past_last), std::max(first, past_last));
     };
-    const int64_t begin = has(options_.begin_mask, term) ? first : resolve(bound(1, term));
-    const int64_t end =
-        has(options_.end_mask, term) ? past_last : resolve(bound(2, term) + (options_.end_is_offset ? begin : 0));
-    const int64_t count = divide_up(std::max<int64_t>(step > 0 ? end - begin : begin - end, 0), std::abs(step));
-    slice_.axes.push_back({count > 0 ? begin : 0, count, step});
+    const Extent begin = has(options_.begin_mask, term) ? first : resolve(bound(1, term));
+    const Extent offset = options_.end_is_offset ? begin : Extent();
+    const Extent end = has(options_.end_mask, term) ? past_last : resolve(bound(2, term) + offset);
+    const Extent span = std::max<Extent>(step > 0 ? end - begin : begin - end, 0);
+    const Extent count = (span + std::abs(step) - 1) / std::abs(step);
+    parts_.push_back({count > 0 ? begin : Extent(), count, step});
     output_.push_back(count);
   }
 
@@ -94,35 +94,35 @@ class Subscript {
   std::vector<int64_t> strides_;
   int64_t terms_;
   TensorId x_ = kNoTensor;
-  Shape input_;
-  Slice slice_;
-  Shape output_;
+  Extents input_;
+  std::vector<AxisPart> parts_;
+  Extents output_;
 };
 
 }  // namespace
 
 void lower_slice(Lowering& graph, const OperatorView&) {
   TensorId x = graph.input(0);
-  const Shape shape = graph.shape(x);
+  const Extents shape = graph.extents(x);
   const TensorId starts = graph.input(1);
-  const std::vector<int64_t> sizes = graph.integers(graph.input(2));
+  const Extents sizes = graph.traced_integers(graph.input(2));
   require(sizes.size() == shape.size() && graph.size(starts) == std::ssize(shape), "begin and size do not fit {}",
-          Dims{shape});
-  if (!graph.is_constant(starts) && std::ranges::count(sizes, -1) == 0) {
+          shape);
+  if (!graph.is_known(starts) && std::ranges::none_of(sizes, [](Extent size) { return size == -1; })) {
     for (int axis = 0; axis < std::ssize(shape); ++axis) {
-      require(sizes[axis] >= 0 && sizes[axis] <= shape[axis], "cannot take {} from {}", Dims{sizes}, Dims{shape});
+      require(sizes[axis] >= 0 && sizes[axis] <= shape[axis], "cannot take {} from {}", sizes, shape);
       if (sizes[axis] != shape[axis])
         x = gather_run(graph, x, {.axis = axis, .wraps = false}, starts, axis, sizes[axis]);
     }
     return graph.set_output(x);
   }
-  Slice slice;
-  for (const int64_t start : graph.integers(starts)) {
-    const size_t axis = slice.axes.size();
+  std::vector<AxisPart> parts;
+  for (const Extent start : graph.traced_integers(starts)) {
+    const size_t axis = parts.size();
     require(start >= 0, "a slice begins at {}", start);
-    slice.axes.push_back({start, sizes[axis] == -1 ? shape[axis] - start : sizes[axis]});
+    parts.push_back({start, sizes[axis] == -1 ? shape[axis] - start : sizes[axis]});
   }
-  graph.set_output(graph.add(slice, {x}));
+  graph.set_output(slice(graph, x, parts));
 }
 
 void lower_strided_slice(Lowering& graph, const OperatorView& op) {
@@ -132,7 +132,7 @@ void lower_strided_slice(Lowering& graph, const OperatorView& op) {
 void lower_reverse(Lowering& graph, const OperatorView&) {
   TensorId x = graph.input(0);
   for (const int axis : resolve_axes(graph.integers(graph.input(1)), graph.rank(x))) {
-    const int64_t length = graph.dimension(x, axis);
+    const Extent length = graph.extent(x, axis);
     if (length > 1) x = slice(graph, x, axis, length - 1, length, -1);
   }
   graph.set_output(x);

@@ -10,7 +10,7 @@ namespace edgewise::tflite {
 namespace {
 
 TensorId pool(Lowering& graph, const OperatorView& op, PoolKind kind, TensorId x, Clamp clamp) {
-  const Window window = window_over(graph.shape(x), Shape{op.options.filter_h, op.options.filter_w}, op.options);
+  const Window window = window_over(graph.extents(x), Shape{op.options.filter_h, op.options.filter_w}, op.options);
   return graph.add(Pool{.kind = kind, .window = window, .clamp = clamp}, {x});
 }
 
@@ -35,7 +35,7 @@ struct Blocks {
   int axes;
 };
 
-int64_t divide_exactly(int64_t length, int64_t block) {
+Extent divide_exactly(Extent length, int64_t block) {
   require(block > 0 && length % block == 0, "blocks of {} do not divide {}", block, length);
   return length / block;
 }
@@ -57,32 +57,34 @@ void lower_l2_pool(Lowering& graph, const OperatorView& op) {
 
 void lower_resize(Lowering& graph, const OperatorView& op, Interpolation interpolation) {
   const TensorId x = operand(graph, 0);
-  const Shape shape = shape_of_rank(graph, x, 4);
-  const std::vector<int64_t> size = graph.integers(graph.input(1));
-  require(size.size() == 2 && std::min({size[0], size[1], shape[1], shape[2]}) > 0, "cannot resize {} to {}",
-          Dims{shape}, Dims{size});
-  validate({graph.element(x), {shape[0], size[0], size[1], shape[3]}});
-  Resize resize{interpolation};
-  for (const int axis : {1, 2}) {
-    resize.axes.push_back(
-        resampling_table(axis, shape[axis], size[axis - 1], interpolation, graph.element(x), op.options));
-  }
-  graph.set_output(graph.add(std::move(resize), {x}));
+  const Extents shape = shape_of_rank(graph, x, 4);
+  const Extents size = graph.traced_integers(graph.input(1));
+  require(size.size() == 2 && size[0] > 0 && size[1] > 0 && shape[1] > 0 && shape[2] > 0, "cannot resize {} to {}",
+          shape, size);
+  const Extents output{shape[0], size[0], size[1], shape[3]};
+  const DataType element = graph.element(x);
+  validate({element, output.current()});
+  const auto make = [interpolation, element, options = op.options](const Shape& lengths) {
+    return Resize{interpolation,
+                  {resampling_table(1, lengths[0], lengths[1], interpolation, element, options),
+                   resampling_table(2, lengths[2], lengths[3], interpolation, element, options)}};
+  };
+  graph.set_output(graph.add(Op::varying({{shape[1], size[0], shape[2], size[1]}, output, make}), {x}));
 }
 
 void lower_space_to_depth(Lowering& graph, const OperatorView& op) {
-  const Shape in = shape_of_rank(graph, graph.input(0), 4);
+  const Extents in = shape_of_rank(graph, graph.input(0), 4);
   const int64_t block = op.options.block_size;
-  const int64_t height = divide_exactly(in[1], block);
-  const int64_t width = divide_exactly(in[2], block);
+  const Extent height = divide_exactly(in[1], block);
+  const Extent width = divide_exactly(in[2], block);
   const TensorId cut = reshape(graph, graph.input(0), {in[0], height, block, width, block, in[3]});
   graph.set_output(reshape(graph, move_axis(graph, cut, 2, 3), {in[0], height, width, block * block * in[3]}));
 }
 
 void lower_depth_to_space(Lowering& graph, const OperatorView& op) {
-  const Shape in = shape_of_rank(graph, graph.input(0), 4);
+  const Extents in = shape_of_rank(graph, graph.input(0), 4);
   const int64_t block = op.options.block_size;
-  const int64_t depth = divide_exactly(divide_exactly(in[3], block), block);
+  const Extent depth = divide_exactly(divide_exactly(in[3], block), block);
   const TensorId cut = reshape(graph, graph.input(0), {in[0], in[1], in[2], block, block, depth});
   graph.set_output(reshape(graph, move_axis(graph, cut, 2, 3), {in[0], in[1] * block, in[2] * block, depth}));
 }

@@ -101,21 +101,23 @@ const TfliteGraph& OperatorView::nested(int32_t index) const {
   return model_.graphs[index];
 }
 
+const TensorType& current_type(const GraphBuilder& graph, TensorId x) { return graph.graph().type(x); }
+
 TensorId operand(Lowering& graph, size_t index) {
   const TensorId x = graph.input(index);
-  const ElementType type = arithmetic_type(graph.type(x));
+  const ElementType type = arithmetic_type(graph.element_type(x));
   return type.element == graph.element(x) ? reinterpret(graph, x, type) : cast(graph, x, type.element);
 }
 
 TensorId reinterpret(GraphBuilder& graph, TensorId x, const ElementType& element) {
-  return ElementType(graph.type(x)) == element ? x : graph.add(Reshape{graph.shape(x)}, {x}, element);
+  return graph.element_type(x) == element ? x : reshape(graph, x, graph.extents(x), element);
 }
 
 TensorId unquantized(GraphBuilder& graph, TensorId x) { return reinterpret(graph, x, graph.element(x)); }
 
 TensorId as_float(GraphBuilder& graph, TensorId x) {
   if (x == kNoTensor) return x;
-  return is_quantized(graph.type(x)) ? graph.add(Dequantize{}, {x}) : cast(graph, x, DataType::Float32);
+  return is_quantized(current_type(graph, x)) ? graph.add(Dequantize{}, {x}) : cast(graph, x, DataType::Float32);
 }
 
 TensorId complex_part(GraphBuilder& graph, TensorId x, int part) {
@@ -128,8 +130,8 @@ TensorId filled_with(GraphBuilder& graph, double value, const TensorType& type) 
   return broadcast(graph, graph.add_scalar(value, type), type.shape);
 }
 
-TensorId iota_along(GraphBuilder& graph, int axis, int rank, int64_t count, DataType element) {
-  Shape shape(rank, 1);
+TensorId iota_along(GraphBuilder& graph, int axis, int rank, Extent count, DataType element) {
+  Extents shape(rank, 1);
   shape[axis] = count;
   return reshape(graph, iota(graph, count, element), shape);
 }
@@ -140,9 +142,9 @@ void refuse_inputs(const Lowering& graph, size_t first, size_t count, std::strin
   }
 }
 
-Shape shape_of_rank(const GraphBuilder& graph, TensorId x, int rank) {
-  require(graph.rank(x) == rank, "expected {} dimensions, got {}", rank, graph.type(x));
-  return graph.shape(x);
+Extents shape_of_rank(const GraphBuilder& graph, TensorId x, int rank) {
+  require(graph.rank(x) == rank, "expected {} dimensions, got {}", rank, current_type(graph, x));
+  return graph.extents(x);
 }
 
 }  // namespace edgewise::tflite

@@ -60,6 +60,8 @@ class OperatorView {
   const TfliteOperator& op_;
 };
 
+/// With the shape of the call being planned, so it suits messages. Unlike `type`, it pins no extent.
+const TensorType& current_type(const GraphBuilder& graph, TensorId x);
 /// An input in the form that goes with `OperatorView::result`.
 TensorId operand(Lowering& graph, size_t index);
 /// The same bytes as another element type or quantisation.
@@ -73,10 +75,10 @@ TensorId complex_part(GraphBuilder& graph, TensorId x, int part);
 /// A constant that holds one stored value throughout.
 TensorId filled_with(GraphBuilder& graph, double value, const TensorType& type);
 /// 0, 1, ..., count - 1 along one axis of a tensor whose other `rank - 1` axes have length 1.
-TensorId iota_along(GraphBuilder& graph, int axis, int rank, int64_t count, DataType element);
+TensorId iota_along(GraphBuilder& graph, int axis, int rank, Extent count, DataType element);
 /// Throws, naming the first that is present. For inputs that this form of an operator does not read.
 void refuse_inputs(const Lowering& graph, size_t first, size_t count, std::string_view circumstance);
 /// Throws unless the tensor has this rank.
-Shape shape_of_rank(const GraphBuilder& graph, TensorId x, int rank);
+Extents shape_of_rank(const GraphBuilder& graph, TensorId x, int rank);
 
 }  // namespace edgewise::tflite

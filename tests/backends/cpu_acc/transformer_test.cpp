@@ -138,5 +138,21 @@ TEST(CpuAccWeights, TiedEmbeddingsAreReadFromThePackedLayer) {
   EXPECT_THAT(used, Contains("table"));
 }
 
+TEST(CpuAccWeights, TiedEmbeddingsInBlocksAreReadFromThePackedLayer) {
+  const auto used = check_random_graphs(1, [](Case& c) {
+    c.may_fall_back = true;
+    const int64_t words = 8201;
+    const int64_t blocks = 64;
+    const TensorId codes = c.constant({DataType::UInt8, {words, blocks * 4}});
+    const TensorId scales = c.constant({DataType::Float32, {words, blocks}});
+    const TensorId tokens = concat(c, {integer_input(c, 9, 0, words - 1), integer_input(c, 1, -1, -1)}, 0);
+    const TensorId rows = dequantize_blocks(c, unpack_codes(c, c.add(Gather{}, {codes, tokens}), 2),
+                                            c.add(Gather{}, {scales, tokens}), c.add_scalar(2), 16);
+    const TensorId logits = c.add(BlockDense{2, 16}, {slice(c, rows, 0, 0, 1), codes, scales});
+    return concat(c, {reshape(c, rows, {1, c.size(rows)}), logits}, 1);
+  });
+  EXPECT_THAT(used, Contains("table"));
+}
+
 }  // namespace
 }  // namespace edgewise::testing

@@ -1,15 +1,12 @@
-// The operators' own copying kernels are already quick. CpuAcc adds views, a vector transposition, threads for
-// long caches, and tables that need no copy of their own.
+// The operators' own copying kernels are already quick. CpuAcc adds views, a vector transposition, and threads
+// for long caches.
 
 #include "ops/movement.h"
 
-#include <cstring>
 #include <set>
 
-#include "backends/cpu_acc/packing.h"
 #include "backends/cpu_acc/steps/steps.h"
 #include "ops/cache_append.h"
-#include "ops/gather.h"
 #include "ops/strided.h"
 
 namespace edgewise::cpu_acc {
@@ -98,37 +95,6 @@ std::optional<Step> extension_step(StepBuilder& builder, NodeId id) {
   return step;
 }
 
-/// Rows of a large constant that would otherwise be held as a copy. One that only lacks alignment is read in the file.
-/// One that is computed is read from its packed form, which a dense layer shares if the embeddings are tied.
-std::optional<Step> table_step(StepBuilder& builder, NodeId id) {
-  const Node& node = builder.graph.nodes[id];
-  const auto* op = node.op.as<Gather>();
-  const GraphTensor& table = builder.graph.tensors[node.inputs[0]];
-  if (op == nullptr || op->axis != 0 || !table.constant || table.constant->depth() == 0 || table.type.rank() != 2 ||
-      table.type.byte_size() < kHugePageSize) {
-    return std::nullopt;
-  }
-  const int64_t rows = table.type.shape[0];
-  const size_t row_bytes = table.type.byte_size() / rows;
-  std::function<void(int64_t, std::byte*)> read;
-  if (const Bytes stored = table.constant->stored_bytes(); stored.size() > 0) {
-    read = [=](int64_t row, std::byte* out) { std::memcpy(out, stored.data() + row * row_bytes, row_bytes); };
-  } else if (table.type.element == DataType::Float32) {
-    const PackedWeights::Segment whole{0, 0};
-    const PackedWeights packed(builder.context, node.inputs[0], choose_gemm(builder.kernels, table, 1), {&whole, 1},
-                               table.type.shape[1]);
-    read = [=](int64_t row, std::byte* out) { packed.read_floats(row, reinterpret_cast<float*>(out)); };
-  } else {
-    return std::nullopt;
-  }
-  const size_t operand = builder.operand(node.inputs[1]);
-  return builder.finish({id}, "table", [=, wraps = op->wraps](const Worker& worker) {
-    const Tensor& indices = worker.operands().input(operand);
-    for (int64_t i = 0; i < indices.size(); ++i)
-      read(position_at(indices, i, rows, wraps), worker.output() + i * row_bytes);
-  });
-}
-
 }  // namespace
 
 Step make_joining_step(StepBuilder& builder, NodeId id, std::span<const TensorId> already_placed) {
@@ -163,7 +129,7 @@ Step make_movement_step(StepBuilder& builder, NodeId id) {
   }
   if (std::optional<Step> step = extension_step(builder, id)) return *std::move(step);
   if (std::optional<Step> step = append_step(builder, id)) return *std::move(step);
-  if (std::optional<Step> step = table_step(builder, id)) return *std::move(step);
+  if (std::optional<Step> step = make_table_step(builder, id)) return *std::move(step);
   Step step = reference_step(builder.graph, id);
   // A view that moved with each call would change the memory plan each time.
   if (const auto* slice = node.op.as<Slice>(); slice != nullptr && node.op.variation() == nullptr) {

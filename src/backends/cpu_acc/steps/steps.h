@@ -31,6 +31,8 @@ Step make_attention_step(StepBuilder& builder, NodeId id);
 
 /// Any operator that only moves elements.
 Step make_movement_step(StepBuilder& builder, NodeId id);
+/// Nothing unless the node gathers rows of a large constant that would otherwise be held twice.
+std::optional<Step> make_table_step(StepBuilder& builder, NodeId id);
 /// A Concat along the channels, of which some inputs are already in their place in the output.
 Step make_joining_step(StepBuilder& builder, NodeId id, std::span<const TensorId> already_placed);
 
