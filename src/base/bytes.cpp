@@ -9,19 +9,32 @@
 #include "base/error.h"
 
 namespace edgewise {
+namespace {
 
-std::shared_ptr<std::byte> allocate(size_t size) {
-  const size_t huge_part = size / kHugePageSize * kHugePageSize;
-  const size_t alignment = huge_part > 0 ? kHugePageSize : kAlignment;
-  // Not posix_memalign: before glibc 2.38 it cannot reuse the blocks that it has freed, and the heap keeps growing.
+/// Not posix_memalign: before glibc 2.38 it cannot reuse the blocks that it has freed, and the heap keeps growing.
+std::shared_ptr<std::byte> allocate_aligned(size_t size, size_t alignment) {
   size_t space = size + kReadSlack + alignment;
   void* const memory = size <= PTRDIFF_MAX - kReadSlack - alignment ? std::malloc(space) : nullptr;
   if (memory == nullptr) fail(ErrorKind::Runtime, "out of memory: cannot allocate {} bytes", size);
   void* start = memory;
   auto* block = static_cast<std::byte*>(std::align(alignment, size + kReadSlack, start, space));
-  if (huge_part > 0) madvise(block, huge_part, MADV_HUGEPAGE);
-  std::memset(block + size, 0, kReadSlack);
   return {block, [memory](std::byte*) { std::free(memory); }};
+}
+
+}  // namespace
+
+std::shared_ptr<std::byte> allocate(size_t size) {
+  if (size < kHugePageSize) return allocate_in_small_pages(size);
+  std::shared_ptr<std::byte> block = allocate_aligned(size, kHugePageSize);
+  madvise(block.get(), size / kHugePageSize * kHugePageSize, MADV_HUGEPAGE);
+  std::memset(block.get() + size, 0, kReadSlack);
+  return block;
+}
+
+std::shared_ptr<std::byte> allocate_in_small_pages(size_t size) {
+  std::shared_ptr<std::byte> block = allocate_aligned(size, kAlignment);
+  std::memset(block.get() + size, 0, kReadSlack);
+  return block;
 }
 
 Bytes Bytes::copy_of(const void* data, size_t size) {

@@ -16,7 +16,7 @@ std::byte* ResultMemory::take(size_t size) {
     const bool grows = block.memory && block.size < size;
     const size_t capacity = grows ? size + size / 4 : size;
     block = {};
-    block = {allocate(capacity), capacity};
+    block = {allocate_in_small_pages(capacity), capacity};
   }
   used_ = size;
   return block.memory.get();
