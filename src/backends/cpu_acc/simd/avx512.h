@@ -14,9 +14,9 @@ inline constexpr int kVectorBytes = 64;
 namespace edgewise::cpu_acc::EDGEWISE_ISA {
 
 inline constexpr int kVectorRegisters = 32;
-inline constexpr int kPanelVectors = 2;
-/// Vector registers are plenty. What runs out is those for the rows' addresses.
-constexpr int tile_rows(int /*vectors*/, bool /*integer*/) { return 7; }
+inline constexpr int kPanelVectors = 4;
+/// Narrow tiles are limited by the registers for the rows' addresses, and wide ones by the vector registers.
+constexpr int tile_rows(int vectors, bool /*integer*/) { return vectors <= 3 ? 7 : vectors == 4 ? 6 : 5; }
 inline constexpr bool kMultipliesByLane = false;
 inline constexpr double kPairGroupsPerCycle = 2;
 inline constexpr std::nullptr_t kArrangePairs = nullptr;
