@@ -48,7 +48,11 @@ def decode(decoder: edgewise.Session, audio: NDArray[np.float32], prompt: list[i
     past = {name: np.zeros((1, shape[1], 0, shape[3]), np.float32) for name, shape in shapes.items() if shape}
     names, tokens = [info.name.replace("present", "past_key_values") for info in decoder.outputs], prompt
     for step in range(MOST_TOKENS):
-        feed = {"input_ids": np.array([tokens]), "encoder_hidden_states": audio, "use_cache_branch": np.array([step > 0])}
+        feed = {
+            "input_ids": np.array([tokens]),
+            "encoder_hidden_states": audio,
+            "use_cache_branch": np.array([step > 0]),
+        }
         results = dict(zip(names, decoder.run(feed | past), strict=True))
         # The encoder's keys and values come from the first step. Later steps give placeholders for them.
         past |= {name: results[name] for name in past if step == 0 or ".decoder." in name}

@@ -69,6 +69,7 @@ typedef struct edgewise_tensor {
  *   exact, strict, fp16        0 or 1
  *   signature, opencl_library, npu_delegate
  *   npu_option                 KEY=VALUE; may be repeated
+ *   carry                      OUTPUT=INPUT; may be repeated
  *
  * SessionOptions in edgewise/session.h gives their meanings and defaults. */
 typedef struct edgewise_option {

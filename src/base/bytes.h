@@ -16,7 +16,7 @@ inline constexpr size_t kHugePageSize = 2 << 20;
 
 /// Uninitialised, aligned to kAlignment, and followed by kReadSlack zero bytes. Large blocks ask for huge pages.
 std::shared_ptr<std::byte> allocate(size_t size);
-/// For memory that is written once: in a virtual machine, a fresh huge page takes twice as long to touch as small ones.
+/// For memory that is written once: in a virtual machine, fresh huge pages can take five times as long to touch.
 std::shared_ptr<std::byte> allocate_in_small_pages(size_t size);
 
 /// A read-only range that keeps whatever owns it alive.

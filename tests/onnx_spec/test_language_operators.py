@@ -210,13 +210,19 @@ def test_rounded_inputs_lose_no_more_than_they_do_there(seed):
 
 
 def narrow_tensor(d, name, element, *shape):
-    return helper.make_tensor(name, element, shape, d.integers(0, 256, -(-np.prod(shape) // 2), dtype="u1").tobytes(), raw=True)
+    return helper.make_tensor(
+        name, element, shape, d.integers(0, 256, -(-np.prod(shape) // 2), dtype="u1").tobytes(), raw=True
+    )
 
 
 @each_seed
 def test_gather_block_quantized(seed):
     d = Draw(seed)
-    element, block, blocks = d.pick(TensorProto.INT4, TensorProto.UINT4, TensorProto.UINT8), d.pick(16, 32), d.pick(2, 3)
+    element, block, blocks = (
+        d.pick(TensorProto.INT4, TensorProto.UINT4, TensorProto.UINT8),
+        d.pick(16, 32),
+        d.pick(2, 3),
+    )
     bits = d.pick(4, 8) if element == TensorProto.UINT8 else 4
 
     def codes(name, length):
