@@ -26,7 +26,8 @@ CONSTANTS = {
 # Each takes x, which is [N, 4, H, W]. `size` is its shape, `h` and `wide` are [H] and [W], and `width` is W.
 GRAPHS = [
     "y = Conv<strides = [2, 2]>(x, w)",
-    'a = Conv<auto_pad = "SAME_UPPER", strides = [2, 3]>(x, w)  b = Relu(a)  y = Conv<group = 4, pads = [1,1,1,1]>(b, wd)',
+    """a = Conv<auto_pad = "SAME_UPPER", strides = [2, 3]>(x, w)  b = Relu(a)
+        y = Conv<group = 4, pads = [1, 1, 1, 1]>(b, wd)""",
     "y = ConvTranspose<strides = [2, 2], pads = [1, 0, 1, 1]>(x, w)",
     "y = MaxPool<kernel_shape = [3, 2], strides = [2, 2], ceil_mode = 1>(x)",
     'y = AveragePool<kernel_shape = [3, 3], strides = [2, 2], auto_pad = "SAME_LOWER">(x)',
@@ -42,7 +43,8 @@ GRAPHS = [
     "y = Slice(x, h, wide, v3)",
     "y, b = Split<axis = 3, num_outputs = 2>(x)",
     "a = Reshape(x, rows)  b = Transpose<perm = [0, 2, 1]>(a)  c = MatMul(b, wm)  y = Softmax<axis = 1>(c)",
-    "a = Transpose<perm = [0, 1, 3, 2]>(x)  b = MatMul(x, a)  c = Trilu<upper = 0>(b)  d = Softmax(c)  y = MatMul(d, x)",
+    """a = Transpose<perm = [0, 1, 3, 2]>(x)  b = MatMul(x, a)  c = Trilu<upper = 0>(b)  d = Softmax(c)
+        y = MatMul(d, x)""",
     "a = Transpose<perm = [0, 1, 3, 2]>(x)  b = MatMul(x, a)  c = Softmax(b)  y = MatMul(c, x)",
     "a = Transpose<perm = [0, 1, 3, 2]>(x)  y = Add(x, a)",
     "y = Squeeze(x)",
