@@ -33,7 +33,7 @@ class Loop:
 
 
 LOOPS = (
-    Loop("GEMM, float32", "neon", "gemm", r"run_tiles<.*Floats, 5, 4>"),
+    Loop("GEMM, float32", "neon", "gemm", r"run_tiles<.*Floats<false>, 5, 4>"),
     Loop("GEMM, 8-bit widened", "neon", "gemm", r"run_tiles<.*Pairs<false>, 5, 4>"),
     Loop("GEMM, 8-bit dot product", "neon_dot", "gemm", r"run_tiles<.*Quads, 5, 4>", CORES[1:]),
     Loop("GEMM, 8-bit i8mm", "neon_i8mm", "gemm", r"run_tiles<.*Quads, 4, 4>", CORES[3:]),
