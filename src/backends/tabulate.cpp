@@ -4,10 +4,6 @@
 #include <map>
 #include <numeric>
 
-#include "ops/binary.h"
-#include "ops/convert.h"
-#include "ops/unary.h"
-
 namespace edgewise {
 
 bool is_tabulable(const Graph& graph, const Node& node, std::span<const TensorId> known) {
@@ -18,8 +14,7 @@ bool is_tabulable(const Graph& graph, const Node& node, std::span<const TensorId
   const auto is_given = [&](TensorId id) {
     return fits(id) && (graph.is_constant(id) ? graph.type(id).size() == 1 : std::ranges::count(known, id) > 0);
   };
-  const bool elementwise =
-      node.op.as<Unary>() != nullptr || node.op.as<Binary>() != nullptr || node.op.as<Quantize>() != nullptr;
+  const bool elementwise = node.op.family() == OpFamily::Elementwise && node.op.rounding().has_value();
   return elementwise && fits(node.output()) && std::ranges::all_of(node.inputs, is_given) &&
          graph.shape(node.output()) == graph.shape(known.front());
 }

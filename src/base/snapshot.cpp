@@ -30,7 +30,7 @@ constexpr size_t kSmallestOnDisk = 256 << 10;
 /// FICLONE. Its header clashes with those of some C libraries.
 constexpr auto kCloneRequest = _IOW(0x94, 9, int);
 
-bool is_one_of(const struct statfs& system, std::initializer_list<uint32_t> kinds) {
+bool has_type(const struct statfs& system, std::initializer_list<uint32_t> kinds) {
   return std::ranges::count(kinds, static_cast<uint32_t>(system.f_type)) > 0;
 }
 
@@ -43,7 +43,7 @@ bool within_file_limit(size_t size) {
 /// A snapshot never takes more than half of a disk's free space.
 bool has_room_on_disk(const std::string& folder, size_t size) {
   struct statfs system {};
-  return statfs(folder.c_str(), &system) == 0 && !is_one_of(system, {TMPFS_MAGIC, RAMFS_MAGIC}) &&
+  return statfs(folder.c_str(), &system) == 0 && !has_type(system, {TMPFS_MAGIC, RAMFS_MAGIC}) &&
          static_cast<uint64_t>(system.f_bavail) * system.f_bsize / 2 >= size;
 }
 
@@ -90,11 +90,11 @@ std::optional<Bytes> copy_of_file(int file, const std::string& path, size_t size
   struct statfs system {};
   fstatfs(file, &system);
   // These have no way to write, unlike a file system that is only mounted read-only.
-  if (is_one_of(system, {SQUASHFS_MAGIC, EROFS_SUPER_MAGIC_V1})) return map_descriptor(file, size);
+  if (has_type(system, {SQUASHFS_MAGIC, EROFS_SUPER_MAGIC_V1})) return map_descriptor(file, size);
 
   // The file's own folder is the last resort, unless a copy there can share its blocks.
   std::vector<std::string> folders = temporary_folders();
-  folders.insert(is_one_of(system, {BTRFS_SUPER_MAGIC, XFS_SUPER_MAGIC}) ? folders.begin() : folders.end(),
+  folders.insert(has_type(system, {BTRFS_SUPER_MAGIC, XFS_SUPER_MAGIC}) ? folders.begin() : folders.end(),
                  path.substr(0, path.rfind('/') + 1) + ".");
   if (auto copy = on_disk(folders, size, [&](int to) { return clone_or_copy(file, to, size); })) return copy;
 

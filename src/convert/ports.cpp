@@ -20,7 +20,7 @@ Permutation to_channels_last(int rank) {
 /// The inputs of a node whose axes are those of its output.
 std::span<const TensorId> aligned_inputs(const Graph& graph, const Node& node) {
   const bool relabels = node.op.as<Reshape>() && graph.shape(node.input(0)) == graph.shape(node.output());
-  return std::span(node.inputs).first(relabels ? 1 : permutable_inputs(graph, node));
+  return std::span(node.inputs).first(relabels ? 1 : node.op.permutable_inputs(graph, node));
 }
 
 bool is_read_channels_first(const Graph& graph, TensorId input) {

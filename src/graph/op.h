@@ -11,12 +11,16 @@
 #include <vector>
 
 #include "graph/extent.h"
+#include "graph/op_properties.h"
 
 namespace edgewise {
 
 class Environment;
 class GraphBuilder;
 class Tracing;
+struct Graph;
+struct Node;
+enum class Rounding : uint8_t;
 
 using TensorId = int32_t;
 /// An omitted optional input or output.
@@ -73,12 +77,16 @@ struct Operands {
 ///     void run(const Operands&) const;    // the reference kernel; not called if every output is empty
 ///     bool operator==(const Softmax&) const = default;
 ///
-/// and optionally these:
+/// Every other member is optional. Without it, passes take the cautious view.
 ///
-///     void trace(Tracing&) const;         // its outputs' extents; without it, each shape of its inputs needs a plan
-///     std::string_view name() const;      // to be reported under a more exact name
+///     static constexpr OpFamily kFamily = OpFamily::AlongAxes;
 ///     static constexpr bool kUsesEnvironment = true;  // it touches state or runs a nested graph: never fold or remove
+///     Rounding rounding;                  // the rule of its integer form, if it has one
+///     std::string_view name() const;      // to be reported under a more exact name
+///     void trace(Tracing&) const;         // its outputs' extents; without it, each shape of its inputs needs a plan
 ///     TensorId spell_out(GraphBuilder&, const std::vector<TensorId>& inputs) const;  // the same in basic operators
+///
+/// and `before_transpose`, `permutable_inputs`, `works_along`, `value_inputs` and `int8_role`, as they are below.
 class Op {
  public:
   /// How attributes that hold lengths follow the shapes of the model's inputs.
@@ -109,6 +117,25 @@ class Op {
   TensorId spell_out(GraphBuilder& builder, const std::vector<TensorId>& inputs) const {
     return impl_->spell_out(builder, inputs);
   }
+  OpFamily family() const { return impl_->family; }
+  /// Nothing unless it has an integer form.
+  std::optional<Rounding> rounding() const { return impl_->rounding(); }
+  /// For an operator that has a rounding and does not vary.
+  Op with_rounding(Rounding rounding) const { return impl_->with_rounding(rounding); }
+
+  /// The operator that does to the sources of transposed inputs what this one does to the inputs. An operator that
+  /// has this, or is elementwise, lets a transposition pass.
+  Op before_transpose(const Permutation& permutation) const;
+  /// How many of the node's leading inputs share its output's axes, and so could be transposed along with it. By
+  /// default all those of an elementwise operator, the first of any other that lets a transposition pass, or none.
+  size_t permutable_inputs(const Graph& graph, const Node& node) const;
+  /// Whether it works along this axis alone, and has a kernel that is fastest when that is the last.
+  bool works_along(int axis) const { return impl_->works_along(axis); }
+  /// For a movement: how many of the node's leading inputs give it values, rather than indices. By default, one.
+  size_t value_inputs(const Node& node) const { return impl_->value_inputs(node); }
+  /// For a node with float inputs. By default it follows from the family, and is Float for most.
+  Int8Role int8_role(const Graph& graph, const Node& node) const;
+
   bool operator==(const Op& other) const { return variation_ == other.variation_ && impl_->equals(other); }
 
   /// Null for fixed attributes. Otherwise `as` shows those for one set of shapes, and no rewrite may rely on them.
@@ -120,7 +147,7 @@ class Op {
 
  private:
   struct Interface {
-    explicit Interface(const void* kind) : kind(kind) {}
+    Interface(const void* kind, OpFamily family) : kind(kind), family(family) {}
     virtual ~Interface() = default;
     virtual std::string_view name() const = 0;
     virtual bool uses_environment() const = 0;
@@ -129,12 +156,21 @@ class Op {
     virtual bool trace(Tracing& tracing) const = 0;
     virtual TensorId spell_out(GraphBuilder& builder, const std::vector<TensorId>& inputs) const = 0;
     virtual bool equals(const Op& other) const = 0;
+    virtual std::optional<Rounding> rounding() const = 0;
+    virtual Op with_rounding(Rounding rounding) const = 0;
+    virtual bool works_along(int axis) const = 0;
+    virtual size_t value_inputs(const Node& node) const = 0;
+    // These give nothing where the default applies.
+    virtual std::optional<Op> before_transpose(const Permutation& permutation) const = 0;
+    virtual std::optional<size_t> permutable_inputs(const Graph& graph, const Node& node) const = 0;
+    virtual std::optional<Int8Role> int8_role(const Graph& graph, const Node& node) const = 0;
     const void* kind;
+    OpFamily family;
   };
 
   template <typename T>
   struct Holder final : Interface {
-    explicit Holder(T value) : Interface(&T::kName), attributes(std::move(value)) {}
+    explicit Holder(T value) : Interface(&T::kName, declared_family()), attributes(std::move(value)) {}
     std::string_view name() const override {
       if constexpr (requires { attributes.name(); }) return attributes.name();
       return T::kName;
@@ -154,6 +190,41 @@ class Op {
       return kNoTensor;
     }
     bool equals(const Op& other) const override { return other.as<T>() != nullptr && *other.as<T>() == attributes; }
+    std::optional<Rounding> rounding() const override {
+      if constexpr (requires { attributes.rounding; }) return attributes.rounding;
+      return std::nullopt;
+    }
+    Op with_rounding([[maybe_unused]] Rounding rounding) const override {
+      T changed = attributes;
+      if constexpr (requires { attributes.rounding; }) changed.rounding = rounding;
+      return changed;
+    }
+    bool works_along([[maybe_unused]] int axis) const override {
+      if constexpr (requires { &T::works_along; }) return attributes.works_along(axis);
+      return false;
+    }
+    size_t value_inputs(const Node& node) const override {
+      if constexpr (requires { &T::value_inputs; }) return attributes.value_inputs(node);
+      return 1;
+    }
+    std::optional<Op> before_transpose(const Permutation& permutation) const override {
+      if constexpr (requires { &T::before_transpose; }) return Op(attributes.before_transpose(permutation));
+      return std::nullopt;
+    }
+    std::optional<size_t> permutable_inputs(const Graph& graph, const Node& node) const override {
+      if constexpr (requires { &T::permutable_inputs; }) return attributes.permutable_inputs(graph, node);
+      if constexpr (requires { &T::before_transpose; }) return 1;
+      return std::nullopt;
+    }
+    std::optional<Int8Role> int8_role(const Graph& graph, const Node& node) const override {
+      if constexpr (requires { &T::int8_role; }) return attributes.int8_role(graph, node);
+      return std::nullopt;
+    }
+    static constexpr OpFamily declared_family() {
+      if constexpr (requires { T::kFamily; }) return T::kFamily;
+      return OpFamily::Other;
+    }
+
     T attributes;
   };
 

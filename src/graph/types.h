@@ -34,10 +34,18 @@ struct ElementType {
   Quantization quantization;
 };
 
+template <typename Kind>
+constexpr bool is_one_of(Kind kind, std::initializer_list<Kind> kinds) {
+  return std::ranges::find(kinds, kind) != kinds.end();
+}
+
 constexpr bool is_float(DataType type) {
   return type == DataType::Float32 || type == DataType::Float16 || type == DataType::Float64;
 }
-constexpr bool is_integer(DataType type) { return type >= DataType::Int8 && type <= DataType::UInt64; }
+constexpr bool is_integer(DataType type) {
+  using enum DataType;
+  return is_one_of(type, {Int8, UInt8, Int16, UInt16, Int32, UInt32, Int64, UInt64});
+}
 constexpr bool is_8_bit(DataType type) { return type == DataType::Int8 || type == DataType::UInt8; }
 inline bool is_quantized(const TensorType& type) { return !type.quantization.empty(); }
 

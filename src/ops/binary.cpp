@@ -190,9 +190,8 @@ void run_float32(const Binary& op, const Operands& operands) {
 
 bool supports(BinaryKind kind, const TensorType& type) {
   const bool reals = is_real(type.element) || is_quantized(type);
-  if (type.element == DataType::Bool)
-    return kind == Min || kind == Max || (kind >= And && kind <= Xor) || is_comparison(kind);
-  if (kind >= And && kind <= ShiftRight) return !reals;
+  if (type.element == DataType::Bool) return is_one_of(kind, {Min, Max, And, Or, Xor}) || is_comparison(kind);
+  if (is_one_of(kind, {And, Or, Xor, ShiftLeft, ShiftRight})) return !reals;
   return kind != Atan2 || reals;
 }
 
@@ -323,6 +322,12 @@ void Select::run(const Operands& operands) const {
   if (size == 2) return select<uint16_t>(operands);
   if (size == 4) return select<uint32_t>(operands);
   select<uint64_t>(operands);
+}
+
+Int8Role Binary::int8_role(const Graph&, const Node&) const {
+  using enum BinaryKind;
+  if (kind == Min || kind == Max) return Int8Role::Joins;
+  return is_one_of(kind, {Add, Sub, Mul, SquaredDifference, PRelu}) ? Int8Role::Computes : Int8Role::Float;
 }
 
 }  // namespace edgewise

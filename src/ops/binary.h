@@ -20,7 +20,15 @@ enum class BinaryKind : uint8_t {
 };
 // clang-format on
 
-constexpr bool is_comparison(BinaryKind kind) { return kind >= BinaryKind::Equal; }
+constexpr bool is_basic_arithmetic(BinaryKind kind) {
+  using enum BinaryKind;
+  return is_one_of(kind, {Add, Sub, Mul, Div});
+}
+
+constexpr bool is_comparison(BinaryKind kind) {
+  using enum BinaryKind;
+  return is_one_of(kind, {Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual});
+}
 
 /// A function of two tensors of one element type, with NumPy's broadcasting.
 struct Binary {
@@ -31,18 +39,22 @@ struct Binary {
 
   std::string_view name() const;
   static constexpr std::string_view kName = "Binary";
+  static constexpr OpFamily kFamily = OpFamily::Elementwise;
   void infer(Inference& inference) const;
   void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
+  Int8Role int8_role(const Graph&, const Node&) const;
   bool operator==(const Binary&) const = default;
 };
 
 /// (condition, a, b), broadcast: a where the condition holds, else b.
 struct Select {
   static constexpr std::string_view kName = "Select";
+  static constexpr OpFamily kFamily = OpFamily::Elementwise;
   void infer(Inference& inference) const;
   void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
+  Int8Role int8_role(const Graph&, const Node&) const { return Int8Role::Joins; }
   bool operator==(const Select&) const = default;
 };
 

@@ -9,6 +9,7 @@ namespace edgewise {
 /// Converts stored values as C++ does, ignoring quantisation. Floats outside an integer type's range saturate.
 struct Cast {
   static constexpr std::string_view kName = "Cast";
+  static constexpr OpFamily kFamily = OpFamily::Elementwise;
   void infer(Inference& inference) const;
   void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
@@ -20,6 +21,7 @@ struct Quantize {
   Rounding rounding = Rounding::FixedPoint;
 
   static constexpr std::string_view kName = "Quantize";
+  static constexpr OpFamily kFamily = OpFamily::Elementwise;
   void infer(Inference& inference) const;
   void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
@@ -29,6 +31,7 @@ struct Quantize {
 /// From integers, per tensor or per axis, to float32.
 struct Dequantize {
   static constexpr std::string_view kName = "Dequantize";
+  static constexpr OpFamily kFamily = OpFamily::Elementwise;
   void infer(Inference& inference) const;
   void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;

@@ -151,4 +151,8 @@ void GatherNd::run(const Operands& operands) const {
   }
 }
 
+size_t Gather::permutable_inputs(const Graph& graph, const Node& node) const {
+  return batch_axes == 0 && graph.type(node.input(1)).rank() == 1 ? 1 : 0;
+}
+
 }  // namespace edgewise

@@ -16,9 +16,12 @@ struct Gather {
   bool wraps = true;
 
   static constexpr std::string_view kName = "Gather";
+  static constexpr OpFamily kFamily = OpFamily::Movement;
   void infer(Inference& inference) const;
   void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
+  Gather before_transpose(const Permutation& permutation) const { return {permutation[axis], batch_axes, wraps}; }
+  size_t permutable_inputs(const Graph& graph, const Node& node) const;
   bool operator==(const Gather&) const = default;
 };
 
@@ -27,6 +30,7 @@ struct GatherElements {
   int axis = 0;
 
   static constexpr std::string_view kName = "GatherElements";
+  static constexpr OpFamily kFamily = OpFamily::Movement;
   void infer(Inference& inference) const;
   void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
@@ -39,6 +43,7 @@ struct GatherNd {
   bool wraps = true;
 
   static constexpr std::string_view kName = "GatherNd";
+  static constexpr OpFamily kFamily = OpFamily::Movement;
   void infer(Inference& inference) const;
   void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;

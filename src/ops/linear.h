@@ -45,6 +45,7 @@ struct Conv {
 
   std::string_view name() const { return groups > 1 ? "GroupedConv" : kName; }
   static constexpr std::string_view kName = "Conv";
+  static constexpr OpFamily kFamily = OpFamily::Layer;
   void infer(Inference& inference) const;
   void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
@@ -61,6 +62,7 @@ struct TransposedConv {
   InputQuantization input_quantization = InputQuantization::None;
 
   static constexpr std::string_view kName = "TransposedConv";
+  static constexpr OpFamily kFamily = OpFamily::Layer;
   void infer(Inference& inference) const;
   void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
@@ -74,6 +76,7 @@ struct Dense {
   InputQuantization input_quantization = InputQuantization::None;
 
   static constexpr std::string_view kName = "Dense";
+  static constexpr OpFamily kFamily = OpFamily::Layer;
   void infer(Inference& inference) const;
   void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
@@ -90,6 +93,7 @@ struct MatMul {
   void infer(Inference& inference) const;
   void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
+  Int8Role int8_role(const Graph&, const Node&) const { return Int8Role::Computes; }
   bool operator==(const MatMul&) const = default;
 };
 

@@ -276,4 +276,15 @@ void Pad::run(const Operands& operands) const {
   }
 }
 
+size_t Concat::permutable_inputs(const Graph&, const Node& node) const { return node.inputs.size(); }
+
+size_t Concat::value_inputs(const Node& node) const { return node.inputs.size(); }
+
+Pad Pad::before_transpose(const Permutation& permutation) const {
+  const Permutation inverse = inverse_of(permutation);
+  return {reordered(before, inverse), reordered(after, inverse), mode};
+}
+
+size_t Pad::value_inputs(const Node& node) const { return node.input(1) != kNoTensor ? 2 : 1; }
+
 }  // namespace edgewise

@@ -12,6 +12,7 @@ struct Reshape {
   Shape shape;
 
   static constexpr std::string_view kName = "Reshape";
+  static constexpr OpFamily kFamily = OpFamily::Movement;
   void infer(Inference& inference) const;
   void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
@@ -23,6 +24,7 @@ struct Transpose {
   std::vector<int> permutation;
 
   static constexpr std::string_view kName = "Transpose";
+  static constexpr OpFamily kFamily = OpFamily::Movement;
   void infer(Inference& inference) const;
   void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
@@ -42,9 +44,11 @@ struct Slice {
   std::vector<SliceAxis> axes;
 
   static constexpr std::string_view kName = "Slice";
+  static constexpr OpFamily kFamily = OpFamily::Movement;
   void infer(Inference& inference) const;
   void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
+  Slice before_transpose(const Permutation& permutation) const { return {reordered(axes, inverse_of(permutation))}; }
   bool operator==(const Slice&) const = default;
 };
 
@@ -53,9 +57,13 @@ struct Concat {
   int axis = 0;
 
   static constexpr std::string_view kName = "Concat";
+  static constexpr OpFamily kFamily = OpFamily::Movement;
   void infer(Inference& inference) const;
   void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
+  Concat before_transpose(const Permutation& permutation) const { return {permutation[axis]}; }
+  size_t permutable_inputs(const Graph& graph, const Node& node) const;
+  size_t value_inputs(const Node& node) const;
   bool operator==(const Concat&) const = default;
 };
 
@@ -64,6 +72,7 @@ struct Broadcast {
   Shape shape;
 
   static constexpr std::string_view kName = "Broadcast";
+  static constexpr OpFamily kFamily = OpFamily::Movement;
   void infer(Inference& inference) const;
   void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
@@ -85,9 +94,12 @@ struct Pad {
   PadMode mode = PadMode::Constant;
 
   static constexpr std::string_view kName = "Pad";
+  static constexpr OpFamily kFamily = OpFamily::Movement;
   void infer(Inference& inference) const;
   void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
+  Pad before_transpose(const Permutation& permutation) const;
+  size_t value_inputs(const Node& node) const;
   bool operator==(const Pad&) const = default;
 };
 

@@ -85,4 +85,6 @@ void Normalize::run(const Operands& operands) const {
   (operands.input(0).element() == DataType::Float32 ? normalize<float> : normalize<double>)(*this, operands);
 }
 
+size_t Normalize::permutable_inputs(const Graph&, const Node& node) const { return node.inputs.size(); }
+
 }  // namespace edgewise

@@ -13,9 +13,15 @@ struct Normalize {
   bool subtract_mean = true;
 
   static constexpr std::string_view kName = "Normalize";
+  static constexpr OpFamily kFamily = OpFamily::AlongAxes;
   void infer(Inference& inference) const;
   void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
+  Normalize before_transpose(const Permutation& permutation) const {
+    return {source_axes(axes, permutation), epsilon, subtract_mean};
+  }
+  size_t permutable_inputs(const Graph& graph, const Node& node) const;
+  bool works_along(int axis) const { return axes == std::vector{axis}; }
   bool operator==(const Normalize&) const = default;
 };
 

@@ -90,4 +90,9 @@ void Pool::run(const Operands& operands) const {
              [&]<typename Wide>(Wide) { pool<Wide>(*this, operands.input(0), operands.output()); });
 }
 
+Int8Role Pool::int8_role(const Graph&, const Node&) const {
+  if (kind == PoolKind::Max) return Int8Role::Picks;
+  return window.size() == 2 ? Int8Role::Mixes : Int8Role::Float;
+}
+
 }  // namespace edgewise

@@ -23,6 +23,7 @@ struct Pool {
   void infer(Inference& inference) const;
   void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
+  Int8Role int8_role(const Graph&, const Node&) const;
   bool operator==(const Pool&) const = default;
 };
 

@@ -32,7 +32,7 @@ bool has_integer_recipe(const Binary& op, const TensorType& a, const TensorType&
   using enum BinaryKind;
   if (op.kind == Min || op.kind == Max) return a.element == b.element && a.element == output.element;
   if (is_comparison(op.kind)) return is_8_bit(a.element);
-  return op.kind <= Div || op.kind == SquaredDifference || op.kind == PRelu;
+  return is_basic_arithmetic(op.kind) || op.kind == SquaredDifference || op.kind == PRelu;
 }
 
 QuantizedBinary::QuantizedBinary(const Binary& op, const TensorType& a, const TensorType& b, const TensorType& output)

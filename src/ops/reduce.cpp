@@ -161,4 +161,14 @@ void ArgExtreme::run(const Operands& operands) const {
   });
 }
 
+/// A quantised product rounds in the order of its factors.
+size_t Reduce::permutable_inputs(const Graph& graph, const Node& node) const {
+  return kind == ReduceKind::Product && is_quantized(graph.type(node.output())) ? 0 : 1;
+}
+
+Int8Role Reduce::int8_role(const Graph&, const Node&) const {
+  if (adds_up(kind)) return Int8Role::Computes;
+  return kind == ReduceKind::Product ? Int8Role::Float : Int8Role::Picks;
+}
+
 }  // namespace edgewise

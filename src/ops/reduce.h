@@ -8,6 +8,8 @@ namespace edgewise {
 /// Min and Max on bool are "all" and "any".
 enum class ReduceKind : uint8_t { Sum, Mean, Product, Min, Max };
 
+constexpr bool adds_up(ReduceKind kind) { return kind == ReduceKind::Sum || kind == ReduceKind::Mean; }
+
 /// Reduces the given axes to length 1. Dropping them is a Reshape.
 struct Reduce {
   ReduceKind kind = ReduceKind::Sum;
@@ -16,9 +18,15 @@ struct Reduce {
 
   std::string_view name() const;
   static constexpr std::string_view kName = "Reduce";
+  static constexpr OpFamily kFamily = OpFamily::AlongAxes;
   void infer(Inference& inference) const;
   void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
+  Reduce before_transpose(const Permutation& permutation) const {
+    return {kind, source_axes(axes, permutation), rounding};
+  }
+  size_t permutable_inputs(const Graph& graph, const Node& node) const;
+  Int8Role int8_role(const Graph&, const Node&) const;
   bool operator==(const Reduce&) const = default;
 };
 
@@ -29,9 +37,15 @@ struct ArgExtreme {
   bool last_of_equals = false;
 
   static constexpr std::string_view kName = "ArgExtreme";
+  static constexpr OpFamily kFamily = OpFamily::AlongAxes;
   void infer(Inference& inference) const;
   void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
+  ArgExtreme before_transpose(const Permutation& permutation) const {
+    return {permutation[axis], largest, last_of_equals};
+  }
+  bool works_along(int given) const { return axis == given; }
+  Int8Role int8_role(const Graph&, const Node&) const { return Int8Role::Ranks; }
   bool operator==(const ArgExtreme&) const = default;
 };
 

@@ -147,4 +147,11 @@ void Resize::run(const Operands& operands) const {
   interpolate<double>(walk, input, output, [](double x) { return std::round(x); });
 }
 
+Resize Resize::before_transpose(const Permutation& permutation) const {
+  Resize moved = *this;
+  for (ResizeAxis& axis : moved.axes) axis.axis = permutation[axis.axis];
+  std::ranges::sort(moved.axes, {}, &ResizeAxis::axis);
+  return moved;
+}
+
 }  // namespace edgewise

@@ -33,6 +33,10 @@ struct Resize {
   void infer(Inference& inference) const;
   void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
+  Resize before_transpose(const Permutation& permutation) const;
+  Int8Role int8_role(const Graph&, const Node&) const {
+    return interpolation == Interpolation::Nearest ? Int8Role::Picks : Int8Role::Mixes;
+  }
   bool operator==(const Resize&) const = default;
 };
 

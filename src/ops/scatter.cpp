@@ -113,4 +113,8 @@ void ScatterElements::run(const Operands& operands) const {
   }
 }
 
+Int8Role ScatterNd::int8_role(const Graph& graph, const Node& node) const {
+  return kind == ScatterKind::Replace && graph.is_constant(node.input(1)) ? Int8Role::Joins : Int8Role::Float;
+}
+
 }  // namespace edgewise

@@ -18,6 +18,7 @@ struct ScatterNd {
   void infer(Inference& inference) const;
   void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
+  Int8Role int8_role(const Graph& graph, const Node& node) const;
   bool operator==(const ScatterNd&) const = default;
 };
 

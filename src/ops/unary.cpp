@@ -93,7 +93,7 @@ T integer_function(const Unary& op, T x, DataType element) {
 bool supports(UnaryKind kind, const TensorType& type) {
   if (is_real(type.element) || is_quantized(type)) return kind != Not;
   if (type.element == DataType::Bool) return kind == Not;
-  return kind <= Round || kind == Square || kind == Clip || kind == Not || kind == IsNan;
+  return is_one_of(kind, {Abs, Negate, Sign, Floor, Ceil, Round, Square, Clip, Not, IsNan});
 }
 
 template <typename Wide, typename Function>
@@ -151,6 +151,13 @@ void Unary::run(const Operands& operands) const {
       }
     });
   });
+}
+
+Int8Role Unary::int8_role(const Graph&, const Node&) const {
+  using enum UnaryKind;
+  const bool has_kernel = is_one_of(
+      kind, {Abs, Negate, Square, Rsqrt, Exp, Log, Tanh, Clip, LeakyRelu, Elu, HardSwish, Sigmoid, Gelu, GeluTanh});
+  return has_kernel ? Int8Role::Computes : Int8Role::Float;
 }
 
 }  // namespace edgewise

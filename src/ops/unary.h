@@ -35,9 +35,11 @@ struct Unary {
 
   std::string_view name() const;
   static constexpr std::string_view kName = "Unary";
+  static constexpr OpFamily kFamily = OpFamily::Elementwise;
   void infer(Inference& inference) const;
   void trace(Tracing& tracing) const;
   void run(const Operands& operands) const;
+  Int8Role int8_role(const Graph&, const Node&) const;
   bool operator==(const Unary&) const = default;
 };
 

@@ -1,7 +1,7 @@
 // One sweep moves each Transpose past the node that reads it, so that it travels until it meets another. A look ahead
 // stops it where going on would cost more, such as before an upsampling that feeds an output. Costs count elements.
 //
-// Valid for the operators that `permutable_inputs` names, which compute the same values in any layout. Float sums may
+// Valid for the operators that have `permutable_inputs`, which compute the same values in any layout. Float sums may
 // change their order; integer nodes whose rounding depends on the order are not passed.
 #include <unordered_set>
 
@@ -30,7 +30,7 @@ enum class Outlook : uint8_t { MergesBlock, MergesPass };
 
 /// The computed inputs whose layout a node can follow, without repeats.
 std::vector<TensorId> followed_inputs(const Graph& graph, const Node& node, Outlook outlook) {
-  std::vector<TensorId> inputs(node.inputs.begin(), node.inputs.begin() + permutable_inputs(graph, node));
+  std::vector<TensorId> inputs(node.inputs.begin(), node.inputs.begin() + node.op.permutable_inputs(graph, node));
   if (is_view(graph, node) &&
       (outlook == Outlook::MergesPass || !merges_axes(graph.shape(node.input(0)), graph.shape(node.output())))) {
     inputs = node.inputs;
@@ -157,7 +157,7 @@ class Pusher {
       if (operand.source != id) saved += saving(id);
     }
     // On a tie it moves on, which brings the node next to the one that it may fuse with.
-    const bool leaves_rows = works_along_rows(node.op, rank) && permutation.back() != rank - 1;
+    const bool leaves_rows = node.op.works_along(rank - 1) && permutation.back() != rank - 1;
     return leaves_rows ? exceeds(saved, cost) : !exceeds(cost, saved);
   }
 
@@ -177,14 +177,14 @@ class Pusher {
 
     const Permutation inverse = inverse_of(*permutation);
     std::vector<TensorId> inputs = node.inputs;
-    for (TensorId& id : std::span(inputs).first(permutable_inputs(graph_, node))) {
+    for (TensorId& id : std::span(inputs).first(node.op.permutable_inputs(graph_, node))) {
       if (id == kNoTensor || (rewriter.count(id).is(1) && rewriter.rank(id) < std::ssize(inverse))) continue;
       id = transpose_merged(
           rewriter, reshape(rewriter, id, widened(rewriter.extents(id), rewriter.rank(node.output()))), inverse);
     }
     ElementType element = graph_.type(node.output());
     if (element.quantization.per_axis()) element.quantization.axis = (*permutation)[element.quantization.axis];
-    return transpose(rewriter, rewriter.add(before_transpose(node.op, *permutation), std::move(inputs), element),
+    return transpose(rewriter, rewriter.add(node.op.before_transpose(*permutation), std::move(inputs), element),
                      *permutation);
   }
 
@@ -243,7 +243,7 @@ TensorId settle_transpose(Rewriter& rewriter, const Node& node) {
       rewriter.element_type(pad->input(0)) != rewriter.element_type(node.output()))
     return kNoTensor;
   pad->inputs[0] = transpose_merged(rewriter, pad->input(0), op->permutation);
-  return rewriter.add(before_transpose(pad->op, inverse_of(op->permutation)), pad->inputs);
+  return rewriter.add(pad->op.before_transpose(inverse_of(op->permutation)), pad->inputs);
 }
 
 }  // namespace edgewise

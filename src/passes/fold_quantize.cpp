@@ -4,10 +4,6 @@
 #include <cmath>
 
 #include "ops/convert.h"
-#include "ops/movement.h"
-#include "ops/pool.h"
-#include "ops/resize.h"
-#include "ops/softmax.h"
 #include "passes/dequantized.h"
 #include "passes/matching.h"
 #include "passes/rules.h"
@@ -36,13 +32,12 @@ class Folder {
     const Node node = *rewriter_.producer(id);
     if (node.inputs.empty() || node.input(0) == kNoTensor || rewriter_.element(node.input(0)) != DataType::Float32)
       return kNoTensor;
-    if (node.op.as<Reshape>() || node.op.as<Transpose>() || node.op.as<Concat>() || node.op.as<Pad>())
-      return fold_movement(node, depth);
-    const auto set_rounding = [](auto& attributes) { attributes.rounding = kRounding; };
-    if (const std::optional<Op> op = edit_layer(node.op, set_rounding)) return fold_layer(node, *op);
-    if (node.op.as<MatMul>() && !sums_fit(rewriter_.dimension(node.input(0), -1))) return kNoTensor;
-    const std::optional<Op> op = edit_as<Unary, Binary, MatMul, Pool, Reduce, Softmax, Resize>(node.op, set_rounding);
-    return op ? fold_arithmetic(node, *op) : kNoTensor;
+    if (node.op.family() == OpFamily::Movement) return fold_movement(node, depth);
+    if (!node.op.rounding() || node.op.variation() != nullptr) return kNoTensor;
+    const Op op = node.op.with_rounding(kRounding);
+    if (op.family() == OpFamily::Layer) return fold_layer(node, op);
+    if (op.as<MatMul>() && !sums_fit(rewriter_.dimension(node.input(0), -1))) return kNoTensor;
+    return fold_arithmetic(node, op);
   }
 
  private:
@@ -50,11 +45,12 @@ class Folder {
 
   /// Quantises the inputs instead, if any of them then folds.
   TensorId fold_movement(const Node& node, int depth) {
-    std::vector<TensorId> inputs;
-    for (const TensorId id : node.inputs) inputs.push_back(id != kNoTensor ? fold(id, depth - 1) : kNoTensor);
-    if (std::ranges::count(inputs, kNoTensor) == std::ssize(inputs)) return kNoTensor;
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      if (inputs[i] == kNoTensor && node.input(i) != kNoTensor) inputs[i] = quantize(node.input(i));
+    std::vector<TensorId> inputs = node.inputs;
+    const std::span values = std::span(inputs).first(node.op.value_inputs(node));
+    for (TensorId& id : values) id = fold(id, depth - 1);
+    if (std::ranges::count(values, kNoTensor) == std::ssize(values)) return kNoTensor;
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (values[i] == kNoTensor) values[i] = quantize(node.input(i));
     }
     return rewriter_.add(node.op, std::move(inputs));
   }
@@ -73,8 +69,7 @@ class Folder {
 
   /// Quotients, products along an axis and operands that repeat along rows are quicker in float.
   bool gains_from_integers(const Op& op, const std::vector<TensorId>& inputs) const {
-    if (const auto* reduce = op.as<Reduce>())
-      return reduce->kind == ReduceKind::Sum || reduce->kind == ReduceKind::Mean;
+    if (const auto* reduce = op.as<Reduce>()) return adds_up(reduce->kind);
     const auto* binary = op.as<Binary>();
     const auto is_scalar = [&](TensorId id) { return rewriter_.scalar_value(id).has_value(); };
     if (binary == nullptr || std::ranges::any_of(inputs, is_scalar)) return true;  // A function of one 8-bit value.
@@ -83,8 +78,7 @@ class Folder {
              rewriter_.extent(id, -1) == rewriter_.extent(inputs[0], -1);
     };
     using enum BinaryKind;
-    const BinaryKind kind = binary->kind;
-    return (kind <= Mul || kind == Min || kind == Max || kind == PRelu) && std::ranges::all_of(inputs, fills_rows);
+    return is_one_of(binary->kind, {Add, Sub, Mul, Min, Max, PRelu}) && std::ranges::all_of(inputs, fills_rows);
   }
 
   TensorId fold_arithmetic(const Node& node, const Op& op) {

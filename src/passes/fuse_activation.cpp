@@ -42,7 +42,7 @@ std::optional<Cubic> cubic_in(const Rewriter& rewriter, TensorId id, TensorId x,
   }
   const auto* op = node->op.as<Binary>();
   std::optional<Cubic> a =
-      op != nullptr && op->kind <= BinaryKind::Div && op->clamp.is_open() ? operand(0) : std::nullopt;
+      op != nullptr && is_basic_arithmetic(op->kind) && op->clamp.is_open() ? operand(0) : std::nullopt;
   const std::optional<Cubic> b = a ? operand(1) : std::nullopt;
   if (!b) return std::nullopt;
   if (op->kind == BinaryKind::Mul) return multiply(*a, *b);

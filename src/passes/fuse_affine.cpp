@@ -115,7 +115,7 @@ TensorId fuse_affine(Rewriter& rewriter, const Node& node) {
   if (producer == nullptr || rewriter.readers(operation->x) != 1 || rewriter.element(operation->x) != DataType::Float32)
     return kNoTensor;
   const Node before = *producer;
-  const bool is_layer = before.op.as<Conv>() || before.op.as<TransposedConv>() || before.op.as<Dense>();
+  const bool is_layer = before.op.family() == OpFamily::Layer;
   if (!(is_layer || before.op.as<Normalize>()) || !can_fold(rewriter, *operation)) return kNoTensor;
   for (const size_t parameter : {1, 2}) {
     if (before.input(parameter) != kNoTensor && !rewriter.is_constant(before.input(parameter))) return kNoTensor;

@@ -158,7 +158,8 @@ std::optional<Normalization> match_sum(const Matcher& matcher, TensorId product,
 
 TensorId fuse_normalization(Rewriter& rewriter, const Node& node) {
   const auto* op = node.op.as<Binary>();
-  if (op == nullptr || op->kind > Div || rewriter.element(node.output()) != DataType::Float32) return kNoTensor;
+  if (op == nullptr || !is_basic_arithmetic(op->kind) || rewriter.element(node.output()) != DataType::Float32)
+    return kNoTensor;
   Node unclamped{Binary{op->kind}, node.inputs, node.outputs};
   const Matcher matcher(rewriter);
   std::optional<Normalization> found;

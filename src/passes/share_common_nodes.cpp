@@ -1,10 +1,6 @@
 // Valid, to the bit, for operators that neither keep state nor draw random numbers.
 #include <unordered_map>
 
-#include "ops/compose.h"
-#include "ops/convert.h"
-#include "ops/gather.h"
-#include "ops/movement.h"
 #include "passes/rules.h"
 
 namespace edgewise {
@@ -13,12 +9,8 @@ namespace {
 /// Of the readers of one tensor. Keeps the search linear.
 constexpr size_t kMaxCandidates = 16;
 
-/// The operators that lowerings and converters repeat. Each gives the same result every time.
-bool is_shareable(const Op& op) {
-  return op.as<Transpose>() || op.as<Reshape>() || op.as<Slice>() || op.as<Cast>() || op.as<Quantize>() ||
-         op.as<Dequantize>() || op.as<Unary>() || op.as<Binary>() || op.as<Reduce>() || op.as<Select>() ||
-         op.as<Gather>();
-}
+/// Lowerings and converters repeat small operators, but not layers.
+bool is_shareable(const Op& op) { return op.family() != OpFamily::Other && op.family() != OpFamily::Layer; }
 
 /// Each node of a file may bring its own copy of a scalar.
 bool same_operand(const Graph& graph, TensorId a, TensorId b) {

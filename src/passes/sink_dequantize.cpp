@@ -1,7 +1,6 @@
 // Valid to the bit where the scale is positive, so that a maximum picks the same value, and where zero is a stored
 // value, so that padding can be.
 #include "ops/convert.h"
-#include "ops/gather.h"
 #include "ops/movement.h"
 #include "ops/pool.h"
 #include "ops/resize.h"
@@ -23,15 +22,16 @@ bool always_meets_input(const Pool& pool, const Shape& input, const Shape& outpu
   return true;
 }
 
-/// Whether each output value is one of the first input's, or zero.
+/// Whether each output value is one of an input's, or zero.
 bool picks_values(const Rewriter& rewriter, const Node& node) {
   const Op& op = node.op;
+  if (op.as<Broadcast>()) return false;  // It would only multiply the values to dequantise.
   if (const auto* resize = op.as<Resize>()) return resize->interpolation == Interpolation::Nearest;
   if (const auto* pool = op.as<Pool>()) {
     return pool->kind == PoolKind::Max && pool->clamp.is_open() &&
            always_meets_input(*pool, rewriter.shape(node.input(0)), rewriter.shape(node.output()));
   }
-  return op.as<Reshape>() || op.as<Transpose>() || op.as<Slice>() || op.as<Gather>() || op.as<Concat>() || op.as<Pad>();
+  return op.family() == OpFamily::Movement;
 }
 
 }  // namespace
@@ -47,7 +47,7 @@ TensorId sink_dequantize(Rewriter& rewriter, const Node& node) {
     if (rewriter.scalar_value(node.input(1)) != 0.0) return kNoTensor;
     inputs.resize(1);
   }
-  for (size_t i = 1; node.op.as<Concat>() && i < inputs.size(); ++i) {
+  for (size_t i = 1; i < std::min(inputs.size(), node.op.value_inputs(node)); ++i) {
     inputs[i] = dequantized_activation(rewriter, inputs[i]);
     if (inputs[i] == kNoTensor || rewriter.element_type(inputs[i]) != rewriter.element_type(source)) return kNoTensor;
   }

@@ -39,10 +39,10 @@ class Calibrator {
       : graph_(graph), options_(options), watched_(computed_floats(graph)), probe_(model, graph, watched_, options) {
     for (const TensorId id : watched_) observations_[id] = {};
     for (const Node& node : graph.nodes) {
-      const Role role = role_of(graph, node);
-      if (role == Role::Layer && options.corrects_bias)
+      const Int8Role role = role_of(graph, node);
+      if (role == Int8Role::Layer && options.corrects_bias)
         observations_[node.input(0)].means.resize(graph.type(node.input(0)).size());
-      if (role == Role::Computes && is_plain_softmax(graph, node)) lowest_peaks_[node.input(0)] = HUGE_VALF;
+      if (role == Int8Role::Computes && is_plain_softmax(graph, node)) lowest_peaks_[node.input(0)] = HUGE_VALF;
     }
   }
 
@@ -86,7 +86,7 @@ class Calibrator {
       if (is_plain_softmax(graph_, *node) && lowest_peaks_.contains(node->input(0))) {
         range.low = std::min(lowest_peaks_[node->input(0)] - kSoftmaxDepth, 0.0F);
       }
-      const bool ranks = node->op.as<Softmax>() || role_of(graph_, *node) == Role::Ranks;
+      const bool ranks = node->op.as<Softmax>() || role_of(graph_, *node) == Int8Role::Ranks;
       for (const TensorId id : node->inputs) {
         telling[id] = telling[id].joined(range);
         if (ranks || (passes && unclipped_.contains(node->output()))) unclipped_.insert(id);

@@ -66,7 +66,7 @@ std::map<const Node*, std::string_view> delicate_nodes(const Graph& graph, const
       if (is_inverse && nears_zero(output) && is_positive(output)) inverses.insert(output);
     }
     // The trail ends at a layer, whose float weights would cost too much, and where signs mix, as in a variance.
-    if (!fine.contains(output) || role_of(graph, *node) == Role::Layer) continue;
+    if (!fine.contains(output) || role_of(graph, *node) == Int8Role::Layer) continue;
     reasons[&*node] = kNearZero;
     for (const TensorId id : node->inputs) {
       if (nears_zero(id) && is_positive(id)) fine.insert(id);

@@ -30,7 +30,7 @@ class IntegerBuilder {
     for (const Node& node : floats_.nodes) {
       builder_.set_origins(node.origins);
       const std::string_view reason = reason_for_float(node);
-      reason.empty() && role_of(floats_, node) != Role::None ? add_in_int8(node) : add_as_it_is(node, reason);
+      reason.empty() && role_of(floats_, node) != Int8Role::None ? add_in_int8(node) : add_as_it_is(node, reason);
     }
     builder_.set_origins({});
     for (size_t i = 0; i < floats_.outputs.size(); ++i) result_.graph.outputs.push_back(output(i));
@@ -86,12 +86,12 @@ class IntegerBuilder {
 
   /// Blank if the node can be int8, or has nothing to do with floats.
   std::string_view reason_for_float(const Node& node) const {
-    const Role role = role_of(floats_, node);
-    if (role == Role::None) return "";
-    if (role == Role::Float) return node.op.uses_environment() ? "its state" : "TFLite has no int8 kernel for it";
+    const Int8Role role = role_of(floats_, node);
+    if (role == Int8Role::None) return "";
+    if (role == Int8Role::Float) return node.op.uses_environment() ? "its state" : "TFLite has no int8 kernel for it";
     if (is_named(node)) return "as asked";
     if (delicate_.contains(&node) && fits(node.output())) return delicate_.at(&node);
-    if (role == Role::Picks || role == Role::Joins || role == Role::Ranks) {
+    if (role == Int8Role::Picks || role == Int8Role::Joins || role == Int8Role::Ranks) {
       const auto is_int8 = [&](TensorId id) {
         return is_real(id) && int8_.contains(id) && !written_in_float_.contains(id);
       };
@@ -102,7 +102,7 @@ class IntegerBuilder {
     const auto is_too_wide = [&](TensorId id) { return is_real(id) && !fits(id); };
     const bool too_wide =
         is_too_wide(node.output()) ||
-        (role == Role::Layer ? is_too_wide(node.input(0)) : std::ranges::any_of(node.inputs, is_too_wide));
+        (role == Int8Role::Layer ? is_too_wide(node.input(0)) : std::ranges::any_of(node.inputs, is_too_wide));
     return too_wide ? "its values are too large, or not finite" : "";
   }
 
@@ -136,9 +136,9 @@ class IntegerBuilder {
   }
 
   void add_in_int8(const Node& node) {
-    const Role role = role_of(floats_, node);
+    const Int8Role role = role_of(floats_, node);
     const TensorId output = node.output();
-    if (role == Role::Ranks) {
+    if (role == Int8Role::Ranks) {
       Node ranking = node;
       ranking.inputs[0] = as_int8(node.input(0));
       result_.graph.nodes.push_back(std::move(ranking));
@@ -146,20 +146,20 @@ class IntegerBuilder {
     }
     ElementType type = int8_over(range(output));
     type.quantization = tflite::required_quantization(node.op, DataType::Int8).value_or(type.quantization);
-    if (role == Role::Joins) type = common_type(node).value_or(type);
+    if (role == Int8Role::Joins) type = common_type(node).value_or(type);
     std::vector<TensorId> inputs = node.inputs;
-    if (role == Role::Layer) {
+    if (role == Int8Role::Layer) {
       const TensorId x = as_int8(node.input(0));
       const auto [weights, bias] = quantize_constants(floats_, node, builder_.type(x).quantization.scale(),
                                                       observations_.at(node.input(0)).means);
       inputs = {x, builder_.add_constant(weights), builder_.add_constant(bias)};
     } else {
-      for (TensorId& id : inputs) id = !is_real(id) ? id : role == Role::Joins ? as_int8(id, type) : as_int8(id);
+      for (TensorId& id : inputs) id = !is_real(id) ? id : role == Int8Role::Joins ? as_int8(id, type) : as_int8(id);
     }
-    int8_[output] = role == Role::Layer || role == Role::Computes ? builder_.add(node.op, inputs, type)
-                                                                  : builder_.add(node.op, inputs);
+    int8_[output] = role == Int8Role::Layer || role == Int8Role::Computes ? builder_.add(node.op, inputs, type)
+                                                                          : builder_.add(node.op, inputs);
     only_int8_.insert(output);
-    if (role != Role::Picks && role != Role::Joins) result_.twins[output] = {int8_[output], telling(output)};
+    if (role != Int8Role::Picks && role != Int8Role::Joins) result_.twins[output] = {int8_[output], telling(output)};
   }
 
   /// The quantisation that all of a node's float inputs already share.

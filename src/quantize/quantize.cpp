@@ -87,7 +87,7 @@ void require_one_entry(const SourceModel& model, const ConvertOptions& options) 
 bool is_mostly_integer(const Graph& graph) {
   int64_t excess = 0;
   for (const Node& node : graph.nodes)
-    excess += role_of(graph, node) == Role::None ? node.multiply_adds : -node.multiply_adds;
+    excess += role_of(graph, node) == Int8Role::None ? node.multiply_adds : -node.multiply_adds;
   return excess > 0;
 }
 

@@ -2,35 +2,12 @@
 
 #include "formats/tflite/writer.h"
 #include "ops/convert.h"
-#include "ops/gather.h"
-#include "ops/movement.h"
 #include "ops/pool.h"
 #include "ops/resize.h"
-#include "ops/scatter.h"
-#include "ops/softmax.h"
 #include "passes/matching.h"
 
 namespace edgewise {
 namespace {
-
-Role role_of(const Unary& op) {
-  using enum UnaryKind;
-  constexpr UnaryKind kHaveKernels[] = {Abs,  Negate,    Square, Rsqrt,     Exp,     Log,  Tanh,
-                                        Clip, LeakyRelu, Elu,    HardSwish, Sigmoid, Gelu, GeluTanh};
-  return std::ranges::count(kHaveKernels, op.kind) > 0 ? Role::Computes : Role::Float;
-}
-
-Role role_of(const Binary& op) {
-  using enum BinaryKind;
-  if (op.kind == Min || op.kind == Max) return Role::Joins;
-  return op.kind <= Mul || op.kind == SquaredDifference || op.kind == PRelu ? Role::Computes : Role::Float;
-}
-
-Role role_of_layer(const Graph& graph, const Node& node) {
-  const bool constant =
-      graph.is_constant(node.input(1)) && (node.input(2) == kNoTensor || graph.is_constant(node.input(2)));
-  return constant && graph.type(node.input(1)).rank() <= 4 ? Role::Layer : Role::Float;
-}
 
 /// Weights that are quantised for float inputs start again from their real values.
 TensorId restore_float_weights(Rewriter& rewriter, const Node& node) {
@@ -73,54 +50,35 @@ TensorId multiply_by_reciprocal(Rewriter& rewriter, const Node& node) {
 
 /// The integer node is to round as TFLite's kernel will, whatever the format that it came from.
 TensorId round_as_tflite(Rewriter& rewriter, const Node& node) {
-  Rounding before = Rounding::FixedPoint;
-  const std::optional<Op> op =
-      edit_as<Conv, TransposedConv, Dense, MatMul, Unary, Binary, Pool, Reduce, Resize, Softmax>(
-          node.op, [&](auto& attributes) { before = std::exchange(attributes.rounding, Rounding::FixedPoint); });
-  return before == Rounding::NearestEven ? rewriter.add(*op, node.inputs) : kNoTensor;
+  if (node.op.rounding() != Rounding::NearestEven) return kNoTensor;
+  return rewriter.add(node.op.with_rounding(Rounding::FixedPoint), node.inputs);
 }
 
 }  // namespace
 
-Role role_of(const Graph& graph, const Node& node) {
+Int8Role role_of(const Graph& graph, const Node& node) {
   const auto is_real = [&](TensorId id) { return id != kNoTensor && graph.type(id).element == DataType::Float32; };
   const Op& op = node.op;
-  if (std::ranges::none_of(node.inputs, is_real) && std::ranges::none_of(node.outputs, is_real)) return Role::None;
+  if (std::ranges::none_of(node.inputs, is_real) && std::ranges::none_of(node.outputs, is_real)) return Int8Role::None;
   const auto is_empty = [&](TensorId id) { return id != kNoTensor && graph.type(id).size() == 0; };
-  if (std::ranges::any_of(node.inputs, is_empty)) return Role::Float;
-  if (op.as<ArgExtreme>()) return Role::Ranks;
+  if (std::ranges::any_of(node.inputs, is_empty)) return Int8Role::Float;
+  const Int8Role role = op.int8_role(graph, node);
+  if (role == Int8Role::Ranks) return role;
   if (node.outputs.size() != 1 || !is_real(node.output()) || std::ranges::none_of(node.inputs, is_real))
-    return Role::Float;
-  if (op.as<Conv>() || op.as<TransposedConv>() || op.as<Dense>()) return role_of_layer(graph, node);
-  if (const auto* function = op.as<Unary>()) return role_of(*function);
-  if (const auto* function = op.as<Binary>()) return role_of(*function);
-  if (const auto* pool = op.as<Pool>()) {
-    return pool->kind == PoolKind::Max ? Role::Picks : pool->window.size() == 2 ? Role::Mixes : Role::Float;
-  }
-  if (const auto* resize = op.as<Resize>()) {
-    if (resize->interpolation == Interpolation::Nearest) return Role::Picks;
-    return tflite::interpolates_in_int8(*resize, graph.shape(node.input(0))) ? Role::Mixes : Role::Float;
-  }
-  if (const auto* reduce = op.as<Reduce>()) {
-    return reduce->kind <= ReduceKind::Mean      ? Role::Computes
-           : reduce->kind == ReduceKind::Product ? Role::Float
-                                                 : Role::Picks;
-  }
-  if (const auto* scatter = op.as<ScatterNd>()) {
-    return scatter->kind == ScatterKind::Replace && graph.is_constant(node.input(1)) ? Role::Joins : Role::Float;
-  }
-  if (op.as<MatMul>() || op.as<Softmax>()) return Role::Computes;
-  if (op.as<Concat>() || op.as<Select>() || (op.as<Pad>() && node.input(1) != kNoTensor)) return Role::Joins;
-  const bool moves = op.as<Reshape>() || op.as<Transpose>() || op.as<Slice>() || op.as<Broadcast>() || op.as<Pad>() ||
-                     op.as<Gather>() || op.as<GatherElements>() || op.as<GatherNd>();
-  return moves ? Role::Picks : Role::Float;
+    return Int8Role::Float;
+  // TFLite's kernel has only some of the ways to place the samples.
+  const auto* resize = op.as<Resize>();
+  if (resize != nullptr && role == Int8Role::Mixes &&
+      !tflite::interpolates_in_int8(*resize, graph.shape(node.input(0))))
+    return Int8Role::Float;
+  return role;
 }
 
 bool passes_values_on(const Graph& graph, const Node& node) {
-  const Role role = role_of(graph, node);
+  const Int8Role role = role_of(graph, node);
   const auto* function = node.op.as<Unary>();
-  return role == Role::Picks || role == Role::Joins ||
-         (role == Role::Computes && function != nullptr && function->kind == UnaryKind::Clip);
+  return role == Int8Role::Picks || role == Int8Role::Joins ||
+         (role == Int8Role::Computes && function != nullptr && function->kind == UnaryKind::Clip);
 }
 
 Range telling_inputs(const Node& node) {

@@ -6,18 +6,7 @@
 
 namespace edgewise {
 
-enum class Role : uint8_t {
-  None,      ///< It touches no float.
-  Float,     ///< TFLite has no int8 kernel for it.
-  Layer,     ///< It has int8 weights and an int32 bias.
-  Computes,  ///< Its output has a quantisation of its own.
-  Mixes,     ///< Its output has its input's quantisation.
-  Picks,     ///< The same, and each output value is one of the input's.
-  Joins,     ///< Each output value is one of some input's, and the inputs must have the output's quantisation.
-  Ranks,     ///< It reads int8 just as well, and gives indices.
-};
-
-Role role_of(const Graph& graph, const Node& node);
+Int8Role role_of(const Graph& graph, const Node& node);
 
 /// Whether values beyond the range of a node's output might as well be clipped before it.
 bool passes_values_on(const Graph& graph, const Node& node);

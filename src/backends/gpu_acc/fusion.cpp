@@ -35,7 +35,7 @@ std::vector<NodeId> grow_group(const Graph& graph, const Readers& readers, const
     waiting.insert(readers[latest].begin(), readers[latest].end());
     if (waiting.empty()) break;
     const NodeId next = waiting.extract(waiting.begin()).value();
-    if (!free.contains(next) || !is_elementwise(graph.nodes[next].op) ||
+    if (!free.contains(next) || graph.nodes[next].op.family() != OpFamily::Elementwise ||
         graph.shape(graph.nodes[next].output()) != graph.shape(latest)) {
       break;
     }

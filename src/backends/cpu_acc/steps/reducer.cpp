@@ -147,7 +147,7 @@ Refusal check_reduce(const Context& context, const Node& node) {
   if (!axes) return "the axes are not neighbours";
   if (op.kind == ReduceKind::Product) return "there is no kernel for a product";
   if (input.element == DataType::Float32) return std::nullopt;
-  if (!is_8_bit(input.element) || !is_quantized(input) || op.kind > ReduceKind::Mean) {
+  if (!is_8_bit(input.element) || !is_quantized(input) || !adds_up(op.kind)) {
     return fmt::format("there is no kernel for {} of {}", op.name(), input.element);
   }
   if (context.exact && op.rounding == Rounding::NearestEven && !is_8_bit(context.graph.type(node.output()).element)) {

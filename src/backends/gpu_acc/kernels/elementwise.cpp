@@ -185,10 +185,6 @@ class Splicer {
 
 }  // namespace
 
-bool is_elementwise(const Op& op) {
-  return op.as<Unary>() || op.as<Binary>() || op.as<Quantize>() || op.as<Dequantize>() || op.as<Cast>();
-}
-
 Refusal check_elementwise(const CompileContext& context, const Node& node) {
   const Graph& graph = context.graph;
   const TensorId x = first_variable(graph, node);

@@ -25,7 +25,6 @@ Write write_reshape, write_transpose, write_slice, write_concat, write_broadcast
 bool is_same_layout(const Shape& from, const Shape& to);
 KernelWriter reshaping(const DeviceTensor& x, const Shape& shape);
 
-bool is_elementwise(const Op& op);
 Check check_elementwise;
 /// A body that computes nothing: the node itself goes into the epilogue.
 Write write_elementwise;

@@ -219,7 +219,7 @@ TensorId write_binary(Translator& graph, const Node& node, const Binary& op) {
   }
   if (op.kind == Atan2 || op.kind == PRelu) a = broadcast(graph, a, output.shape);
   if (op.kind == Atan2) b = broadcast(graph, b, output.shape);
-  if (op.kind <= Div) {
+  if (is_basic_arithmetic(op.kind)) {
     return graph.with_clamp(output, op.clamp, [&](Activation activation) {
       return graph.builtin(builtin_name(kBinaryNames, op), {a, b}, output, {.activation = activation});
     });
