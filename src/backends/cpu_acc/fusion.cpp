@@ -145,8 +145,8 @@ class Fuser {
     }
     if (producer.op.as<Conv>() == nullptr || unit.way->make_layer == nullptr) return false;
     if (consumer.op.as<Conv>() != nullptr) {
-      const Linear linear(graph_, consumer);
-      const bool after_depthwise = Linear(graph_, producer).is_depthwise();
+      const LinearView linear(graph_, consumer);
+      const bool after_depthwise = LinearView(graph_, producer).is_depthwise();
       if (linear.is_dynamic() ||
           !(after_depthwise ? linear.is_pointwise() && linear.groups == 1 : linear.is_depthwise()))
         return false;

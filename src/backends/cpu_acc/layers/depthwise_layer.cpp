@@ -29,9 +29,9 @@ void keep_part(std::span<float> weights, WeightPart part) {
 }
 
 /// As floats, less their zero points: per vector of channels, per tap.
-Bytes pack_taps(const Context& context, const Linear& linear, WeightPart part) {
+Bytes pack_taps(const Context& context, const LinearView& linear, WeightPart part) {
   const KernelTable& kernels = context.kernels;
-  const ConstantPtr& constant = context.graph.tensors[linear.node.inputs[1]].constant;
+  const ConstantPtr& constant = context.graph.tensors[linear.weights_id].constant;
   const std::string kind = fmt::format("depthwise {}", static_cast<int>(part));
   return context.weights.get(constant, layout_name(kind, kernels, linear.weights, {}), [&](const Bytes& values) {
     const Range taps{0, linear.taps()};
@@ -51,7 +51,7 @@ Bytes pack_taps(const Context& context, const Linear& linear, WeightPart part) {
 
 class DepthwiseLayer final : public LinearLayer {
  public:
-  DepthwiseLayer(StepBuilder& builder, const Linear& linear, Placement placement, bool twice)
+  DepthwiseLayer(StepBuilder& builder, const LinearView& linear, Placement placement, bool twice)
       : LinearLayer(builder, linear, std::move(placement.upstream), false, DataType::Float32,
                     twice ? DataType::Int32 : DataType::Float32),
         run_(builder.kernels.depthwise),
@@ -122,11 +122,11 @@ class DepthwiseLayer final : public LinearLayer {
 
 }  // namespace
 
-int depthwise_passes(const Context& context, const Linear& linear) {
-  if (linear.is_float() || !(context.exact || linear.output.element == DataType::Int32)) return 1;
+int depthwise_passes(const Context& context, const LinearView& linear) {
+  if (linear.has_float_weights() || !(context.exact || linear.output.element == DataType::Int32)) return 1;
   const IntegerRange steps = linear.input_steps();
   const WeightBounds bounds =
-      weight_bounds(context, linear.node.inputs[1], steps.min, steps.max, {kExactInFloat, INT32_MAX});
+      weight_bounds(context, linear.weights_id, steps.min, steps.max, {kExactInFloat, INT32_MAX});
   if (bounds.sum <= kExactInFloat) return 1;
   // Coarse sums are multiples of the step, so floats hold them that many times further.
   const double fine = kCoarseStep / 2;
@@ -135,7 +135,7 @@ int depthwise_passes(const Context& context, const Linear& linear) {
   return inputs * std::max(fine, coarse) <= kExactInFloat ? 2 : 0;
 }
 
-std::unique_ptr<Layer> make_depthwise_layer(StepBuilder& builder, const Linear& linear, Placement placement) {
+std::unique_ptr<Layer> make_depthwise_layer(StepBuilder& builder, const LinearView& linear, Placement placement) {
   return std::make_unique<DepthwiseLayer>(builder, linear, std::move(placement),
                                           depthwise_passes(builder.context, linear) == 2);
 }

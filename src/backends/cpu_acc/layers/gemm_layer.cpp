@@ -22,9 +22,9 @@ int64_t far_band_bytes() { return std::clamp(second_level_cache_bytes() * 25 / 6
 
 class GemmLayer final : public LinearLayer {
  public:
-  GemmLayer(StepBuilder& builder, const Linear& linear, Placement placement, bool flat, const GemmKernel& gemm)
+  GemmLayer(StepBuilder& builder, const LinearView& linear, Placement placement, bool flat, const GemmKernel& gemm)
       : LinearLayer(builder, linear, std::move(placement.upstream), flat, gemm.a_type,
-                    linear.is_float() ? DataType::Float32 : DataType::Int32),
+                    linear.has_float_weights() ? DataType::Float32 : DataType::Int32),
         vertical_(linear.window[0]),
         groups_(linear.groups),
         band_rows_(choose_band_rows(linear)),
@@ -82,7 +82,7 @@ class GemmLayer final : public LinearLayer {
   };
 
   /// Returns each channel's sum of weights, less their zero point.
-  std::vector<int32_t> plan_bytes(StepBuilder& builder, const Linear& linear) {
+  std::vector<int32_t> plan_bytes(StepBuilder& builder, const LinearView& linear) {
     std::vector<int32_t> sums = weights_.column_sums(groups_);
     const int8_t zero = byte_zero_point(linear.weights).value_or(0);
     if (zero == 0) return sums;
@@ -106,7 +106,7 @@ class GemmLayer final : public LinearLayer {
     return {vertical_.source(rows.begin, 0), vertical_.source(rows.end - 1, vertical_.size - 1) + 1};
   }
 
-  int64_t choose_band_rows(const Linear& linear) const {
+  int64_t choose_band_rows(const LinearView& linear) const {
     constexpr int64_t kPixelGranule = 12;  // Whole tiles of any height.
     const int64_t input_bytes =
         input_.extent.channels * input_.working_size * linear.window[0].stride * linear.window[1].stride;
@@ -116,7 +116,7 @@ class GemmLayer final : public LinearLayer {
     return std::min(divide_up(pixels, extent.width), extent.height);
   }
 
-  PackedWeights pack(StepBuilder& builder, const Linear& linear, const GemmKernel& gemm) const {
+  PackedWeights pack(StepBuilder& builder, const LinearView& linear, const GemmKernel& gemm) const {
     const WindowAxis& across = linear.window[1];
     const int64_t depth = linear.weights.shape.back();
     // A whole row of the window is one run of memory, unless there are gaps in it.
@@ -126,7 +126,7 @@ class GemmLayer final : public LinearLayer {
       segments.push_back({tap * depth, tap / across.size * vertical_.dilation * band_.row_stride() +
                                            tap % across.size * across.dilation * band_.pixel_stride()});
     }
-    return {builder.context, linear.node.inputs[1], gemm, segments, run * depth, groups_};
+    return {builder.context, linear.weights_id, gemm, segments, run * depth, groups_};
   }
 
   void compute_block(const Worker& worker, const std::byte* inputs, const Region& block, const Target& target) const {
@@ -166,9 +166,9 @@ class GemmLayer final : public LinearLayer {
 
 }  // namespace
 
-std::unique_ptr<Layer> make_gemm_layer(StepBuilder& builder, const Linear& linear, Placement placement) {
+std::unique_ptr<Layer> make_gemm_layer(StepBuilder& builder, const LinearView& linear, Placement placement) {
   const bool flat = linear.is_pointwise() && !placement.upstream && !placement.feeds_layer;
-  return std::make_unique<GemmLayer>(builder, linear, std::move(placement), flat, linear.direct_gemm(builder.context));
+  return std::make_unique<GemmLayer>(builder, linear, std::move(placement), flat, direct_gemm(builder.context, linear));
 }
 
 }  // namespace edgewise::cpu_acc

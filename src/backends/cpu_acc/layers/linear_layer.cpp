@@ -13,29 +13,28 @@ namespace {
 constexpr int64_t kMostTransposedPhases = 64;
 
 template <typename T>
-std::vector<T> bias_of(const Graph& graph, const Linear& linear) {
+std::vector<T> bias_of(const Graph& graph, const LinearView& linear) {
   std::vector<T> bias(linear.output.shape.back());
-  if (const TensorId id = linear.node.input(2); id != kNoTensor) {
+  if (const TensorId id = linear.bias_id; id != kNoTensor) {
     load_stored(*ConstantValues(graph.tensors[id]), {0, std::ssize(bias)}, bias.data());
   }
   return bias;
 }
 
 /// How many ranges a dynamic-range node measures.
-int64_t dynamic_parts(const Linear& linear) {
+int64_t dynamic_parts(const LinearView& linear) {
   if (linear.input_quantization == InputQuantization::AsymmetricTensor) return 1;
-  return linear.node.op.as<Dense>() != nullptr ? ImageShape::of_pixels(linear.input.shape).height
-                                               : linear.input.shape.front();
+  return linear.is_dense() ? ImageShape::of_pixels(linear.input.shape).height : linear.input.shape.front();
 }
 
-int64_t depth_of(const Linear& linear) { return linear.weights.size() / linear.weights.shape.front(); }
+int64_t depth_of(const LinearView& linear) { return linear.weights.size() / linear.weights.shape.front(); }
 
-double largest_stored_sum(const Linear& linear) {
+double largest_stored_sum(const LinearView& linear) {
   return 255.0 * (byte_zero_point(linear.weights) == 0 ? 128 : 255) * static_cast<double>(depth_of(linear));
 }
 
 /// A zero point in the weights costs one more vector of columns, and a pass over the sums.
-bool zero_point_pays(const KernelTable& kernels, const Linear& linear) {
+bool zero_point_pays(const KernelTable& kernels, const LinearView& linear) {
   const auto vectors = static_cast<double>(divide_up(linear.output.shape.back(), kernels.lanes));
   const auto cycles = [&](const GemmKernel& gemm) {
     return static_cast<double>(gemm.groups_for(depth_of(linear))) / gemm.groups_per_cycle;
@@ -44,7 +43,7 @@ bool zero_point_pays(const KernelTable& kernels, const Linear& linear) {
 }
 
 /// The kernel that multiplies the inputs as 8-bit values with their zero point left in, if one can and it pays.
-const GemmKernel* byte_gemm_for(const Context& context, const Linear& linear) {
+const GemmKernel* byte_gemm_for(const Context& context, const LinearView& linear) {
   const int32_t zero = linear.input.quantization.zero_point();
   const bool has_bytes =
       linear.is_dynamic() ||
@@ -56,19 +55,19 @@ const GemmKernel* byte_gemm_for(const Context& context, const Linear& linear) {
     return weight_zero == 0 || zero_point_pays(kernels, linear) ? &kernels.byte_gemm : nullptr;
   }
   const bool small =
-      kernels.small_byte_gemm.run != nullptr && weight_zero == 0 && has_small_weights(context, linear.node.inputs[1]);
+      kernels.small_byte_gemm.run != nullptr && weight_zero == 0 && has_small_weights(context, linear.weights_id);
   return small ? &kernels.small_byte_gemm : nullptr;
 }
 
-double largest_sum(const Context& context, const Linear& linear, double enough) {
+double largest_sum(const Context& context, const LinearView& linear, double enough) {
   const IntegerRange steps = linear.input_steps();
-  return weight_bounds(context, linear.node.inputs[1], steps.min, steps.max, {enough, INT32_MAX}).sum;
+  return weight_bounds(context, linear.weights_id, steps.min, steps.max, {enough, INT32_MAX}).sum;
 }
 
-SumRecipe recipe_of(const Context& context, const Linear& linear, DataType sums) {
+SumRecipe recipe_of(const Context& context, const LinearView& linear, DataType sums) {
   SumRecipe recipe{
       sums, largest_sum(context, linear, INT32_MAX), bias_of<int64_t>(context.graph, linear), {}, linear.rounding};
-  const TensorId bias = linear.node.input(2);
+  const TensorId bias = linear.bias_id;
   recipe.wide =
       !is_8_bit(linear.input.element) && (bias == kNoTensor || context.graph.type(bias).element == DataType::Int64 ||
                                           linear.rounding == Rounding::NearestEven);
@@ -83,7 +82,7 @@ SumRecipe recipe_of(const Context& context, const Linear& linear, DataType sums)
   return recipe;
 }
 
-ElementOp dynamic_sum_op(const Context& context, const Linear& linear, DataType sums,
+ElementOp dynamic_sum_op(const Context& context, const LinearView& linear, DataType sums,
                          std::span<const int32_t> weight_sums) {
   ElementOp op{.kernel = context.kernels.finish_sums(sums, DataType::Float32, SumRule::Affine),
                .parameters = {.clamp = linear.clamp},
@@ -97,7 +96,7 @@ ElementOp dynamic_sum_op(const Context& context, const Linear& linear, DataType 
   return op;
 }
 
-Refusal check_integers(const Context& context, const Linear& linear) {
+Refusal check_integers(const Context& context, const LinearView& linear) {
   const IntegerRange steps = linear.input_steps();
   if (steps.min < INT16_MIN || steps.max > INT16_MAX || linear.input.element == DataType::UInt16) {
     return "the input less its zero point does not fit 16 bits";
@@ -114,51 +113,19 @@ Refusal check_integers(const Context& context, const Linear& linear) {
 
 }  // namespace
 
-Linear::Linear(const Graph& graph, const Node& node)
-    : node(node),
-      input(graph.type(node.inputs[0])),
-      weights(graph.type(node.inputs[1])),
-      output(graph.type(node.output())) {
-  const auto take = [&](const auto* op) {
-    if (op == nullptr) return;
-    clamp = op->clamp;
-    rounding = op->rounding;
-    input_quantization = op->input_quantization;
-    if constexpr (requires { op->window; }) {
-      window = op->window;
-      groups = op->groups;
-    }
-  };
-  take(node.op.as<Conv>());
-  take(node.op.as<TransposedConv>());
-  take(node.op.as<Dense>());
-  transposed = node.op.as<TransposedConv>() != nullptr;
-}
-
-bool Linear::is_pointwise() const {
-  return std::ranges::all_of(window,
-                             [](const WindowAxis& axis) { return axis == WindowAxis{.dilation = axis.dilation}; });
-}
-
-IntegerRange Linear::input_steps() const {
-  if (is_dynamic()) return {-255, 255};
-  const IntegerRange stored = stored_range({input.element}, {}, rounding);
-  const int32_t zero = input.quantization.zero_point();
-  return {std::min(stored.min - zero, 0), std::max(stored.max - zero, 0)};
-}
-
-const GemmKernel& Linear::direct_gemm(const Context& context) const {
+const GemmKernel& direct_gemm(const Context& context, const LinearView& linear) {
   const KernelTable& kernels = context.kernels;
-  // With an odd depth, a last group would multiply a stray value by zero, and that value could be NaN.
-  if (is_float() && context.fp16 && kernels.half_gemm.run != nullptr && weights.shape.back() % 2 == 0)
-    return kernels.half_gemm;
-  const GemmKernel* on_bytes = is_float() ? nullptr : byte_gemm_for(context, *this);
-  return on_bytes != nullptr
-             ? *on_bytes
-             : choose_gemm(kernels, context.graph.tensors[node.inputs[1]], ImageShape::of_pixels(output.shape).height);
+  if (linear.has_float_weights()) {
+    // With an odd depth, a last group would multiply a stray value by zero, and that value could be NaN.
+    if (context.fp16 && kernels.half_gemm.run != nullptr && linear.depth() % 2 == 0) return kernels.half_gemm;
+  } else if (const GemmKernel* on_bytes = byte_gemm_for(context, linear)) {
+    return *on_bytes;
+  }
+  return choose_gemm(kernels, context.graph.tensors[linear.weights_id],
+                     ImageShape::of_pixels(linear.output.shape).height);
 }
 
-LinearLayer::LinearLayer(StepBuilder& builder, const Linear& linear, std::unique_ptr<Layer> source, bool flat,
+LinearLayer::LinearLayer(StepBuilder& builder, const LinearView& linear, std::unique_ptr<Layer> source, bool flat,
                          DataType working, DataType sums)
     : input_(builder, linear.node.inputs[0], (flat ? ImageShape::of_pixels : ImageShape::of_images)(linear.input.shape),
              source.get(), working,
@@ -176,9 +143,9 @@ LinearLayer::LinearLayer(StepBuilder& builder, const Linear& linear, std::unique
            static_cast<double>(linear.input.size() + linear.output.size() + linear.weights.size()) / 8;
 }
 
-void LinearLayer::plan_sums(StepBuilder& builder, const Linear& linear, int64_t count,
+void LinearLayer::plan_sums(StepBuilder& builder, const LinearView& linear, int64_t count,
                             std::span<const int32_t> weight_sums) {
-  if (linear.is_float()) {
+  if (linear.has_float_weights()) {
     const std::vector<float> bias = bias_of<float>(builder.graph, linear);
     bias_ = Bytes::copy_of(bias.data(), bias.size() * sizeof(float));
     clamp_ = linear.clamp;
@@ -249,7 +216,7 @@ void LinearLayer::finish_dynamic(const Worker& worker, PixelRun run, const std::
 }
 
 Refusal check_linear(const Context& context, const Node& node) {
-  const Linear linear(context.graph, node);
+  const LinearView linear(context.graph, node);
   if (!context.graph.is_constant(node.inputs[1])) return "the weights are not constant";
   if (node.input(2) != kNoTensor && !context.graph.is_constant(node.input(2))) return "the bias is not constant";
   if (node.op.as<Dense>() == nullptr) {
@@ -259,11 +226,11 @@ Refusal check_linear(const Context& context, const Node& node) {
     return "the strides are too large";
   }
   if (linear.weights.element == DataType::Float64) return "the values are float64";
-  return linear.is_float() ? Refusal() : check_integers(context, linear);
+  return linear.has_float_weights() ? Refusal() : check_integers(context, linear);
 }
 
 std::unique_ptr<Layer> make_linear_layer(StepBuilder& builder, const Node& node, Placement placement) {
-  const Linear linear(builder.graph, node);
+  const LinearView linear(builder.graph, node);
   if (linear.transposed) return make_transposed_layer(builder, linear);
   if (linear.is_depthwise()) return make_depthwise_layer(builder, linear, std::move(placement));
   if (std::unique_ptr<Layer> winograd = make_winograd_layer(builder, linear)) return winograd;

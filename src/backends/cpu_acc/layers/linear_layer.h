@@ -2,36 +2,12 @@
 
 #include "backends/cpu_acc/layers/input.h"
 #include "backends/cpu_acc/sum_op.h"
+#include "ops/linear_view.h"
 
 namespace edgewise::cpu_acc {
 
-/// A Conv, TransposedConv or Dense node in one form. A dense layer has a window of one pixel.
-struct Linear {
-  Linear(const Graph& graph, const Node& node);
-
-  bool is_float() const { return weights.element == DataType::Float32; }
-  bool is_dynamic() const { return input_quantization != InputQuantization::None; }
-  bool is_pointwise() const;
-  bool is_depthwise() const {
-    return !transposed && groups > 1 && groups == input.shape.back() && groups == output.shape.back();
-  }
-  int64_t taps() const { return window[0].size * window[1].size; }
-  /// The values that the input can take, less its zero point.
-  IntegerRange input_steps() const;
-  /// For multiplying the windows as they are.
-  const GemmKernel& direct_gemm(const Context& context) const;
-
-  const Node& node;
-  const TensorType& input;
-  const TensorType& weights;
-  const TensorType& output;
-  Window window = Window(2);
-  int64_t groups = 1;
-  bool transposed = false;
-  Clamp clamp;
-  Rounding rounding = Rounding::FixedPoint;
-  InputQuantization input_quantization = InputQuantization::None;
-};
+/// The kernel that multiplies the windows as they are.
+const GemmKernel& direct_gemm(const Context& context, const LinearView& linear);
 
 /// What the layers with weights share: their input, and the way from sums to outputs.
 ///
@@ -43,12 +19,13 @@ class LinearLayer : public Layer {
 
  protected:
   /// `flat` sees the tensors as one column of pixels. The kernel reads `working` values and gives `sums`.
-  LinearLayer(StepBuilder& builder, const Linear& linear, std::unique_ptr<Layer> upstream, bool flat, DataType working,
-              DataType sums);
+  LinearLayer(StepBuilder& builder, const LinearView& linear, std::unique_ptr<Layer> upstream, bool flat,
+              DataType working, DataType sums);
 
   /// Sets up the way from sums to outputs, with room for `count` of them at a time. A kernel that leaves the
   /// input's zero point in needs `weight_sums`: each channel's sum when every input is 1.
-  void plan_sums(StepBuilder& builder, const Linear& linear, int64_t count, std::span<const int32_t> weight_sums = {});
+  void plan_sums(StepBuilder& builder, const LinearView& linear, int64_t count,
+                 std::span<const int32_t> weight_sums = {});
   /// Where a kernel should write a region's sums, and what it should do to them first.
   Target sums_target(const Worker& worker, const Region& region, const Target& target) const;
   SumFinish sum_finish(int64_t first_channel) const;
@@ -71,18 +48,18 @@ class LinearLayer : public Layer {
   int64_t pixels_per_scale_ = 0;
 };
 
-/// For nodes that `Linear` describes.
+/// For nodes that `LinearView` describes.
 Refusal check_linear(const Context& context, const Node& node);
 std::unique_ptr<Layer> make_linear_layer(StepBuilder& builder, const Node& node, Placement placement);
 
-std::unique_ptr<Layer> make_gemm_layer(StepBuilder& builder, const Linear& linear, Placement placement);
+std::unique_ptr<Layer> make_gemm_layer(StepBuilder& builder, const LinearView& linear, Placement placement);
 /// How often the depthwise kernel must run for its sums to be as exact as the layer needs: 1, 2, or 0 if it cannot.
-int depthwise_passes(const Context& context, const Linear& linear);
-std::unique_ptr<Layer> make_depthwise_layer(StepBuilder& builder, const Linear& linear, Placement placement);
-std::unique_ptr<Layer> make_transposed_layer(StepBuilder& builder, const Linear& linear);
+int depthwise_passes(const Context& context, const LinearView& linear);
+std::unique_ptr<Layer> make_depthwise_layer(StepBuilder& builder, const LinearView& linear, Placement placement);
+std::unique_ptr<Layer> make_transposed_layer(StepBuilder& builder, const LinearView& linear);
 /// Null unless the layer has few outputs, and the other kernels would be slower.
-std::unique_ptr<Layer> make_narrow_layer(StepBuilder& builder, const Linear& linear, const Placement& placement);
+std::unique_ptr<Layer> make_narrow_layer(StepBuilder& builder, const LinearView& linear, const Placement& placement);
 /// Null where Winograd does not apply or would not pay.
-std::unique_ptr<Layer> make_winograd_layer(StepBuilder& builder, const Linear& linear);
+std::unique_ptr<Layer> make_winograd_layer(StepBuilder& builder, const LinearView& linear);
 
 }  // namespace edgewise::cpu_acc

@@ -13,10 +13,10 @@ constexpr int64_t kNarrowBandPixels = 256;
 
 class NarrowLayer final : public LinearLayer {
  public:
-  NarrowLayer(StepBuilder& builder, const Linear& linear)
+  NarrowLayer(StepBuilder& builder, const LinearView& linear)
       : LinearLayer(builder, linear, nullptr, /*flat=*/true, DataType::Float32, DataType::Float32),
         kernels_(builder.kernels),
-        weights_(builder.graph.tensors[linear.node.inputs[1]].constant->bytes()),
+        weights_(builder.graph.tensors[linear.weights_id].constant->bytes()),
         planes_(builder.own_scratch(extent.channels * kNarrowBandPixels * 4)) {
     kernel = "dot products";
     row_granule = kernels_.lanes;
@@ -48,8 +48,9 @@ class NarrowLayer final : public LinearLayer {
 
 }  // namespace
 
-std::unique_ptr<Layer> make_narrow_layer(StepBuilder& builder, const Linear& linear, const Placement& placement) {
-  if (!linear.is_float() || !linear.is_pointwise() || linear.groups != 1 || placement.upstream || placement.feeds_layer)
+std::unique_ptr<Layer> make_narrow_layer(StepBuilder& builder, const LinearView& linear, const Placement& placement) {
+  if (!linear.has_float_weights() || !linear.is_pointwise() || linear.groups != 1 || placement.upstream ||
+      placement.feeds_layer)
     return nullptr;
   // In vector operations for each pixel. Adding up a dot product's lanes takes about three.
   const ImageShape output = ImageShape::of_pixels(linear.output.shape);

@@ -25,9 +25,9 @@ int64_t reach(const WindowAxis& axis) { return (axis.extent() - 1) / axis.stride
 
 class TransposedLayer final : public LinearLayer {
  public:
-  TransposedLayer(StepBuilder& builder, const Linear& linear)
-      : LinearLayer(builder, linear, nullptr, false, linear.is_float() ? DataType::Float32 : DataType::Int16,
-                    linear.is_float() ? DataType::Float32 : DataType::Int32),
+  TransposedLayer(StepBuilder& builder, const LinearView& linear)
+      : LinearLayer(builder, linear, nullptr, false, linear.has_float_weights() ? DataType::Float32 : DataType::Int16,
+                    linear.has_float_weights() ? DataType::Float32 : DataType::Int32),
         down_(linear.window[0]),
         across_(linear.window[1]),
         groups_(linear.groups),
@@ -55,7 +55,7 @@ class TransposedLayer final : public LinearLayer {
   }
 
  private:
-  PackedWeights pack_phase(StepBuilder& builder, const Linear& linear, int64_t phase_y, int64_t phase_x) const {
+  PackedWeights pack_phase(StepBuilder& builder, const LinearView& linear, int64_t phase_y, int64_t phase_x) const {
     const int64_t depth = linear.weights.shape.back();
     std::vector<PackedWeights::Segment> segments;
     for (int64_t tap = 0; tap < linear.taps(); ++tap) {
@@ -66,8 +66,8 @@ class TransposedLayer final : public LinearLayer {
                                            (reach(across_) - x / across_.stride) * band_.pixel_stride()});
     }
     const GemmKernel& gemm =
-        choose_gemm(builder.kernels, builder.graph.tensors[linear.node.inputs[1]], input_.extent.pixels());
-    return {builder.context, linear.node.inputs[1], gemm, segments, depth, groups_};
+        choose_gemm(builder.kernels, builder.graph.tensors[linear.weights_id], input_.extent.pixels());
+    return {builder.context, linear.weights_id, gemm, segments, depth, groups_};
   }
 
   void sum_row(const std::byte* inputs, int64_t phase_y, const Target& sums) const {
@@ -96,7 +96,7 @@ class TransposedLayer final : public LinearLayer {
 
 }  // namespace
 
-std::unique_ptr<Layer> make_transposed_layer(StepBuilder& builder, const Linear& linear) {
+std::unique_ptr<Layer> make_transposed_layer(StepBuilder& builder, const LinearView& linear) {
   return std::make_unique<TransposedLayer>(builder, linear);
 }
 

@@ -32,21 +32,21 @@ struct Plan {
   bool stored;  ///< The weights are transformed once, not in each run.
 };
 
-const GemmKernel& gemm_of(const Linear& linear, const KernelTable& kernels) {
-  return linear.is_float() ? kernels.float_gemm : kernels.wide_gemm;
+const GemmKernel& gemm_of(const LinearView& linear, const KernelTable& kernels) {
+  return linear.has_float_weights() ? kernels.float_gemm : kernels.wide_gemm;
 }
 
 /// In cycles, for one image, as a GemmLayer.
-double estimate_direct(const Context& context, const Linear& linear) {
+double estimate_direct(const Context& context, const LinearView& linear) {
   const ImageShape extent = ImageShape::of_images(linear.output.shape);
-  const GemmKernel& gemm = linear.direct_gemm(context);
+  const GemmKernel& gemm = direct_gemm(context, linear);
   const auto vectors =
       static_cast<double>(extent.height * extent.width * divide_up(extent.channels, context.kernels.lanes));
   return vectors *
          (3 * static_cast<double>(gemm.groups_for(3 * linear.input.shape.back())) / gemm.groups_per_cycle + 2);
 }
 
-double estimate(const Linear& linear, const KernelTable& kernels, const Plan& plan) {
+double estimate(const LinearView& linear, const KernelTable& kernels, const Plan& plan) {
   const ImageShape extent = ImageShape::of_images(linear.output.shape);
   const GemmKernel& gemm = gemm_of(linear, kernels);
   const auto groups = static_cast<double>(gemm.groups_for(linear.input.shape.back()));
@@ -59,39 +59,39 @@ double estimate(const Linear& linear, const KernelTable& kernels, const Plan& pl
   return plan.kernel->positions() * (products + transforms + weights + 60 * vectors);
 }
 
-bool is_exact(const Context& context, const Linear& linear, const WinogradKernel& kernel) {
+bool is_exact(const Context& context, const LinearView& linear, const WinogradKernel& kernel) {
   const IntegerRange steps = linear.input_steps();
   if (std::max(-steps.min, steps.max) > 255) return false;
   const WeightBounds limits{static_cast<double>(kernel.sum_limit), kernel.weight_limit};
-  const WeightBounds bounds = weight_bounds(context, linear.node.inputs[1], steps.min, steps.max, limits);
+  const WeightBounds bounds = weight_bounds(context, linear.weights_id, steps.min, steps.max, limits);
   return bounds.sum <= limits.sum && bounds.weight <= limits.weight;
 }
 
-std::optional<Plan> choose_plan(const Context& context, const Linear& linear) {
+std::optional<Plan> choose_plan(const Context& context, const LinearView& linear) {
   const auto fits = [](const WindowAxis& axis) { return axis.size == 3 && axis.stride == 1 && axis.dilation == 1; };
   if (linear.groups != 1 || !std::ranges::all_of(linear.window, fits)) return std::nullopt;
-  if (linear.is_float() && context.exact) return std::nullopt;
+  if (linear.has_float_weights() && context.exact) return std::nullopt;
   std::optional<Plan> best;
   double best_cycles = 0.85 * estimate_direct(context, linear);
-  const auto& kernels = linear.is_float() ? context.kernels.float_winograd : context.kernels.integer_winograd;
+  const auto& kernels = linear.has_float_weights() ? context.kernels.float_winograd : context.kernels.integer_winograd;
   for (const WinogradKernel* kernel : {&kernels[1], &kernels[0]}) {
-    const int64_t bytes = linear.weights.size() / 9 * kernel->positions() * (linear.is_float() ? 4 : 2);
+    const int64_t bytes = linear.weights.size() / 9 * kernel->positions() * (linear.has_float_weights() ? 4 : 2);
     const Plan plan{kernel, bytes <= kMostStoredBytes};
     const double cycles = estimate(linear, context.kernels, plan);
-    if (cycles >= best_cycles || !(linear.is_float() || is_exact(context, linear, *kernel))) continue;
+    if (cycles >= best_cycles || !(linear.has_float_weights() || is_exact(context, linear, *kernel))) continue;
     best = plan;
     best_cycles = cycles;
   }
   // A sum of terms of one sign must keep that sign, for the root or the logarithm that may follow.
-  if (best && linear.is_float() && has_filter_of_one_sign(context, linear.node.inputs[1])) return std::nullopt;
+  if (best && linear.has_float_weights() && has_filter_of_one_sign(context, linear.weights_id)) return std::nullopt;
   return best;
 }
 
 class WinogradLayer final : public LinearLayer {
  public:
-  WinogradLayer(StepBuilder& builder, const Linear& linear, Plan plan)
-      : LinearLayer(builder, linear, nullptr, false, linear.is_float() ? DataType::Float32 : DataType::Int16,
-                    linear.is_float() ? DataType::Float32 : DataType::Int32),
+  WinogradLayer(StepBuilder& builder, const LinearView& linear, Plan plan)
+      : LinearLayer(builder, linear, nullptr, false, linear.has_float_weights() ? DataType::Float32 : DataType::Int16,
+                    linear.has_float_weights() ? DataType::Float32 : DataType::Int32),
         winograd_(*plan.kernel),
         gemm_(gemm_of(linear, builder.kernels)),
         panels_(builder.kernels.panels(extent.channels)),
@@ -152,7 +152,7 @@ class WinogradLayer final : public LinearLayer {
 
   /// Per panel, each position's matrix, if those are stored. Then, unless they are stored and exact, the taps: per
   /// panel, each chunk of the depth with its nine.
-  Bytes pack(const Context& context, const Linear& linear) const {
+  Bytes pack(const Context& context, const LinearView& linear) const {
     const int64_t depth = input_.extent.channels;
     const int64_t chunk = chunk_groups_ * gemm_.group_size();
     std::vector<Range> pieces;
@@ -161,9 +161,9 @@ class WinogradLayer final : public LinearLayer {
         pieces.push_back({tap * depth + first, tap * depth + std::min(first + chunk, depth)});
     }
     const std::string kind = stored_ ? fmt::format("winograd{}", winograd_.tile) : "winograd taps";
-    const ConstantPtr& constant = context.graph.tensors[linear.node.inputs[1]].constant;
+    const ConstantPtr& constant = context.graph.tensors[linear.weights_id].constant;
     const std::string layout = layout_name(kind, context.kernels, linear.weights, pieces);
-    const bool keeps_taps = !stored_ || linear.is_float();
+    const bool keeps_taps = !stored_ || linear.has_float_weights();
     return context.weights.get(constant, layout, [&](const Bytes& values) {
       const Packer packer(context.kernels, gemm_, pieces);
       const size_t size = taps_offset() + (keeps_taps ? panels_.padded(panels_.columns) * tap_column_bytes() : 0);
@@ -319,7 +319,7 @@ class WinogradLayer final : public LinearLayer {
 
 }  // namespace
 
-std::unique_ptr<Layer> make_winograd_layer(StepBuilder& builder, const Linear& linear) {
+std::unique_ptr<Layer> make_winograd_layer(StepBuilder& builder, const LinearView& linear) {
   const std::optional<Plan> plan = choose_plan(builder.context, linear);
   return plan ? std::make_unique<WinogradLayer>(builder, linear, *plan) : nullptr;
 }

@@ -23,18 +23,19 @@ enum class Walk : uint8_t {
 };
 constexpr std::string_view kWalkNames[] = {"pointwise", "gemv", "conv", "transposed"};
 
-bool has_zero_points(const Linear& layer) {
+bool has_zero_points(const LinearView& layer) {
   return std::ranges::any_of(layer.weights.quantization.zero_points, [](int32_t zero) { return zero != 0; });
 }
 
 /// Whether a slice of outputs meets inputs of another group than its own. Their weights are zero, but a float kernel
 /// must skip them too: zero times NaN or infinity is NaN.
-bool must_mask_groups(const Linear& layer) {
-  return layer.floats() && layer.groups > 1 && (layer.depth() % 4 != 0 || layer.outputs() / layer.groups % 4 != 0);
+bool must_mask_groups(const LinearView& layer) {
+  return layer.has_float_input() && layer.groups > 1 &&
+         (layer.depth() % 4 != 0 || layer.outputs() / layer.groups % 4 != 0);
 }
 
-Arithmetic arithmetic_for(const Recorder& recorder, const Linear& layer) {
-  if (layer.floats()) {
+Arithmetic arithmetic_for(const Recorder& recorder, const LinearView& layer) {
+  if (layer.has_float_input()) {
     const bool halves = recorder.context.fp16 && recorder.traits.half_arithmetic && !must_mask_groups(layer);
     return halves ? Arithmetic::Half : Arithmetic::Float;
   }
@@ -46,7 +47,7 @@ Arithmetic arithmetic_for(const Recorder& recorder, const Linear& layer) {
   return recorder.traits.dot_products && symmetric && can_pad ? Arithmetic::Dot : Arithmetic::Steps;
 }
 
-Walk walk_for(const Traits& traits, const Linear& layer) {
+Walk walk_for(const Traits& traits, const LinearView& layer) {
   if (layer.transposed) return Walk::Transposed;
   if (std::ranges::any_of(layer.window, [](const WindowAxis& axis) { return axis != WindowAxis{}; }))
     return Walk::Window;
@@ -55,7 +56,7 @@ Walk walk_for(const Traits& traits, const Linear& layer) {
 }
 
 /// 4 x 2 loads 12 slices for 128 multiply-adds, and its 32 sums leave room for them in Mali's 64 registers.
-Tile tile_for(const Traits& traits, const Linear& layer, Walk walk) {
+Tile tile_for(const Traits& traits, const LinearView& layer, Walk walk) {
   if (walk == Walk::Shared) return {1, 1};
   const int64_t slices = slices_of(layer.output.shape);
   const Tile large{4, layer.groups == 1 && slices > 1 ? 2 : 1};
@@ -65,7 +66,7 @@ Tile tile_for(const Traits& traits, const Linear& layer, Walk walk) {
 
 class ConvolutionWriter {
  public:
-  ConvolutionWriter(Recorder& recorder, const Linear& layer, const DeviceTensor& x)
+  ConvolutionWriter(Recorder& recorder, const LinearView& layer, const DeviceTensor& x)
       : recorder_(recorder),
         layer_(layer),
         x_(x),
@@ -75,7 +76,7 @@ class ConvolutionWriter {
         weights_(recorder, layer, arithmetic_ == Arithmetic::Dot),
         kernel_(fmt::format("{} {} {}x{}", kWalkNames[static_cast<int>(walk_)],
                             kArithmeticNames[static_cast<int>(arithmetic_)], tile_.rows, 4 * tile_.columns),
-                layer.output.shape, layer.floats()) {}
+                layer.output.shape, layer.has_float_input()) {}
 
   KernelWriter write() && {
     define_arithmetic();
@@ -101,10 +102,11 @@ class ConvolutionWriter {
     kernel_.input("bias", bias_of(recorder_, layer_));
     kernel_.define("FACTOR", halves ? "half4" : "VALUE");
     kernel_.define("padding", "(FACTOR)(0)");
-    kernel_.define("factor(at)", layer_.floats() ? "read_source(at)"
-                                                 : fmt::format("(read_source(at) - {})", kernel_.integer(zero_point)));
+    kernel_.define("factor(at)", layer_.has_float_input()
+                                     ? "read_source(at)"
+                                     : fmt::format("(read_source(at) - {})", kernel_.integer(zero_point)));
     std::string weight = "read_weights(at)";
-    if (!layer_.floats() && has_zero_points(layer_)) {
+    if (!layer_.has_float_input() && has_zero_points(layer_)) {
       kernel_.input("zero_points", zero_points_of(recorder_, layer_.weights.quantization, layer_.outputs()));
       weight = "(read_weights(at) - read_zero_points(slice))";
     }
@@ -112,7 +114,7 @@ class ConvolutionWriter {
     if (must_mask_groups(layer_)) return define_masked_products();
     kernel_.define("accumulate(sum, in, a, b, c, d)",
                    halves ? "sum += convert_float4(in.s0 * a + in.s1 * b + in.s2 * c + in.s3 * d)"
-                   : layer_.floats()
+                   : layer_.has_float_input()
                        ? "sum += in.s0 * a; sum += in.s1 * b; sum += in.s2 * c; sum += in.s3 * d"
                        : "sum = mad24(in.s3333, d, mad24(in.s2222, c, mad24(in.s1111, b, mad24(in.s0000, a, sum))))");
   }
@@ -225,7 +227,7 @@ class ConvolutionWriter {
   }
 
   Recorder& recorder_;
-  const Linear& layer_;
+  const LinearView& layer_;
   const DeviceTensor& x_;
   Arithmetic arithmetic_;
   Walk walk_;
@@ -236,7 +238,7 @@ class ConvolutionWriter {
 
 }  // namespace
 
-KernelWriter convolution(Recorder& recorder, const Linear& layer, const DeviceTensor& x) {
+KernelWriter convolution(Recorder& recorder, const LinearView& layer, const DeviceTensor& x) {
   return ConvolutionWriter(recorder, layer, x).write();
 }
 

@@ -9,14 +9,14 @@ namespace {
 constexpr int kPixelsPerItem = 4;
 
 /// [tap, channel], as real values or as steps.
-DeviceTensor depthwise_weights(const Recorder& recorder, const Linear& layer) {
-  const DataType element = layer.floats() ? recorder.storage_of(DataType::Float32) : DataType::Int16;
+DeviceTensor depthwise_weights(const Recorder& recorder, const LinearView& layer) {
+  const DataType element = layer.has_float_input() ? recorder.storage_of(DataType::Float32) : DataType::Int16;
   const TensorType type{element, {layer.taps(), layer.outputs()}};
-  return recorder.weights(layer.weights_id, type, "depthwise " + layer.weights_key(),
+  return recorder.weights(layer.weights_id, type, "depthwise " + weights_key(layer),
                           [&](const Tensor& from, Tensor& to) {
                             std::vector<float> row;
                             for (int64_t output = 0; output < layer.outputs(); ++output) {
-                              layer.read_weights(from, output, row);
+                              read_weights(layer, from, output, row);
                               save_stored(to, {output, layer.taps(), layer.outputs()}, row.data());
                             }
                           });
@@ -35,12 +35,12 @@ void add_unrolled_row(KernelWriter& kernel, int size, int stride) {
 
 }  // namespace
 
-KernelWriter depthwise(Recorder& recorder, const Linear& layer, const DeviceTensor& x) {
+KernelWriter depthwise(Recorder& recorder, const LinearView& layer, const DeviceTensor& x) {
   const WindowAxis& along = layer.window[1];
   const Shape& shape = layer.output.shape;
   const bool unrolled = along.size <= 7 && along.stride <= 2 && along.dilation == 1;
   KernelWriter kernel(unrolled ? fmt::format("depthwise {} wide, stride {}", along.size, along.stride) : "depthwise",
-                      shape, layer.floats());
+                      shape, layer.has_float_input());
   const int64_t tiles = divide_up(shape[2], kPixelsPerItem);
   kernel.grid = {{x.slices(), shape[0] * shape[1] * tiles, 1}};
   kernel.input("source", x, recorder.repeated_reading(x));
@@ -49,10 +49,11 @@ KernelWriter depthwise(Recorder& recorder, const Linear& layer, const DeviceTens
   add_window(kernel, layer.window, x);
   kernel.integers(
       {{"tiles", tiles}, {"lines", shape[0] * shape[1]}, {"out_height", shape[1]}, {"out_width", shape[2]}});
-  const std::string offset = layer.floats() ? "" : " - " + kernel.integer(layer.input.quantization.zero_point());
+  const std::string offset =
+      layer.has_float_input() ? "" : " - " + kernel.integer(layer.input.quantization.zero_point());
   kernel.define("fetch(x)",
                 fmt::format("((uint)(x) < (uint)width ? read_source(at + (x) * slices){} : (VALUE)(0))", offset));
-  kernel.define("accumulate(sum, in, w)", layer.floats() ? "sum += in * w" : "sum = mad24(in, w, sum)");
+  kernel.define("accumulate(sum, in, w)", layer.has_float_input() ? "sum += in * w" : "sum = mad24(in, w, sum)");
   kernel.define("PIXELS", std::to_string(kPixelsPerItem));
 
   const Tile tile{kPixelsPerItem, 1};

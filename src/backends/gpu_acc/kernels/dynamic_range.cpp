@@ -25,10 +25,10 @@ std::string_view stepping_of(InputQuantization mode) {
 
 }  // namespace
 
-DeviceTensor snap_to_own_range(Recorder& recorder, const Linear& layer, const DeviceTensor& x) {
+DeviceTensor snap_to_own_range(Recorder& recorder, const LinearView& layer, const DeviceTensor& x) {
   const int rank = layer.input.rank();
   const int first = layer.input_quantization == InputQuantization::AsymmetricTensor ? 0
-                    : layer.window.empty()                                          ? rank - 1
+                    : layer.is_dense()                                              ? rank - 1
                                                                                     : 1;
   std::vector<int> axes(rank - first);
   std::iota(axes.begin(), axes.end(), first);

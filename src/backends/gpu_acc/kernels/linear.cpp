@@ -5,41 +5,25 @@
 
 namespace edgewise::gpu_acc {
 
-Linear::Linear(const Graph& graph, const Node& node)
-    : input(graph.type(node.inputs[0])),
-      weights(graph.type(node.inputs[1])),
-      output(graph.type(node.output())),
-      weights_id(node.inputs[1]),
-      bias_id(node.input(2)),
-      transposed(node.op.as<TransposedConv>() != nullptr) {
-  const auto take = [&](const auto* op) {
-    if (op == nullptr) return;
-    std::tie(clamp, rounding, input_quantization) = std::tie(op->clamp, op->rounding, op->input_quantization);
-    if constexpr (requires { op->window; }) std::tie(window, groups) = std::tie(op->window, op->groups);
-  };
-  take(node.op.as<Conv>());
-  take(node.op.as<TransposedConv>());
-  take(node.op.as<Dense>());
-}
-
-void Linear::read_weights(const Tensor& from, int64_t output, std::vector<float>& row) const {
-  row.resize(taps() * depth());
+void read_weights(const LinearView& layer, const Tensor& from, int64_t output, std::vector<float>& row) {
+  row.resize(layer.taps() * layer.depth());
   load_stored(from, {output * std::ssize(row), std::ssize(row)}, row.data());
-  if (is_float(weights.element)) return;
-  const auto zero_point = static_cast<float>(weights.quantization.zero_point(output));
-  const float scale = floats() ? weights.quantization.scale(output) : 1;
+  if (is_float(layer.weights.element)) return;
+  const auto zero_point = static_cast<float>(layer.weights.quantization.zero_point(output));
+  const float scale = layer.has_float_input() ? layer.weights.quantization.scale(output) : 1;
   for (float& value : row) value = (value - zero_point) * scale;
 }
 
-std::string Linear::weights_key() const {
+std::string weights_key(const LinearView& layer) {
+  const Quantization& quantization = layer.weights.quantization;
   const auto bytes = [](const auto& values) {
     return std::string_view(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(values[0]));
   };
-  return Sha256().add(bytes(weights.quantization.scales)).add(bytes(weights.quantization.zero_points)).hex();
+  return Sha256().add(bytes(quantization.scales)).add(bytes(quantization.zero_points)).hex();
 }
 
-DeviceTensor bias_of(const Recorder& recorder, const Linear& layer, std::span<const int32_t> extra) {
-  Tensor bias({layer.floats() ? DataType::Float32 : DataType::Int32, {layer.outputs()}});
+DeviceTensor bias_of(const Recorder& recorder, const LinearView& layer, std::span<const int32_t> extra) {
+  Tensor bias({layer.has_float_input() ? DataType::Float32 : DataType::Int32, {layer.outputs()}});
   if (layer.bias_id != kNoTensor)
     std::copy_n(ConstantValues(recorder.graph.tensors[layer.bias_id])->data(), bias.byte_size(), bias.data());
   for (size_t i = 0; i < extra.size(); ++i) bias.data<uint32_t>()[i] += extra[i];
@@ -89,22 +73,20 @@ void finish_sums(const Recorder& recorder, KernelWriter& kernel, const TensorTyp
 }
 
 Refusal check_linear(const CompileContext& context, const Node& node) {
-  const Linear layer(context.graph, node);
+  const LinearView layer(context.graph, node);
   if (!context.graph.is_constant(layer.weights_id) ||
       (layer.bias_id != kNoTensor && !context.graph.is_constant(layer.bias_id))) {
     return "the weights or the bias are computed during the run, and the GPU needs constants";
   }
-  if (Refusal refusal = layer.window.empty() ? Refusal() : check_window(layer.window)) return refusal;
+  if (Refusal refusal = layer.is_dense() ? Refusal() : check_window(layer.window)) return refusal;
   return check_products(layer.input, layer.weights, layer.output);
 }
 
 KernelWriter write_linear(Recorder& recorder, const Node& node) {
-  const Linear layer(recorder.graph, node);
+  const LinearView layer(recorder.graph, node);
   DeviceTensor x = recorder.tensor(node.inputs[0]);
-  if (layer.input_quantization != InputQuantization::None) x = snap_to_own_range(recorder, layer, x);
-  const bool is_depthwise =
-      !layer.transposed && layer.groups > 1 && layer.groups == layer.outputs() && layer.depth() == 1;
-  KernelWriter kernel = (is_depthwise ? depthwise : convolution)(recorder, layer, x);
+  if (layer.is_dynamic()) x = snap_to_own_range(recorder, layer, x);
+  KernelWriter kernel = (layer.is_depthwise() ? depthwise : convolution)(recorder, layer, x);
   finish_sums(recorder, kernel, layer.input, layer.weights, layer.output, layer.clamp, layer.rounding);
   return kernel;
 }

@@ -5,7 +5,7 @@
 
 namespace edgewise::gpu_acc {
 
-WeightBlocks::WeightBlocks(const Recorder& recorder, const Linear& layer, bool by_output) {
+WeightBlocks::WeightBlocks(const Recorder& recorder, const LinearView& layer, bool by_output) {
   const int64_t outputs = layer.outputs();
   const int64_t depth = layer.depth();
   const int64_t taps = layer.taps();
@@ -16,8 +16,8 @@ WeightBlocks::WeightBlocks(const Recorder& recorder, const Linear& layer, bool b
   }
   for (int32_t& start : starts) start = std::min(start, static_cast<int32_t>(slices_of(layer.input.shape) - span));
 
-  const DataType element = layer.floats() ? recorder.storage_of(DataType::Float32) : layer.weights.element;
-  const std::string layout = fmt::format("{} groups, by output {}, {}", layer.groups, by_output, layer.weights_key());
+  const DataType element = layer.has_float_input() ? recorder.storage_of(DataType::Float32) : layer.weights.element;
+  const std::string layout = fmt::format("{} groups, by output {}, {}", layer.groups, by_output, weights_key(layer));
   const TensorType type{element, {std::ssize(starts), taps, span, 4, 4}};
   blocks = recorder.weights(layer.weights_id, type, layout, [&](const Tensor& from, Tensor& to) {
     const int64_t places = taps * span * 4;
@@ -26,8 +26,8 @@ WeightBlocks::WeightBlocks(const Recorder& recorder, const Linear& layer, bool b
     std::vector<float> row;
     std::vector<float> packed(places * 4);
     for (int64_t output = 0; output < outputs; ++output) {
-      layer.read_weights(from, output, row);
-      const auto zero = static_cast<float>(layer.floats() ? 0 : layer.weights.quantization.zero_point(output));
+      read_weights(layer, from, output, row);
+      const auto zero = static_cast<float>(layer.has_float_input() ? 0 : layer.weights.quantization.zero_point(output));
       const int64_t skipped = first_input(output) - int64_t{starts[output / 4]} * 4;
       for (int64_t tap = 0; tap < taps; ++tap) {
         float* own = &packed[tap * span * 16 + output % 4 * output_step];
@@ -42,15 +42,15 @@ WeightBlocks::WeightBlocks(const Recorder& recorder, const Linear& layer, bool b
   });
 }
 
-std::vector<int32_t> weight_sums(const Recorder& recorder, const Linear& layer) {
-  const std::string layout = fmt::format("GpuAcc: sums of {}, {}", layer.weights, layer.weights_key());
+std::vector<int32_t> weight_sums(const Recorder& recorder, const LinearView& layer) {
+  const std::string layout = fmt::format("GpuAcc: sums of {}, {}", layer.weights, weights_key(layer));
   const ConstantPtr& constant = recorder.graph.tensors[layer.weights_id].constant;
   const Bytes cached = recorder.context.weights.get(constant, layout, [&](const Bytes& bytes) {
     const Tensor from = Tensor::borrow(layer.weights, const_cast<std::byte*>(bytes.data()));
     std::vector<uint32_t> sums(layer.outputs());
     std::vector<float> row;
     for (int64_t output = 0; output < layer.outputs(); ++output) {
-      layer.read_weights(from, output, row);
+      read_weights(layer, from, output, row);
       for (const float weight : row) sums[output] += static_cast<int32_t>(weight);
     }
     return Bytes::copy_of(sums.data(), sums.size() * sizeof(uint32_t));

@@ -11,7 +11,7 @@ namespace edgewise::gpu_acc {
 /// different groups are zero.
 struct WeightBlocks {
   /// `by_output`: each slice of a block is one output's four weights, as a dot product needs, and not one input's.
-  WeightBlocks(const Recorder& recorder, const Linear& layer, bool by_output);
+  WeightBlocks(const Recorder& recorder, const LinearView& layer, bool by_output);
 
   std::vector<int32_t> starts;
   int64_t span = 1;
@@ -19,6 +19,6 @@ struct WeightBlocks {
 };
 
 /// The sum of each output's weights, for a layer that sums in integers.
-std::vector<int32_t> weight_sums(const Recorder& recorder, const Linear& layer);
+std::vector<int32_t> weight_sums(const Recorder& recorder, const LinearView& layer);
 
 }  // namespace edgewise::gpu_acc
