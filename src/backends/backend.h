@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "backends/whole_node.h"
 #include "graph/graph.h"
 
 namespace edgewise {
@@ -70,6 +71,10 @@ class Backend {
   virtual std::optional<std::string> absence() const { return std::nullopt; }
   /// A line for each device that it sees, with its driver. The first is the one that it uses.
   virtual std::vector<std::string> devices() const { return {}; }
+
+  /// It runs only WholeNodes, which its `claimer` makes. A session has one such backend at most.
+  virtual bool claims_nodes() const { return false; }
+  virtual std::unique_ptr<NodeClaimer> claimer(const NodeClaimer::Source&) const { return nullptr; }
 };
 
 /// The step that runs a node on its operator's own kernel; a Reshape is a view.

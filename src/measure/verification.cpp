@@ -189,7 +189,7 @@ Verification verify(const std::shared_ptr<const LoadedModel>& model, const Sessi
   Settings settings({.backends = {"CpuRef"}, .custom_operators = options.custom_operators});
   settings.backends.front() = std::make_unique<Verifier>(inquiry);
   const auto workspace = std::make_shared<Workspace>(model, std::move(settings));
-  workspace->npu = inquiry.tested.npu;
+  workspace->claiming_backend = inquiry.tested.claiming_backend;
   workspace->plans_for_accelerator = !inquiry.tested.settings().accelerators().empty();
   workspace->on_planned = [&](Graph& graph) {
     inquiry.plan = std::make_unique<Stage>(std::move(graph), inquiry.tested);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "backends/npu/original.h"
 #include "base/text.h"
 #include "graph/subgraph.h"
 
@@ -84,7 +83,7 @@ std::vector<PlacedStep> compile(const CompileContext& context, Placement& placem
   compile_nodes(informed, placement, nodes, steps);
   std::vector<std::string> homeless;
   for (const NodeId id : nodes) {
-    if (placement.backend_of(id) != nullptr || context.graph.nodes[id].op.as<npu::Original>() != nullptr) continue;
+    if (placement.backend_of(id) != nullptr || context.graph.nodes[id].op.as<WholeNode>() != nullptr) continue;
     homeless.push_back(fmt::format("{}: {}", describe(context.graph.nodes[id]), placement.refusals(id).back()));
   }
   require_supported(homeless.empty(), "strict mode allows no fallback, which {} node(s) need: {}", homeless.size(),

@@ -48,7 +48,7 @@ struct PlacedStep : Step {
 };
 
 /// Compiles each run of nodes on one backend together. Nodes that a backend refuses only now go on to the next.
-/// Throws one error listing the nodes that none takes, apart from those kept whole for an NPU, which can still be
+/// Throws one error listing the nodes that none takes, apart from WholeNodes, which can still be
 /// lowered. No step holds both a node that varies and one that does not.
 std::vector<PlacedStep> compile(const CompileContext& context, Placement& placement);
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "backends/npu/npu.h"
-#include "backends/npu/offering.h"
 #include "graph/rewriter.h"
 #include "graph/shape_trace.h"
 #include "graph/tracing.h"
@@ -22,7 +20,8 @@ constexpr size_t kSparePaths = 4;
 constexpr size_t kLeastPlanBytes = 128 << 10;
 
 bool uses_only_cpu(const Workspace& workspace) {
-  return workspace.settings().accelerators().empty() && workspace.npu == nullptr && !workspace.plans_for_accelerator;
+  return workspace.settings().accelerators().empty() && workspace.claiming_backend == nullptr &&
+         !workspace.plans_for_accelerator;
 }
 
 /// What follows from a traced shape is computed as the model runs, which a strict session's backends might refuse.
@@ -215,15 +214,14 @@ std::unique_ptr<Plan> PlanCache::make_plan(PlanSite& site, const Call& call, Sha
   return plan;
 }
 
-/// An NPU's delegate takes its share before any pass.
 Segment PlanCache::specialize(const Plan* previous, std::span<const GraphTensor> arguments) {
   const Cursor from = previous != nullptr ? *previous->rest : specializer_.start();
-  if (workspace_.npu == nullptr) return specializer_.specialize(from, arguments);
+  if (workspace_.claiming_backend == nullptr) return specializer_.specialize(from, arguments);
   const LoadedModel& model = workspace_.model();
-  npu::Offering offering(model.file(), model.source(), graph_, model.folder());
-  Segment segment = specializer_.specialize(from, arguments, std::bind_front(&npu::Offering::keep, &offering));
-  offering.finish(segment.graph);
-  workspace_.npu->ask(segment.graph, previous != nullptr);
+  const std::unique_ptr<NodeClaimer> claimer =
+      workspace_.claiming_backend->claimer({model.file(), model.source(), graph_, model.folder()});
+  Segment segment = specializer_.specialize(from, arguments, std::bind_front(&NodeClaimer::claim, claimer.get()));
+  claimer->finish(segment.graph, /*is_recurring=*/previous != nullptr);
   return segment;
 }
 

@@ -71,7 +71,7 @@ Runner::Runner(std::shared_ptr<Workspace> workspace, const EntryPoint& entry, bo
       output_infos_(entry.describe(model(), entry.outputs)),
       separate_results_(separate_results) {
   naming_the_model([&] {
-    if (workspace_->npu == nullptr) program_->require_known_operators();  // Its delegate may know more.
+    if (workspace_->claiming_backend == nullptr) program_->require_known_operators();  // Such a backend may know more.
     for (const SourceSignature::Port& port : entry.inputs) {
       inputs_.emplace_back(initial_type(model().source().graphs[entry.graph].tensors[port.tensor]));
     }

@@ -163,9 +163,9 @@ std::vector<const Backend*> Settings::accelerators() const {
   return found;
 }
 
-const Npu* Settings::npu() const {
-  const auto found = std::ranges::find(backends, "Npu", &Backend::name);
-  return found != backends.end() ? dynamic_cast<const Npu*>(found->get()) : nullptr;
+const Backend* Settings::claiming_backend() const {
+  const auto found = std::ranges::find_if(backends, &Backend::claims_nodes);
+  return found != backends.end() ? found->get() : nullptr;
 }
 
 }  // namespace edgewise

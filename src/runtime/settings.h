@@ -6,8 +6,6 @@
 
 namespace edgewise {
 
-class Npu;
-
 /// Every backend in this build, accelerators first. Making one does not start its device.
 Backends all_backends(const SessionOptions& options = {});
 
@@ -31,8 +29,8 @@ struct Settings {
   explicit Settings(const SessionOptions& options);
 
   std::vector<const Backend*> accelerators() const;
-  /// Null unless it is among the backends.
-  const Npu* npu() const;
+  /// The one that claims a model's own nodes, or null.
+  const Backend* claiming_backend() const;
 
   Backends backends;  ///< In priority order. Ends with CpuRef unless the session is strict.
   int threads;

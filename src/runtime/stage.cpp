@@ -4,13 +4,12 @@
 #include <map>
 #include <utility>
 
-#include "backends/npu/original.h"
 #include "base/file.h"
 #include "base/stopwatch.h"
 #include "graph/resizing.h"
 #include "graph/subgraph.h"
 #include "runtime/measured_placement.h"
-#include "runtime/npu_fallback.h"
+#include "runtime/whole_node_fallback.h"
 #include "runtime/workspace.h"
 
 namespace edgewise {
@@ -21,7 +20,7 @@ void refine_placement(const Graph& graph, Placement& placement, Workspace& works
   for (const Backend* accelerator : settings.accelerators()) {
     limit_partitions(graph, placement, *accelerator, settings.partition_limits);
   }
-  if (settings.measured && !needs_npu(graph)) keep_what_is_faster(graph, placement, workspace);
+  if (settings.measured && !has_vendor_operator(graph)) keep_what_is_faster(graph, placement, workspace);
 }
 
 }  // namespace
@@ -32,7 +31,7 @@ Stage::Stage(Graph graph, Workspace& workspace, std::optional<Placement> placeme
       placement_(placement ? std::move(*placement)
                            : Placement(workspace.context_for(graph_), workspace.settings().backends)),
       separate_results_(separate_results) {
-  NpuFallback fallback(graph_, placement_, workspace, placement.has_value());
+  WholeNodeFallback fallback(graph_, placement_, workspace, placement.has_value());
   do {
     steps_.clear();
     fallback.apply();
@@ -287,7 +286,7 @@ StepReport Stage::report(size_t index) const {
     }
   }
   const Node& last = graph_.nodes[step.nodes.back()];
-  if (last.op.as<npu::Original>() != nullptr) report.op = "Delegate";
+  if (last.op.as<WholeNode>() != nullptr) report.op = "Delegate";
   for (const TensorId id : last.outputs) report.outputs.push_back(last.dynamic ? tensors_[id].type() : graph_.type(id));
   return report;
 }

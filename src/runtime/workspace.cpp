@@ -22,7 +22,7 @@ struct Workspace::NestedGraph {
 };
 
 Workspace::Workspace(std::shared_ptr<const LoadedModel> model, Settings settings)
-    : npu(settings.npu()),
+    : claiming_backend(settings.claiming_backend()),
       watchdog(settings.timeout_seconds),
       model_(std::move(model)),
       settings_(std::move(settings)),

@@ -33,7 +33,7 @@ class Workspace final : public Environment {
   }
 
   /// Who is offered the model's own nodes. At first it is that of the settings, which may be null.
-  const Npu* npu;
+  const Backend* claiming_backend;
   Watchdog watchdog;
   ForkGuard in_use{kSessionForkedInUse};
   /// Sees each graph before it is compiled, and may replace it with one that has the same inputs and outputs.

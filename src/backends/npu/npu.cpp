@@ -4,7 +4,7 @@
 #include <cstdlib>
 
 #include "backends/npu/host.h"
-#include "backends/npu/original.h"
+#include "backends/npu/offering.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/thread_pool.h"
@@ -14,7 +14,10 @@
 namespace edgewise {
 namespace {
 
-using npu::Original;
+using npu::as_offered;
+using npu::OfferedNode;
+
+bool is_vendor_operator(const Node& node) { return node.op.as<WholeNode>()->lowered == nullptr; }
 
 /// NXP's VX and Ethos-U; Coral; Mesa; Qualcomm. A bare name is the dynamic linker's to find.
 std::vector<std::string> usual_libraries() {
@@ -53,10 +56,10 @@ std::vector<std::pair<std::string, std::string>> options_from_environment() {
 }
 
 std::optional<std::string> unclaimed(const Graph& graph, const Node& node, const std::set<int>& claimed) {
-  const Original& original = *node.op.as<Original>();
-  const auto missing = std::ranges::find_if(original.operators, [&](int index) { return !claimed.contains(index); });
-  if (missing == original.operators.end()) return std::nullopt;
-  const tflite::TfliteOperator& op = original.offer->graph.operators[*missing];
+  const OfferedNode& notes = *as_offered(node);
+  const auto missing = std::ranges::find_if(notes.operators, [&](int index) { return !claimed.contains(index); });
+  if (missing == notes.operators.end()) return std::nullopt;
+  const tflite::TfliteOperator& op = notes.offer->graph.operators[*missing];
   // A delegate gives no reasons, but these are what it mostly goes by.
   return fmt::format("the delegate does not claim {} version {} on {}", tflite::name_of(op), op.version,
                      graph.type(node.inputs.front()).element);
@@ -65,23 +68,23 @@ std::optional<std::string> unclaimed(const Graph& graph, const Node& node, const
 /// Some nodes as a graph for the delegate, and the tensors that cross to it and back.
 struct Crossing {
   Crossing(const Graph& whole, std::span<const NodeId> nodes)
-      : graph(whole.nodes[nodes.front()].op.as<Original>()->offer->graph) {
+      : graph(as_offered(whole.nodes[nodes.front()])->offer->graph) {
     std::map<TensorId, TensorId> written;
     for (const NodeId id : nodes) {
       const Node& node = whole.nodes[id];
-      const Original& original = *node.op.as<Original>();
+      const OfferedNode& notes = *as_offered(node);
       for (size_t i = 0; i < node.inputs.size(); ++i) {
         const auto writer = written.find(node.inputs[i]);
         if (writer == written.end()) {
-          inputs[original.inputs[i]] = node.inputs[i];
+          inputs[notes.inputs[i]] = node.inputs[i];
           continue;
         }
         // They differ where a node between the two was found needless.
-        for (const int index : original.operators)
-          std::ranges::replace(graph.operators[index].inputs, original.inputs[i], writer->second);
+        for (const int index : notes.operators)
+          std::ranges::replace(graph.operators[index].inputs, notes.inputs[i], writer->second);
       }
-      for (size_t i = 0; i < node.outputs.size(); ++i) written[node.outputs[i]] = original.outputs[i];
-      plan.insert(plan.end(), original.operators.begin(), original.operators.end());
+      for (size_t i = 0; i < node.outputs.size(); ++i) written[node.outputs[i]] = notes.outputs[i];
+      plan.insert(plan.end(), notes.operators.begin(), notes.operators.end());
     }
     graph.outputs.clear();
     for (const TensorId id : extract(whole, nodes).outputs) outputs[graph.outputs.emplace_back(written[id])] = id;
@@ -161,16 +164,20 @@ std::vector<std::string> Npu::devices() const {
   return {line};
 }
 
+std::unique_ptr<NodeClaimer> Npu::claimer(const NodeClaimer::Source& source) const {
+  return std::make_unique<npu::Offering>(source, std::bind_front(&Npu::ask, this));
+}
+
 void Npu::ask(Graph& graph, bool is_recurring) const {
   std::vector<Node*> offered;
   std::vector<int> plan;
   bool has_work = false;
   for (Node& node : graph.nodes) {
-    const auto* original = node.op.as<Original>();
-    if (original == nullptr || original->refusal) continue;
+    const OfferedNode* notes = as_offered(node);
+    if (notes == nullptr || notes->refusal) continue;
     offered.push_back(&node);
-    plan.insert(plan.end(), original->operators.begin(), original->operators.end());
-    has_work = has_work || node.multiply_adds > 0 || !original->lowered;
+    plan.insert(plan.end(), notes->operators.begin(), notes->operators.end());
+    has_work = has_work || node.multiply_adds > 0 || is_vendor_operator(node);
   }
   if (offered.empty()) return;
 
@@ -179,7 +186,7 @@ void Npu::ask(Graph& graph, bool is_recurring) const {
   if (is_recurring && !has_work) {
     failure = "it follows a shape that depends on values, and is too little work to compile again for each";
   } else {
-    const npu::Offer& offer = *offered.front()->op.as<Original>()->offer;
+    const npu::Offer& offer = *as_offered(*offered.front())->offer;
     try {
       claimed = npu::Host(library_, offer.graph, offer.metadata, plan).ask();
     } catch (const Error& error) {
@@ -188,25 +195,25 @@ void Npu::ask(Graph& graph, bool is_recurring) const {
     }
   }
   for (Node* node : offered) {
-    Original answered = *node->op.as<Original>();
-    answered.refusal = failure ? failure : unclaimed(graph, *node, claimed);
+    WholeNode answered = *node->op.as<WholeNode>();
+    std::any_cast<OfferedNode&>(answered.notes).refusal = failure ? failure : unclaimed(graph, *node, claimed);
     node->op = std::move(answered);
   }
 }
 
 std::optional<std::string> Npu::refusal(const CompileContext& context, const Node& node) const {
-  const auto* original = node.op.as<Original>();
-  if (original == nullptr) return "a delegate is not shown state, control flow, or shapes that depend on values";
+  const OfferedNode* notes = as_offered(node);
+  if (notes == nullptr) return "a delegate is not shown state, control flow, or shapes that depend on values";
   const auto is_integers = [&](TensorId id) { return is_quantized(context.graph.type(id)); };
-  if (!original->refusal && context.exact && original->lowered && std::ranges::any_of(node.outputs, is_integers)) {
+  if (!notes->refusal && context.exact && !is_vendor_operator(node) && std::ranges::any_of(node.outputs, is_integers)) {
     return "exact mode needs CpuRef's bits, which a delegate does not promise";
   }
-  return original->refusal;
+  return notes->refusal;
 }
 
 std::vector<Step> Npu::compile(const CompileContext& context, std::span<const NodeId> nodes) const {
   const Crossing crossing(context.graph, nodes);
-  const npu::Offer& offer = *context.graph.nodes[nodes.front()].op.as<Original>()->offer;
+  const npu::Offer& offer = *as_offered(context.graph.nodes[nodes.front()])->offer;
   std::shared_ptr<npu::Host> host;
   try {
     host = std::make_shared<npu::Host>(library_, crossing.graph, offer.metadata, crossing.plan);

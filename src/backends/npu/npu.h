@@ -8,7 +8,7 @@
 
 namespace edgewise {
 
-/// Runs nodes on whatever a vendor's TFLite delegate drives. It takes only Original nodes: see npu/offering.h.
+/// Runs nodes on whatever a vendor's TFLite delegate drives. It takes only whole nodes: see npu/offering.h.
 class Npu final : public Backend {
  public:
   /// A blank path stands for EDGEWISE_NPU_DELEGATE, else the vendors' usual libraries; no options stand for
@@ -24,14 +24,15 @@ class Npu final : public Backend {
   bool is_accelerator() const override { return true; }
   std::optional<std::string> absence() const override;
   std::vector<std::string> devices() const override;
+  bool claims_nodes() const override { return true; }
+  std::unique_ptr<NodeClaimer> claimer(const NodeClaimer::Source& source) const override;
 
   /// Whether the caller or the environment names a library.
   bool is_named() const { return is_named_; }
-  /// Shows the delegate a graph's Original nodes, and notes in each a reason if it is not claimed.
-  /// `is_recurring` says that the graph is planned anew whenever some value changes.
-  void ask(Graph& graph, bool is_recurring) const;
 
  private:
+  /// Shows the delegate a graph's whole nodes, and notes in each a reason if it is not claimed.
+  void ask(Graph& graph, bool is_recurring) const;
   void find_library() const;
 
   mutable npu::Library library_;

@@ -29,13 +29,14 @@ void make_signed(Graph& graph, ConstantFolder& folder) {
 
 }  // namespace
 
-Offering::Offering(const Bytes& file, const SourceModel& model, size_t graph, ConstantFolder& folder)
-    : source_(model.graphs[graph]),
-      folder_(folder),
-      is_tflite_(tflite::recognises(file)),
+Offering::Offering(const Source& source, Ask ask)
+    : source_(source.model.graphs[source.graph]),
+      folder_(source.folder),
+      ask_(std::move(ask)),
+      is_tflite_(tflite::recognises(source.file)),
       offer_(std::make_shared<Offer>()) {
   if (!is_tflite_) return;
-  *offer_ = {std::move(tflite::parse(file).graphs[graph]), model.metadata};
+  *offer_ = {std::move(tflite::parse(source.file).graphs[source.graph]), source.model.metadata};
   for (int position = 0; position < std::ssize(offer_->graph.operators); ++position) {
     for (const TensorId id : offer_->graph.operators[position].outputs) writers_[id] = position;
   }
@@ -57,7 +58,7 @@ std::optional<int> Offering::position_of(const SourceNode& node) const {
 }
 
 /// False if the node has state, depends on values, or is computed once and for all.
-bool Offering::lower_aside(const Lowering& lowering, const SourceNode& node, Original& original) {
+bool Offering::lower_aside(const Lowering& lowering, const SourceNode& node, WholeNode& whole) {
   Graph graph;
   GraphBuilder builder(graph, folder_);
   std::vector<TensorId> inputs;
@@ -77,9 +78,9 @@ bool Offering::lower_aside(const Lowering& lowering, const SourceNode& node, Ori
   if (aside.call() || !std::ranges::all_of(graph.nodes, is_plain)) return false;
   for (const TensorId id : graph.outputs) {
     if (id == kNoTensor || graph.is_constant(id)) return false;
-    original.output_types.push_back(graph.type(id));
+    whole.output_types.push_back(graph.type(id));
   }
-  original.lowered = std::make_shared<const Graph>(std::move(graph));
+  whole.lowered = std::make_shared<const Graph>(std::move(graph));
   return true;
 }
 
@@ -93,21 +94,22 @@ void Offering::show(TensorId id, const GraphTensor& tensor) {
            .data = tensor.constant ? tensor.constant->bytes() : Bytes()};
 }
 
-bool Offering::keep(Lowering& lowering, const SourceNode& node) {
+bool Offering::claim(Lowering& lowering, const SourceNode& node) {
   const std::optional<int> position = is_tflite_ ? position_of(node) : std::nullopt;
   if (!position) return false;
-  Original original{.offer = offer_, .operators = {*position}, .outputs = node.outputs};
+  WholeNode whole;
+  OfferedNode offered{.offer = offer_, .operators = {*position}, .outputs = node.outputs};
   if (node.lower) {
-    if (!lower_aside(lowering, node, original)) return false;
+    if (!lower_aside(lowering, node, whole)) return false;
   } else {
     for (const TensorId id : node.outputs) {
       const tflite::TfliteTensor& declared = offer_->graph.tensors[id];
       const std::optional<ElementType> element = tflite::element_of(declared);
       if (!element) return false;
-      original.output_types.push_back(element->with_shape(declared.shape));
+      whole.output_types.push_back(element->with_shape(declared.shape));
     }
   }
-  if (node.op == "vsi-npu") original.refusal = "the VX delegate runs this operator only in NXP's own build of TFLite";
+  if (node.op == "vsi-npu") offered.refusal = "the VX delegate runs this operator only in NXP's own build of TFLite";
 
   std::vector<TensorId> arguments;
   for (size_t i = 0; i < node.inputs.size(); ++i) {
@@ -116,16 +118,17 @@ bool Offering::keep(Lowering& lowering, const SourceNode& node) {
     show(node.inputs[i], lowering.graph().tensors[id]);
     if (lowering.is_constant(id)) continue;
     arguments.push_back(id);
-    original.inputs.push_back(node.inputs[i]);
+    offered.inputs.push_back(node.inputs[i]);
   }
   if (arguments.empty()) return false;
-  for (size_t i = 0; i < node.outputs.size(); ++i) show(node.outputs[i], {original.output_types[i]});
-  lowering.set_outputs(lowering.add_many(std::move(original), std::move(arguments)));
+  for (size_t i = 0; i < node.outputs.size(); ++i) show(node.outputs[i], {whole.output_types[i]});
+  whole.notes = std::move(offered);
+  lowering.set_outputs(lowering.add_many(std::move(whole), std::move(arguments)));
   return true;
 }
 
 /// Appends the builtins for one node to the offer, joined to those that are there.
-void Offering::write(const Subgraph& part, Original& original) {
+void Offering::write(const Subgraph& part, OfferedNode& offered) {
   const tflite::NamedGraph named{
       .graph = part.graph, .inputs = {part.inputs.size(), {"input"}}, .outputs = {part.outputs.size(), {"output"}}};
   tflite::TfliteGraph piece = std::move(tflite::from_graphs({named}, folder_).graphs.front());
@@ -144,32 +147,38 @@ void Offering::write(const Subgraph& part, Original& original) {
     for (auto* ids : {&op.inputs, &op.outputs, &op.intermediates}) {
       for (TensorId& id : *ids) id = numbers[id];
     }
-    original.operators.push_back(static_cast<int>(offer_->graph.operators.size()));
+    offered.operators.push_back(static_cast<int>(offer_->graph.operators.size()));
     offer_->graph.operators.push_back(std::move(op));
   }
   for (size_t i = 0; i < part.inputs.size(); ++i)
-    original.inputs.push_back(written_[part.inputs[i]] = numbers[piece.inputs[i]]);
+    offered.inputs.push_back(written_[part.inputs[i]] = numbers[piece.inputs[i]]);
   for (size_t i = 0; i < part.outputs.size(); ++i)
-    original.outputs.push_back(written_[part.outputs[i]] = numbers[piece.outputs[i]]);
+    offered.outputs.push_back(written_[part.outputs[i]] = numbers[piece.outputs[i]]);
 }
 
-void Offering::finish(Graph& graph) {
-  if (is_tflite_) return;
+void Offering::finish(Graph& graph, bool is_recurring) {
+  if (!is_tflite_) offer_as_converted(graph);
+  ask_(graph, is_recurring);
+}
+
+void Offering::offer_as_converted(Graph& graph) {
   optimize_for_export(graph, folder_);
   make_signed(graph, folder_);
   for (const NodeId id : all_nodes(graph)) {
     if (!is_plain(graph.nodes[id])) continue;
     const Subgraph part = extract(graph, {&id, 1});
     if (part.inputs.empty() || part.outputs.empty()) continue;
-    Original original{.lowered = std::make_shared<const Graph>(part.graph), .offer = offer_};
-    for (const TensorId output : part.outputs) original.output_types.push_back(graph.type(output));
+    WholeNode whole{.lowered = std::make_shared<const Graph>(part.graph)};
+    OfferedNode offered{.offer = offer_};
+    for (const TensorId output : part.outputs) whole.output_types.push_back(graph.type(output));
     try {
-      write(part, original);
+      write(part, offered);
     } catch (const Error& error) {
-      original.refusal = fmt::format("TFLite cannot express it: {}", error.what());
+      offered.refusal = fmt::format("TFLite cannot express it: {}", error.what());
     }
+    whole.notes = std::move(offered);
     Node& node = graph.nodes[id];
-    node = {std::move(original), part.inputs, part.outputs, node.origins, 0, node.multiply_adds};
+    node = {std::move(whole), part.inputs, part.outputs, node.origins, 0, node.multiply_adds};
   }
   for (const TensorId id : graph.outputs) {
     if (written_.contains(id)) offer_->graph.outputs.push_back(written_[id]);

@@ -14,7 +14,7 @@
 #include "measure/difference.h"
 #include "measure/process.h"
 #include "measure/trace.h"
-#include "runtime/npu_fallback.h"
+#include "runtime/whole_node_fallback.h"
 
 namespace edgewise::cli {
 namespace {
@@ -83,7 +83,8 @@ class Measurement {
     start_up(err);
     decoding_ ? time_tokens() : time_runs();
     look_inside();
-    if (options_.check && !needs_npu(runner_->report())) figures_.set("error", error_json(*runner_, options_.model));
+    if (options_.check && !has_vendor_operator(runner_->report()))
+      figures_.set("error", error_json(*runner_, options_.model));
     if (!options_.trace.empty()) {
       trace_.add_runs(*runner_);
       write_text_file(options_.trace, trace_.to_json().dump());

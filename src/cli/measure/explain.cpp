@@ -14,9 +14,9 @@
 #include "cli/measure/bench.h"
 #include "measure/explanation.h"
 #include "measure/latency.h"
-#include "runtime/npu_fallback.h"
 #include "runtime/settings.h"
 #include "runtime/stage.h"
+#include "runtime/whole_node_fallback.h"
 
 namespace edgewise::cli {
 namespace {
@@ -33,7 +33,7 @@ struct Inquest {
   double first_run_ms = 0;
   double latency_ms = 0;
   std::optional<double> cpu_latency_ms;  ///< Unless the model ran on the CPU alone anyway, or cannot.
-  bool needs_npu = false;
+  bool has_vendor_operator = false;
   std::vector<std::string> advice;
 
   double transfer_ms() const {
@@ -48,7 +48,8 @@ void time_against_cpu(Runner& runner, const ModelOptions& model, Inquest& inques
   const bool on_cpu = std::ranges::all_of(inquest.explanation.nodes, [](const Explanation::ModelNode& node) {
     return node.backend == "CpuAcc" || (!node.refusals.empty() && node.refusals.back().starts_with("CpuAcc:"));
   });
-  const std::unique_ptr<Runner> cpu = on_cpu || inquest.needs_npu ? nullptr : twin_on("CpuAcc", runner, model);
+  const std::unique_ptr<Runner> cpu =
+      on_cpu || inquest.has_vendor_operator ? nullptr : twin_on("CpuAcc", runner, model);
   const auto take_turn = [](Runner& contender, std::optional<double>& best) {
     const double median = measure_latency([&] { contender.run(); }, kTurn).milliseconds.median;
     best = std::min(best.value_or(median), median);
@@ -102,10 +103,10 @@ Inquest investigate(const ModelOptions& model, const InputOptions& inputs, std::
   const int64_t runs = measure_latency([&] { runner->run(); }, {.runs = 3, .seconds = 0.2}).milliseconds.count;
   const PlanReport report = runner->report();
   inquest.explanation = explain(report, runs);
-  inquest.needs_npu = needs_npu(report);
+  inquest.has_vendor_operator = has_vendor_operator(report);
   runner->set_profiling(false);
   time_against_cpu(*runner, model, inquest);
-  if (runner->settings().npu() != nullptr) add_npu_advice(runner->report(), inquest);
+  if (runner->settings().claiming_backend() != nullptr) add_npu_advice(runner->report(), inquest);
 
   if (const std::string advice = shape_advice(*runner, model);
       !advice.empty() && inputs.by_position.empty() && inputs.named.empty()) {
@@ -119,7 +120,7 @@ Inquest investigate(const ModelOptions& model, const InputOptions& inputs, std::
 }
 
 std::string verdict(const Inquest& inquest) {
-  if (inquest.needs_npu)
+  if (inquest.has_vendor_operator)
     return fmt::format("{}; the model was compiled for the NPU, so the CPU cannot run it",
                        duration(inquest.latency_ms));
   if (!inquest.cpu_latency_ms) return fmt::format("{}, all on the CPU", duration(inquest.latency_ms));
@@ -193,15 +194,16 @@ Json inquest_json(const Inquest& inquest) {
     return Json{{"count", refusal.count}, {"op", refusal.op}, {"reason", refusal.reason}};
   };
   Json json = inquest.conditions;
-  json.update({{"init_ms", inquest.init_ms},
-               {"first_run_ms", inquest.first_run_ms},
-               {"run_ms", inquest.latency_ms},
-               {"cpu_run_ms", inquest.needs_npu ? Json() : Json(inquest.cpu_latency_ms.value_or(inquest.latency_ms))},
-               {"verdict", verdict(inquest)},
-               {"advice", inquest.advice},
-               {"partitions", array_of(inquest.explanation.partitions, partition_json)},
-               {"refusals", array_of(inquest.explanation.refusals, refusal_json)},
-               {"nodes", array_of(inquest.explanation.nodes, node_json)}});
+  json.update(
+      {{"init_ms", inquest.init_ms},
+       {"first_run_ms", inquest.first_run_ms},
+       {"run_ms", inquest.latency_ms},
+       {"cpu_run_ms", inquest.has_vendor_operator ? Json() : Json(inquest.cpu_latency_ms.value_or(inquest.latency_ms))},
+       {"verdict", verdict(inquest)},
+       {"advice", inquest.advice},
+       {"partitions", array_of(inquest.explanation.partitions, partition_json)},
+       {"refusals", array_of(inquest.explanation.refusals, refusal_json)},
+       {"nodes", array_of(inquest.explanation.nodes, node_json)}});
   return json;
 }
 

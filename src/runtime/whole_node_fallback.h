@@ -1,4 +1,4 @@
-// Giving the other backends the nodes that were kept whole for an NPU, but do not run on it.
+// Giving the other backends the nodes that were kept whole for one backend, but do not run on it.
 #pragma once
 
 #include <map>
@@ -12,10 +12,10 @@ namespace edgewise {
 
 class Workspace;
 
-class NpuFallback {
+class WholeNodeFallback {
  public:
   /// With `keeps_accelerators`, one that has no node does not get any.
-  NpuFallback(Graph& graph, Placement& placement, Workspace& workspace, bool keeps_accelerators);
+  WholeNodeFallback(Graph& graph, Placement& placement, Workspace& workspace, bool keeps_accelerators);
 
   bool is_needed() const { return !stranded().empty(); }
   /// Lowers those nodes, runs the passes and places the graph afresh. The reasons for them are carried over.
@@ -31,12 +31,11 @@ class NpuFallback {
   Placement& placement_;
   Workspace& workspace_;
   bool keeps_accelerators_;
-  const Backend* npu_;  ///< Null if the session has none.
+  const Backend* claiming_backend_;  ///< Null if the session has none.
   std::map<const SourceNode*, std::string> reasons_;
 };
 
-/// Whether the graph holds a vendor's custom operator, which nothing else can run.
-bool needs_npu(const Graph& graph);
-bool needs_npu(const PlanReport& plan);
+/// Whether any of its stages holds an operator that only a vendor's backend can run.
+bool has_vendor_operator(const PlanReport& plan);
 
 }  // namespace edgewise

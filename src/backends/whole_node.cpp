@@ -1,10 +1,10 @@
-#include "backends/npu/original.h"
+#include "backends/whole_node.h"
 
 #include <algorithm>
 #include <numeric>
 #include <utility>
 
-namespace edgewise::npu {
+namespace edgewise {
 namespace {
 
 void renumber(std::vector<TensorId>& ids, const std::vector<TensorId>& numbers) {
@@ -34,13 +34,13 @@ std::vector<TensorId> splice(Graph& graph, const Graph& inner, const std::vector
 
 }  // namespace
 
-void Original::infer(Inference& inference) const {
+void WholeNode::infer(Inference& inference) const {
   inference.outputs = output_types;
   if (!lowered) return;
   for (const Node& node : lowered->nodes) inference.multiply_adds += node.multiply_adds;
 }
 
-void Original::run(const Operands& operands) const {
+void WholeNode::run(const Operands& operands) const {
   require_supported(lowered != nullptr, "only the NPU can run the operator, so there is nothing to compare it with");
   std::vector<Tensor> tensors;
   for (const GraphTensor& tensor : lowered->tensors) {
@@ -62,21 +62,28 @@ void Original::run(const Operands& operands) const {
   }
 }
 
-void expand(Graph& graph, std::span<const NodeId> originals) {
+void expand_whole_nodes(Graph& graph, std::span<const NodeId> chosen) {
   std::vector<TensorId> numbers(graph.tensors.size());
   std::iota(numbers.begin(), numbers.end(), 0);
   std::vector<Node> nodes = std::exchange(graph.nodes, {});
   for (NodeId id = 0; id < std::ssize(nodes); ++id) {
     Node& node = nodes[id];
     renumber(node.inputs, numbers);
-    if (!std::ranges::binary_search(originals, id)) {
+    if (!std::ranges::binary_search(chosen, id)) {
       graph.nodes.push_back(std::move(node));
       continue;
     }
-    const std::vector<TensorId> results = splice(graph, *node.op.as<Original>()->lowered, node.inputs);
+    const std::vector<TensorId> results = splice(graph, *node.op.as<WholeNode>()->lowered, node.inputs);
     for (size_t i = 0; i < results.size(); ++i) numbers[node.outputs[i]] = results[i];
   }
   renumber(graph.outputs, numbers);
 }
 
-}  // namespace edgewise::npu
+bool has_vendor_operator(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes, [](const Node& node) {
+    const auto* whole = node.op.as<WholeNode>();
+    return whole != nullptr && whole->lowered == nullptr;
+  });
+}
+
+}  // namespace edgewise

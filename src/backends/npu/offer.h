@@ -1,13 +1,13 @@
-// Nodes that are kept from the passes, since a vendor's delegate must see TFLite's own operators, unfused.
+// What Npu notes in its whole nodes, since a vendor's delegate must see TFLite's own operators, unfused.
 #pragma once
 
 #include <map>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
+#include "backends/whole_node.h"
 #include "formats/tflite/tflite_model.h"
 
 namespace edgewise::npu {
@@ -19,27 +19,19 @@ struct Offer {
 };
 
 /// One of a .tflite file's nodes or, for another format, one of Edgewise's as the writer gives it.
-/// Constants are not among its inputs.
-struct Original {
-  /// The same in Edgewise's operators. Null for a vendor's custom operator.
-  std::shared_ptr<const Graph> lowered;
-  std::vector<TensorType> output_types;
-
+struct OfferedNode {
   std::shared_ptr<const Offer> offer;
   /// Indices in the offer. The tensors are the node's own, in its order.
   std::vector<int> operators;
   std::vector<TensorId> inputs;
   std::vector<TensorId> outputs;
   std::optional<std::string> refusal;
-
-  static constexpr std::string_view kName = "Original";
-  void infer(Inference& inference) const;
-  /// For verification only: it allocates.
-  void run(const Operands& operands) const;
-  bool operator==(const Original&) const { return false; }
 };
 
-/// Replaces each of these nodes, given in ascending order, by what it was lowered to.
-void expand(Graph& graph, std::span<const NodeId> originals);
+/// Null unless it is a WholeNode.
+inline const OfferedNode* as_offered(const Node& node) {
+  const auto* whole = node.op.as<WholeNode>();
+  return whole != nullptr ? std::any_cast<OfferedNode>(&whole->notes) : nullptr;
+}
 
 }  // namespace edgewise::npu
