@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Checks that includes run one way: a folder includes only itself and those in the layers before it."""
+"""Checks that includes run one way: a folder includes only itself and those in the layers before it.
+
+The operating system's own headers belong in src/base/os.
+"""
 
 import re
 import sys
@@ -8,7 +11,7 @@ from pathlib import Path
 
 # Folders that share a layer do not include one another.
 LAYERS = [
-    ["micro", "include", "src/portable"],
+    ["micro", "include", "src/link_shims"],
     ["src/base"],
     ["src/graph"],
     ["src/ops"],
@@ -33,6 +36,10 @@ PUBLIC_API_ONLY = ["examples"]
 
 LEVELS = {folder: level for level, layer in enumerate(LAYERS) for folder in layer} | dict.fromkeys(PUBLIC_API_ONLY, 1)
 INCLUDE = re.compile(r'\s*#\s*include\s*"([^"]+)"')
+SYSTEM_INCLUDE = re.compile(
+    r"\s*#\s*include\s*<((sys|linux|asm)/.*|(dirent|dlfcn|fcntl|link|poll|pthread|sched|spawn|unistd)\.h)>"
+)
+MAY_CALL_THE_SYSTEM = ("src/base/os/", "src/link_shims/", "tests/", "bench/")
 
 
 def folder_of(file: Path) -> str | None:
@@ -45,6 +52,8 @@ def faults(file: Path) -> Iterator[str]:
         yield f"{file}: its folder is in no layer of {Path(__file__).name}"
         return
     for number, line in enumerate(file.read_text().splitlines(), 1):
+        if SYSTEM_INCLUDE.match(line) and not str(file).startswith(MAY_CALL_THE_SYSTEM):
+            yield f"{file}:{number}: only src/base/os may call the operating system"
         if not (match := INCLUDE.match(line)):
             continue
         found = [path for top in ("src", "include", ".") if (path := Path(top, match[1])).is_file()]

@@ -4,16 +4,16 @@
 #include <mutex>
 
 #include <nanobind/nanobind.h>
-#include <unistd.h>
 
-#include "base/fork.h"
+#include "base/os/fork.h"
+#include "base/os/process.h"
 #include "runtime/watchdog.h"
 
 namespace edgewise::python {
 
 /// Raises what a signal's handler raises, such as KeyboardInterrupt. Only the main thread runs handlers.
 inline void check_signals() {
-  if (gettid() != getpid()) return;
+  if (!is_main_thread()) return;
   const nanobind::gil_scoped_acquire acquired;
   if (PyErr_CheckSignals() != 0) throw nanobind::python_error();
 }

@@ -11,7 +11,7 @@
 #include "backends/gpu_acc/gpu_acc.h"
 #include "backends/npu/caller_lock.h"
 #include "backends/npu/npu.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "edgewise/edgewise.h"
 #include "graph/types.h"
 #include "python/src/gil.h"

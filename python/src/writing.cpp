@@ -5,7 +5,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "base/write_file.h"
+#include "base/os/write_file.h"
 #include "media/overwrite_guard.h"
 #include "python/src/convert.h"
 #include "python/src/gil.h"

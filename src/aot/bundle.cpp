@@ -5,9 +5,9 @@
 #include "aot/c_text.h"
 #include "aot/glow.h"
 #include "aot/sources.h"
-#include "base/file.h"
+#include "base/os/file.h"
+#include "base/os/write_file.h"
 #include "base/text.h"
-#include "base/write_file.h"
 #include "edgewise/edgewise.h"
 
 namespace edgewise::aot {

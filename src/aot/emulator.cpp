@@ -11,11 +11,11 @@
 #include "aot/interpreted.h"
 #include "aot/sources.h"
 #include "base/disk_cache.h"
-#include "base/file.h"
+#include "base/os/file.h"
+#include "base/os/subprocess.h"
+#include "base/os/write_file.h"
 #include "base/sha256.h"
-#include "base/subprocess.h"
 #include "base/text.h"
-#include "base/write_file.h"
 #include "micro/self_test.h"
 
 namespace edgewise::aot {

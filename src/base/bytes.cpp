@@ -4,9 +4,8 @@
 #include <cstdlib>
 #include <cstring>
 
-#include <sys/mman.h>
-
 #include "base/error.h"
+#include "base/os/system.h"
 
 namespace edgewise {
 namespace {
@@ -26,7 +25,7 @@ std::shared_ptr<std::byte> allocate_aligned(size_t size, size_t alignment) {
 std::shared_ptr<std::byte> allocate(size_t size) {
   if (size < kHugePageSize) return allocate_in_small_pages(size);
   std::shared_ptr<std::byte> block = allocate_aligned(size, kHugePageSize);
-  madvise(block.get(), size / kHugePageSize * kHugePageSize, MADV_HUGEPAGE);
+  prefer_huge_pages(block.get(), size / kHugePageSize * kHugePageSize);
   std::memset(block.get() + size, 0, kReadSlack);
   return block;
 }

@@ -3,10 +3,10 @@
 #include <cstdlib>
 
 #include "base/error.h"
-#include "base/file.h"
 #include "base/log.h"
+#include "base/os/file.h"
+#include "base/os/write_file.h"
 #include "base/sha256.h"
-#include "base/write_file.h"
 
 namespace edgewise {
 namespace {

@@ -4,9 +4,8 @@
 #include <chrono>
 #include <system_error>
 
-#include <unistd.h>
-
-#include "base/cores.h"
+#include "base/os/cores.h"
+#include "base/os/process.h"
 
 namespace edgewise {
 namespace {
@@ -34,7 +33,7 @@ ThreadPool::ThreadPool(int threads) : size_(threads), shares_(std::make_unique<S
 
 ThreadPool::~ThreadPool() {
   if (!workers_) return;
-  if (getpid() != owner_process_) {  // A forked child has the handles but not the threads, and cannot join them.
+  if (process_id() != owner_process_) {  // A forked child has the handles but not the threads, and cannot join them.
     [[maybe_unused]] const auto* abandoned = workers_.release();
     return;
   }
@@ -69,7 +68,7 @@ void ThreadPool::run(int64_t count, Task task) {
 
 void ThreadPool::start_workers() {
   workers_ = std::make_unique<std::vector<std::thread>>();
-  owner_process_ = getpid();
+  owner_process_ = process_id();
   try {
     for (int thread = 1; thread < size_; ++thread) workers_->emplace_back([this, thread] { serve(thread); });
   } catch (const std::system_error&) {

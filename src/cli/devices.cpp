@@ -1,6 +1,6 @@
 #include <ostream>
 
-#include "base/cores.h"
+#include "base/os/cores.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "cli/common/json.h"

@@ -4,10 +4,10 @@
 #include <cstdlib>
 #include <map>
 
-#include "base/file.h"
-#include "base/subprocess.h"
+#include "base/os/file.h"
+#include "base/os/subprocess.h"
+#include "base/os/write_file.h"
 #include "base/text.h"
-#include "base/write_file.h"
 #include "formats/tflite/operators.h"
 
 namespace edgewise {

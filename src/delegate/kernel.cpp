@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "base/snapshot.h"
+#include "base/os/snapshot.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
 #include "base/thread_pool.h"

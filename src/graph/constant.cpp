@@ -1,6 +1,6 @@
 #include "graph/constant.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 namespace edgewise {
 

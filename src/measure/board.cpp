@@ -1,14 +1,11 @@
 #include "measure/board.h"
 
 #include <algorithm>
-#include <array>
-#include <climits>
 #include <cstdlib>
 
-#include <unistd.h>
-
 #include "base/error.h"
-#include "base/file.h"
+#include "base/os/file.h"
+#include "base/os/process.h"
 #include "base/sha256.h"
 #include "base/text.h"
 
@@ -77,14 +74,6 @@ std::string find_executable(const std::vector<std::string>& flavours) {
 
 }  // namespace
 
-std::string own_executable() {
-  std::array<char, PATH_MAX> path{};
-  if (readlink("/proc/self/exe", path.data(), path.size() - 1) < 0) {
-    fail(ErrorKind::File, "cannot find this executable, because /proc is not mounted");
-  }
-  return path.data();
-}
-
 void Board::probe() {
   if (!folder_.empty()) return;
   const std::vector<std::string> lines = split(connection_.run(std::string(kProbe)).out, '\n');
@@ -139,7 +128,7 @@ ProcessResult Board::run_edgewise(const std::vector<std::string>& arguments) {
 
 std::string Board::scratch_path() {
   probe();
-  return fmt::format("{}/result-{}", folder_, getpid());
+  return fmt::format("{}/result-{}", folder_, process_id());
 }
 
 std::string Board::take(const std::string& remote_path) {

@@ -8,9 +8,6 @@
 
 namespace edgewise {
 
-/// The running executable's path.
-std::string own_executable();
-
 /// Another machine that runs the `edgewise` executable for us. Files are kept there under their hashes, so that each is
 /// sent once. Nothing is asked of it until it is used.
 class Board {

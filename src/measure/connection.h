@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/subprocess.h"
+#include "base/os/subprocess.h"
 
 namespace edgewise {
 

@@ -1,7 +1,7 @@
 #include "measure/latency.h"
 
+#include "base/os/process.h"
 #include "base/stopwatch.h"
-#include "measure/process.h"
 
 namespace edgewise {
 

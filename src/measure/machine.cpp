@@ -1,21 +1,17 @@
 #include "measure/machine.h"
 
-#include <sys/utsname.h>
-#include <unistd.h>
-
-#include "base/cores.h"
-#include "base/file.h"
+#include "base/os/cores.h"
+#include "base/os/system.h"
 
 namespace edgewise {
 
 Json describe_machine() {
-  utsname system{};
-  uname(&system);
-  Json json = {{"architecture", system.machine},
+  const SystemDescription system = describe_system();
+  Json json = {{"architecture", system.architecture},
                {"cpu", processor_name()},
-               {"cores", sysconf(_SC_NPROCESSORS_ONLN)},
-               {"system", std::string(system.sysname) + " " + system.release}};
-  if (const auto board = try_to_read("/proc/device-tree/model")) json.set("board", board->c_str());
+               {"cores", system.online_cores},
+               {"system", system.kernel}};
+  if (system.board) json.set("board", *system.board);
   return json;
 }
 

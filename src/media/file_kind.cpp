@@ -1,13 +1,9 @@
 #include "media/file_kind.h"
 
 #include <algorithm>
-#include <cerrno>
-#include <cstring>
 
-#include <fcntl.h>
-
-#include "base/descriptor.h"
 #include "base/error.h"
+#include "base/os/file.h"
 #include "base/text.h"
 #include "formats/reader.h"
 #include "media/text_encoding.h"
@@ -126,13 +122,6 @@ std::optional<DataType> type_in_extension(std::string_view path) {
   return std::nullopt;
 }
 
-std::string read_file_start(const std::string& path) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  std::string start(kFileStartBytes, '\0');
-  const ssize_t count = file.get() < 0 ? -1 : read(file.get(), start.data(), start.size());
-  if (count < 0) fail(ErrorKind::File, "{}: cannot read it: {}", path, std::strerror(errno));
-  start.resize(count);
-  return start;
-}
+std::string read_file_start(const std::string& path) { return read_up_to(path, kFileStartBytes); }
 
 }  // namespace edgewise

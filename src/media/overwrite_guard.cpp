@@ -5,9 +5,9 @@
 
 #include <protozero/pbf_reader.hpp>
 
-#include "base/file.h"
+#include "base/os/file.h"
+#include "base/os/write_file.h"
 #include "base/text.h"
-#include "base/write_file.h"
 #include "formats/reader.h"
 #include "media/file_kind.h"
 #include "media/notes.h"

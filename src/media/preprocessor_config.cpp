@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <functional>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "media/audio.h"
 #include "media/json.h"
 #include "media/notes.h"

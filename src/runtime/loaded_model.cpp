@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <new>
 
-#include "base/file.h"
-#include "base/snapshot.h"
+#include "base/os/file.h"
+#include "base/os/snapshot.h"
 #include "base/text.h"
 #include "formats/onnx/external_data.h"
 #include "formats/reader.h"

@@ -6,7 +6,7 @@
 
 #include "backends/weight_cache.h"
 #include "base/bytes.h"
-#include "base/fork.h"
+#include "base/os/fork.h"
 #include "graph/constant_folder.h"
 #include "graph/source.h"
 
@@ -18,7 +18,7 @@ class LoadedModel {
   /// The contents of an ONNX model's external data, by the names that the model gives them.
   using ExternalFiles = std::map<std::string, Bytes>;
 
-  /// The result does not depend on the file or its external data: see base/snapshot.h.
+  /// The result does not depend on the file or its external data: see base/os/snapshot.h.
   static std::shared_ptr<const LoadedModel> load(const std::string& path);
   static std::shared_ptr<const LoadedModel> from_bytes(const Bytes& file, ExternalFiles external = {});
 

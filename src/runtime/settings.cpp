@@ -7,8 +7,8 @@
 #include "backends/cpu_ref/cpu_ref.h"
 #include "backends/gpu_acc/gpu_acc.h"
 #include "backends/npu/npu.h"
-#include "base/cores.h"
 #include "base/log.h"
+#include "base/os/cores.h"
 #include "base/text.h"
 #include "base/thread_pool.h"
 

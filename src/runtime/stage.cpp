@@ -4,7 +4,7 @@
 #include <map>
 #include <utility>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/stopwatch.h"
 #include "graph/resizing.h"
 #include "graph/subgraph.h"

@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "base/checked.h"
-#include "base/file.h"
 #include "base/float16.h"
+#include "base/os/file.h"
+#include "base/os/write_file.h"
 #include "base/thread_pool.h"
-#include "base/write_file.h"
 #include "tests/support/test_graph.h"
 
 namespace edgewise::testing {

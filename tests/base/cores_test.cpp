@@ -1,9 +1,9 @@
-#include "base/cores.h"
+#include "base/os/cores.h"
 
 #include <gmock/gmock.h>
 
-#include "base/subprocess.h"
-#include "base/write_file.h"
+#include "base/os/subprocess.h"
+#include "base/os/write_file.h"
 
 namespace edgewise::testing {
 namespace {

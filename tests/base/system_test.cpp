@@ -3,12 +3,12 @@
 #include <gmock/gmock.h>
 
 #include "base/disk_cache.h"
-#include "base/file.h"
 #include "base/log.h"
+#include "base/os/file.h"
+#include "base/os/subprocess.h"
+#include "base/os/write_file.h"
 #include "base/sha256.h"
-#include "base/subprocess.h"
 #include "base/text.h"
-#include "base/write_file.h"
 #include "edgewise/error.h"
 #include "tests/support/scoped_variable.h"
 

@@ -7,8 +7,8 @@
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
-#include "base/file.h"
-#include "base/write_file.h"
+#include "base/os/file.h"
+#include "base/os/write_file.h"
 #include "cli/common/output_files.h"
 #include "edgewise/edgewise.h"
 #include "media/image.h"

@@ -5,9 +5,9 @@
 
 #include <gmock/gmock.h>
 
-#include "base/file.h"
-#include "base/subprocess.h"
-#include "base/write_file.h"
+#include "base/os/file.h"
+#include "base/os/subprocess.h"
+#include "base/os/write_file.h"
 #include "cli/cli.h"
 #include "formats/tflite/operators.h"
 #include "media/image.h"

@@ -1,9 +1,9 @@
 #include <cstdlib>
 
 #include "base/disk_cache.h"
-#include "base/file.h"
+#include "base/os/file.h"
+#include "base/os/write_file.h"
 #include "base/sha256.h"
-#include "base/write_file.h"
 #include "formats/onnx/tensor_proto.h"
 #include "media/audio.h"
 #include "media/labels.h"

@@ -3,8 +3,8 @@
 
 #include <gmock/gmock.h>
 
+#include "base/os/process.h"
 #include "measure/census.h"
-#include "measure/process.h"
 #include "measure/profile.h"
 #include "measure/random_input.h"
 #include "tests/support/test_graph.h"

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "base/subprocess.h"
+#include "base/os/subprocess.h"
 #include "ops/compose.h"
 #include "runtime/trial.h"
 #include "runtime/workspace.h"

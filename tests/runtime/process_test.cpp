@@ -10,8 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/file.h"
-#include "base/write_file.h"
+#include "base/os/file.h"
+#include "base/os/write_file.h"
 #include "tests/support/sample_models.h"
 #include "tests/support/tflite_builder.h"
 

@@ -4,7 +4,7 @@
 #include "backends/cpu_acc/fusion.h"
 #include "backends/cpu_acc/layers/layers.h"
 #include "backends/cpu_acc/steps/steps.h"
-#include "base/cores.h"
+#include "base/os/cores.h"
 
 namespace edgewise {
 namespace cpu_acc {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "base/cpu_features.h"
+#include "base/os/cpu_features.h"
 
 namespace edgewise::cpu_acc {
 

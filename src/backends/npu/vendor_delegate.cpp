@@ -2,10 +2,9 @@
 
 #include <filesystem>
 
-#include <dlfcn.h>
-
 #include "backends/npu/caller_lock.h"
 #include "base/error.h"
+#include "base/os/shared_library.h"
 #include "base/text.h"
 
 namespace edgewise::npu {
@@ -32,13 +31,11 @@ constexpr const char* kNeutronSymbol = "_Z21NeutronDelegateCreatePK22NeutronDele
 VendorDelegate::VendorDelegate(const Library& library) {
   require_supported(!is_named_neutron(library.path), "{}: {}", library.path, kNeutronRefusal);
   const CallerLock lock;
-  // Its copy of TFLite stays its own. It is never unloaded, since drivers leave threads behind.
-  void* handle = dlopen(library.path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (handle == nullptr) fail(ErrorKind::File, "{}", dlerror());
-  require_supported(dlsym(handle, kNeutronSymbol) == nullptr, "{}: {}", library.path, kNeutronRefusal);
-  is_coral_ = dlsym(handle, "edgetpu_version") != nullptr;
-  auto* create = reinterpret_cast<abi::CreateDelegate*>(dlsym(handle, "tflite_plugin_create_delegate"));
-  destroy_ = reinterpret_cast<abi::DestroyDelegate*>(dlsym(handle, "tflite_plugin_destroy_delegate"));
+  const SharedLibrary loaded(library.path);
+  require_supported(!loaded.has(kNeutronSymbol), "{}: {}", library.path, kNeutronRefusal);
+  is_coral_ = loaded.has("edgetpu_version");
+  auto* create = loaded.function<abi::CreateDelegate*>("tflite_plugin_create_delegate");
+  destroy_ = loaded.function<abi::DestroyDelegate*>("tflite_plugin_destroy_delegate");
   require_supported(create != nullptr && destroy_ != nullptr, "{} is not a TFLite external delegate", library.path);
 
   std::vector<const char*> keys;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "cli/common/model_setup.h"
 #include "graph/types.h"
 #include "media/array_input.h"

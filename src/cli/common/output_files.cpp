@@ -4,7 +4,7 @@
 #include <set>
 
 #include "base/error.h"
-#include "base/write_file.h"
+#include "base/os/write_file.h"
 #include "cli/common/text.h"
 #include "media/npy.h"
 

@@ -2,13 +2,12 @@
 
 #include <iostream>
 
-#include <unistd.h>
-
 #include "base/error.h"
+#include "base/os/process.h"
 
 namespace edgewise::cli {
 
-Progress::Progress(std::ostream& err) : err_(err), on_terminal_(&err == &std::cerr && isatty(STDERR_FILENO) != 0) {}
+Progress::Progress(std::ostream& err) : err_(err), on_terminal_(&err == &std::cerr && standard_error_is_terminal()) {}
 
 Progress::~Progress() {
   if (on_terminal_) err_ << "\r\033[K" << std::flush;

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/file.h"
 #include "base/log.h"
+#include "base/os/file.h"
 #include "cli/common/json.h"
 #include "cli/common/text.h"
 #include "media/text_encoding.h"

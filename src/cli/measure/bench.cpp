@@ -3,7 +3,7 @@
 #include <ostream>
 
 #include "base/log.h"
-#include "base/write_file.h"
+#include "base/os/write_file.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "cli/common/json.h"

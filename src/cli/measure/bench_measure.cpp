@@ -1,8 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/cores.h"
-#include "base/write_file.h"
+#include "base/os/cores.h"
+#include "base/os/process.h"
+#include "base/os/write_file.h"
 #include "cli/common/json.h"
 #include "cli/common/model_setup.h"
 #include "cli/common/profile_json.h"
@@ -12,7 +13,6 @@
 #include "graph/types.h"
 #include "measure/decoder.h"
 #include "measure/difference.h"
-#include "measure/process.h"
 #include "measure/trace.h"
 #include "runtime/whole_node_fallback.h"
 

@@ -3,8 +3,9 @@
 #include <filesystem>
 
 #include "base/log.h"
+#include "base/os/process.h"
+#include "base/os/write_file.h"
 #include "base/text.h"
-#include "base/write_file.h"
 #include "media/array_input.h"
 #include "media/preprocessor_config.h"
 #include "runtime/loaded_model.h"

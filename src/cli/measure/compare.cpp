@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <ostream>
 
-#include "base/write_file.h"
+#include "base/os/write_file.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "cli/common/json.h"

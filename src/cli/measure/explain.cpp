@@ -2,8 +2,8 @@
 #include <map>
 #include <ostream>
 
+#include "base/os/write_file.h"
 #include "base/stopwatch.h"
-#include "base/write_file.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "cli/common/json.h"

@@ -4,8 +4,8 @@
 #include <ostream>
 #include <set>
 
-#include "base/file.h"
-#include "base/write_file.h"
+#include "base/os/file.h"
+#include "base/os/write_file.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "cli/common/json.h"

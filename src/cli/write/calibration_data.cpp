@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <set>
 
-#include "base/file.h"
 #include "base/log.h"
+#include "base/os/file.h"
 #include "cli/common/model_setup.h"
 #include "cli/common/streaming.h"
 #include "cli/common/text.h"

@@ -1,38 +1,14 @@
 #include "cli/write/calibration_files.h"
 
 #include <algorithm>
-#include <cstring>
 #include <map>
-#include <memory>
-#include <set>
 
-#include <dirent.h>
-#include <sys/stat.h>
-
+#include "base/os/file.h"
 #include "media/file_kind.h"
 #include "media/notes.h"
 
 namespace edgewise::cli {
 namespace {
-
-/// In order of their names, and without hidden ones. `seen` keeps links from leading in a circle.
-void list_files(const std::string& path, std::vector<std::string>& files, std::set<std::pair<dev_t, ino_t>>& seen) {
-  struct stat status {};
-  const bool exists = stat(path.c_str(), &status) == 0;
-  if (!exists || !S_ISDIR(status.st_mode)) {
-    if (!exists || S_ISREG(status.st_mode)) files.push_back(path);  // Reading a stray pipe would hang.
-    return;
-  }
-  if (!seen.emplace(status.st_dev, status.st_ino).second) return;
-  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
-  if (!folder) fail(ErrorKind::File, "cannot read the folder {}: {}", path, std::strerror(errno));
-  std::set<std::string> names;
-  while (const dirent* entry = readdir(folder.get())) {
-    if (entry->d_name[0] != '.') names.insert(entry->d_name);
-  }
-  const std::string prefix = path.ends_with('/') ? path : path + "/";
-  for (const std::string& name : names) list_files(prefix + name, files, seen);
-}
 
 /// Throws the reason if the file is no sample.
 SampleKind sample_kind(const std::string& path, bool raw) {
@@ -59,9 +35,7 @@ SampleKind sample_kind(const std::string& path, bool raw) {
 }  // namespace
 
 CalibrationFiles find_calibration_files(const std::string& folder, bool raw) {
-  std::vector<std::string> paths;
-  std::set<std::pair<dev_t, ino_t>> seen;
-  list_files(folder, paths, seen);
+  const std::vector<std::string> paths = files_under(folder);
   if (paths.empty()) fail(ErrorKind::File, "{}: the folder has no files to calibrate with", folder);
   CalibrationFiles files;
   std::map<SampleKind, std::vector<std::string>> by_kind;

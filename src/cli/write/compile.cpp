@@ -2,7 +2,7 @@
 #include <ostream>
 
 #include "aot/c_text.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "cli/common/json.h"

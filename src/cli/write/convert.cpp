@@ -2,7 +2,7 @@
 
 #include <ostream>
 
-#include "base/write_file.h"
+#include "base/os/write_file.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "cli/common/feed.h"

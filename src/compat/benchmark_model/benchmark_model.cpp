@@ -3,15 +3,15 @@
 #include <cstdio>
 #include <thread>
 
-#include "base/file.h"
 #include "base/log.h"
+#include "base/os/file.h"
+#include "base/os/process.h"
+#include "base/os/write_file.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
-#include "base/write_file.h"
 #include "compat/benchmark_model/delegates.h"
 #include "compat/benchmark_model/inputs.h"
 #include "compat/benchmark_model/messages.h"
-#include "measure/process.h"
 #include "media/overwrite_guard.h"
 
 namespace edgewise::compat {

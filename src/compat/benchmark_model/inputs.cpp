@@ -5,7 +5,7 @@
 #include <optional>
 #include <random>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/text.h"
 #include "graph/types.h"
 

@@ -5,9 +5,9 @@
 #include <mutex>
 #include <thread>
 
-#include "base/cores.h"
 #include "base/error.h"
-#include "base/file.h"
+#include "base/os/cores.h"
+#include "base/os/file.h"
 #include "base/stopwatch.h"
 #include "base/thread_pool.h"
 #include "formats/onnx/tensor_proto.h"

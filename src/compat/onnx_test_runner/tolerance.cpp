@@ -5,7 +5,7 @@
 #include <cstring>
 #include <sstream>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/text.h"
 #include "graph/types.h"
 #include "media/json.h"

@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "base/error.h"
-#include "base/snapshot.h"
+#include "base/os/snapshot.h"
 
 namespace edgewise::onnx {
 namespace {

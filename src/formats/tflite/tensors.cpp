@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "base/checked.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "formats/tflite/sparse.h"
 #include "graph/constant_folder.h"
 #include "ops/block_weights.h"

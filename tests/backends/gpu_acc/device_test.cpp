@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "backends/gpu_acc/gpu_acc.h"
-#include "base/file.h"
 #include "base/log.h"
+#include "base/os/file.h"
 #include "ops/convert.h"
 #include "ops/cum_sum.h"
 #include "ops/reduce.h"

@@ -5,7 +5,7 @@
 #include <gmock/gmock.h>
 #include <unistd.h>
 
-#include "base/write_file.h"
+#include "base/os/write_file.h"
 #include "formats/onnx/external_data.h"
 #include "formats/onnx/tensor_proto.h"
 #include "tests/support/onnx_builder.h"

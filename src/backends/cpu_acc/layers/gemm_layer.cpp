@@ -6,7 +6,7 @@
 #include "backends/cpu_acc/packing.h"
 #include "backends/cpu_acc/weight_facts.h"
 #include "base/checked.h"
-#include "base/cpu_features.h"
+#include "base/os/cpu_features.h"
 
 namespace edgewise::cpu_acc {
 namespace {

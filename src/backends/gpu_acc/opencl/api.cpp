@@ -1,17 +1,17 @@
 #include "backends/gpu_acc/opencl/api.h"
 
 #include <CL/cl_icd.h>
-#include <dlfcn.h>
 
 #include "base/error.h"
+#include "base/os/shared_library.h"
 
 namespace edgewise::gpu_acc {
 namespace {
 
 /// A driver that is meant to sit behind a loader may export only a way to its platforms, each of which starts with a
 /// table of its functions (cl_khr_icd).
-bool read_dispatch_table(void* library, Api& api) {
-  const auto find = reinterpret_cast<void* (*)(const char*)>(dlsym(library, "clGetExtensionFunctionAddress"));
+bool read_dispatch_table(const SharedLibrary& library, Api& api) {
+  const auto find = library.function<void* (*)(const char*)>("clGetExtensionFunctionAddress");
   const auto list = reinterpret_cast<decltype(Api::GetPlatformIDs)>(find ? find("clIcdGetPlatformIDsKHR") : nullptr);
   cl_platform_id platform = nullptr;
   if (list == nullptr || list(1, &platform, nullptr) != CL_SUCCESS || platform == nullptr) return false;
@@ -39,20 +39,21 @@ std::string_view meaning_of(cl_int status) {
 }  // namespace
 
 std::unique_ptr<Api> open_library(const std::string& path, std::string& error) {
-  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) {
-    const char* reason = dlerror();
-    error = reason != nullptr ? reason : path;
+  std::optional<SharedLibrary> library;
+  try {
+    library.emplace(path);
+  } catch (const Error& failure) {
+    error = failure.what();
     return nullptr;
   }
   auto api = std::make_unique<Api>();
   const char* missing = nullptr;
-#define EDGEWISE_FIND(name)                                                      \
-  api->name = reinterpret_cast<decltype(Api::name)>(dlsym(library, "cl" #name)); \
+#define EDGEWISE_FIND(name)                                       \
+  api->name = library->function<decltype(Api::name)>("cl" #name); \
   if (api->name == nullptr && missing == nullptr) missing = "cl" #name;
   EDGEWISE_FOR_OPENCL_FUNCTIONS(EDGEWISE_FIND)
 #undef EDGEWISE_FIND
-  if (missing != nullptr && !read_dispatch_table(library, *api))
+  if (missing != nullptr && !read_dispatch_table(*library, *api))
     fail(ErrorKind::Unsupported, "{} is not an OpenCL 1.2 library: it has no {}", path, missing);
   return api;
 }

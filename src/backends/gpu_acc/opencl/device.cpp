@@ -3,7 +3,7 @@
 #include <map>
 #include <mutex>
 
-#include "base/fork.h"
+#include "base/os/fork.h"
 
 namespace edgewise::gpu_acc {
 namespace {

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include <dlfcn.h>
-
 #include "base/error.h"
+#include "base/os/shared_library.h"
 #include "base/text.h"
 
 namespace edgewise::gpu_acc {
@@ -19,9 +18,7 @@ std::vector<std::string> usual_places() {
     for (const char* file : {"libOpenCL.so", "egl/libGLES_mali.so", "libPVROCL.so"})
       places.push_back(fmt::format("{}/{}/{}", root, sizeof(void*) == 8 ? "lib64" : "lib", file));
   }
-  Dl_info loaded{};
-  if (void* function = dlsym(RTLD_DEFAULT, "clGetPlatformIDs"); function != nullptr && dladdr(function, &loaded) != 0)
-    places.insert(places.begin(), loaded.dli_fname);
+  if (const auto loaded = SharedLibrary::providing("clGetPlatformIDs")) places.insert(places.begin(), *loaded);
   return places;
 }
 

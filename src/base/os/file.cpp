@@ -1,19 +1,21 @@
-#include "base/file.h"
+#include "base/os/file.h"
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdint>
 #include <cstring>
+#include <set>
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/descriptor.h"
 #include "base/error.h"
 #include "base/function_ref.h"
+#include "base/os/descriptor.h"
 
 namespace edgewise {
 namespace {
@@ -34,6 +36,25 @@ void read_to_end(int file, const std::string& path, FunctionRef<void(std::string
     if (count < 0 && errno != EINTR) fail_on(path, "read");
     if (count > 0) take({piece.data(), static_cast<size_t>(count)});
   }
+}
+
+/// `seen` keeps links from leading in a circle.
+void list_files(const std::string& path, std::vector<std::string>& files, std::set<std::pair<dev_t, ino_t>>& seen) {
+  struct stat status {};
+  const bool exists = stat(path.c_str(), &status) == 0;
+  if (!exists || !S_ISDIR(status.st_mode)) {
+    if (!exists || S_ISREG(status.st_mode)) files.push_back(path);  // Reading a stray pipe would hang.
+    return;
+  }
+  if (!seen.emplace(status.st_dev, status.st_ino).second) return;
+  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
+  if (!folder) fail(ErrorKind::File, "cannot read the folder {}: {}", path, std::strerror(errno));
+  std::set<std::string> names;
+  while (const dirent* entry = readdir(folder.get())) {
+    if (entry->d_name[0] != '.') names.insert(entry->d_name);
+  }
+  const std::string prefix = path.ends_with('/') ? path : path + "/";
+  for (const std::string& name : names) list_files(prefix + name, files, seen);
 }
 
 }  // namespace
@@ -77,6 +98,22 @@ std::optional<std::string> try_to_read(const std::string& path) {
     return std::nullopt;
   }
   return content;
+}
+
+std::string read_up_to(const std::string& path, size_t size) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string start(size, '\0');
+  const ssize_t count = file.get() < 0 ? -1 : read(file.get(), start.data(), start.size());
+  if (count < 0) fail_on(path, "read");
+  start.resize(count);
+  return start;
+}
+
+std::vector<std::string> files_under(const std::string& path) {
+  std::vector<std::string> files;
+  std::set<std::pair<dev_t, ino_t>> seen;
+  list_files(path, files, seen);
+  return files;
 }
 
 bool is_mapped(const Bytes& bytes) { return std::get_deleter<Unmap>(bytes.shared()) != nullptr; }

@@ -1,4 +1,4 @@
-#include "base/cpu_features.h"
+#include "base/os/cpu_features.h"
 
 #include <unistd.h>
 

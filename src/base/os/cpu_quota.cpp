@@ -1,10 +1,10 @@
-#include "base/cpu_quota.h"
+#include "base/os/cpu_quota.h"
 
 #include <algorithm>
 #include <cstdlib>
 #include <vector>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/text.h"
 
 namespace edgewise {

@@ -1,4 +1,4 @@
-#include "base/snapshot.h"
+#include "base/os/snapshot.h"
 
 #include <algorithm>
 #include <cerrno>
@@ -17,10 +17,10 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "base/descriptor.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "base/function_ref.h"
+#include "base/os/descriptor.h"
+#include "base/os/file.h"
 
 namespace edgewise {
 namespace {

@@ -1,4 +1,4 @@
-#include "base/fork.h"
+#include "base/os/fork.h"
 
 #include <pthread.h>
 

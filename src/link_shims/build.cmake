@@ -1,6 +1,6 @@
 # What executables and libraries for boards are linked with; see cmake/linking.cmake and scripts/build-boards.
 foreach(part old_glibc no_dlopen)
-  add_library(edgewise_${part} OBJECT EXCLUDE_FROM_ALL portable/${part}.cpp)
+  add_library(edgewise_${part} OBJECT EXCLUDE_FROM_ALL link_shims/${part}.cpp)
 endforeach()
 
 if(EDGEWISE_GLIBC_ROOT)

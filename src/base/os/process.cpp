@@ -1,11 +1,32 @@
-#include "measure/process.h"
+#include "base/os/process.h"
 
+#include <array>
+#include <climits>
 #include <cstdlib>
 #include <ctime>
 #include <fstream>
 #include <string>
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
 namespace edgewise {
+
+int process_id() { return getpid(); }
+
+bool is_main_thread() { return syscall(SYS_gettid) == getpid(); }
+
+std::string own_executable() {
+  std::array<char, PATH_MAX> path{};
+  if (readlink("/proc/self/exe", path.data(), path.size() - 1) < 0) {
+    fail(ErrorKind::File, "cannot find this executable, because /proc is not mounted");
+  }
+  return path.data();
+}
+
+bool standard_error_is_terminal() { return isatty(STDERR_FILENO) != 0; }
 
 double cpu_seconds() {
   timespec time{};

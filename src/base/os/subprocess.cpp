@@ -1,4 +1,4 @@
-#include "base/subprocess.h"
+#include "base/os/subprocess.h"
 
 #include <algorithm>
 #include <array>
@@ -15,8 +15,8 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "base/descriptor.h"
 #include "base/error.h"
+#include "base/os/descriptor.h"
 #include "base/text.h"
 
 namespace edgewise {

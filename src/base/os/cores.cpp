@@ -1,4 +1,4 @@
-#include "base/cores.h"
+#include "base/os/cores.h"
 
 #include <algorithm>
 #include <cstdlib>
@@ -8,7 +8,7 @@
 #include <sched.h>
 
 #include "base/error.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/text.h"
 
 namespace edgewise {

@@ -1,9 +1,16 @@
-// What this process has used so far.
+// This process: what it is, and what it has used so far.
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 namespace edgewise {
+
+int process_id();
+bool is_main_thread();
+/// The running executable's path.
+std::string own_executable();
+bool standard_error_is_terminal();
 
 /// Summed over its threads.
 double cpu_seconds();

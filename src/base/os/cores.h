@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/cpu_quota.h"
+#include "base/os/cpu_quota.h"
 
 namespace edgewise {
 

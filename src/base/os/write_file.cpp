@@ -1,4 +1,4 @@
-#include "base/write_file.h"
+#include "base/os/write_file.h"
 
 #include <atomic>
 #include <cerrno>
@@ -14,9 +14,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/descriptor.h"
 #include "base/error.h"
-#include "base/file.h"
+#include "base/os/descriptor.h"
+#include "base/os/file.h"
 
 namespace edgewise {
 namespace {

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace edgewise {
+
+/// A library whose symbols stay its own. It is never unloaded, since drivers leave threads behind.
+class SharedLibrary {
+ public:
+  /// A bare name is the dynamic linker's to find. Throws ErrorKind::File, in the linker's words.
+  explicit SharedLibrary(const std::string& path);
+
+  bool has(const char* symbol) const { return find(symbol) != nullptr; }
+  /// Null if there is none.
+  template <typename Pointer>
+  Pointer function(const char* symbol) const {
+    return reinterpret_cast<Pointer>(find(symbol));
+  }
+
+  /// The path of the library that the process has linked or preloaded with this symbol, if there is one.
+  static std::optional<std::string> providing(const char* symbol);
+
+ private:
+  void* find(const char* symbol) const;
+
+  void* handle_;
+};
+
+}  // namespace edgewise
