@@ -23,7 +23,7 @@ LAYERS = [
     ["src/plan"],
     ["src/runtime"],
     ["src/media"],
-    ["src/measure"],
+    ["src/measure", "src/diagnose", "src/boards"],
     ["src/convert"],
     ["src/quantize", "src/aot"],
     ["src/compat"],

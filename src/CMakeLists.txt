@@ -17,7 +17,7 @@ target_link_libraries(edgewise PRIVATE edgewise_internal)
 
 # Everything in the executable but main(), so that tests can call it.
 add_library(edgewise_tools STATIC)
-edgewise_add_folders(edgewise_tools media measure convert quantize aot compat cli)
+edgewise_add_folders(edgewise_tools media measure diagnose boards convert quantize aot compat cli)
 target_link_libraries(edgewise_tools PUBLIC edgewise edgewise_internal)
 
 # A folder that needs more than its sources compiled says so in a build.cmake.

@@ -4,9 +4,9 @@
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "cli/common/json.h"
+#include "cli/common/machine.h"
 #include "cli/common/options.h"
 #include "cli/common/text.h"
-#include "measure/machine.h"
 #include "runtime/settings.h"
 
 namespace edgewise::cli {

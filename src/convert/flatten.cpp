@@ -2,8 +2,8 @@
 
 #include <set>
 
+#include "diagnose/census.h"
 #include "graph/builder.h"
-#include "measure/census.h"
 #include "ops/compose.h"
 #include "ops/loop.h"
 #include "ops/while.h"

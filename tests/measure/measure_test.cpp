@@ -4,7 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "base/os/process.h"
-#include "measure/census.h"
+#include "diagnose/census.h"
 #include "measure/profile.h"
 #include "measure/random_input.h"
 #include "tests/support/test_graph.h"

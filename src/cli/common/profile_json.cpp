@@ -4,8 +4,8 @@
 
 #include "base/sha256.h"
 #include "cli/common/json.h"
-#include "measure/explanation.h"
-#include "measure/machine.h"
+#include "cli/common/machine.h"
+#include "diagnose/explanation.h"
 #include "runtime/runner.h"
 #include "runtime/settings.h"
 #include "runtime/stage.h"

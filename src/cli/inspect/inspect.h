@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "cli/common/options.h"
-#include "measure/census.h"
+#include "diagnose/census.h"
 #include "media/json.h"
 #include "runtime/loaded_model.h"
 #include "runtime/report.h"

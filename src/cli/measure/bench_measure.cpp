@@ -10,10 +10,10 @@
 #include "cli/common/sample_inputs.h"
 #include "cli/common/text.h"
 #include "cli/measure/bench.h"
+#include "cli/measure/trace.h"
+#include "diagnose/difference.h"
 #include "graph/types.h"
 #include "measure/decoder.h"
-#include "measure/difference.h"
-#include "measure/trace.h"
 #include "runtime/whole_node_fallback.h"
 
 namespace edgewise::cli {

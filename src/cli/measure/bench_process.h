@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "boards/board.h"
 #include "cli/measure/bench.h"
-#include "measure/board.h"
 
 namespace edgewise::cli {
 

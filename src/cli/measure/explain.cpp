@@ -12,7 +12,7 @@
 #include "cli/common/sample_inputs.h"
 #include "cli/common/text.h"
 #include "cli/measure/bench.h"
-#include "measure/explanation.h"
+#include "diagnose/explanation.h"
 #include "measure/latency.h"
 #include "runtime/settings.h"
 #include "runtime/stage.h"

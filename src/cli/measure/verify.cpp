@@ -11,8 +11,8 @@
 #include "cli/common/sample_inputs.h"
 #include "cli/common/text.h"
 #include "cli/run/run_text.h"
+#include "diagnose/verification.h"
 #include "graph/types.h"
-#include "measure/verification.h"
 #include "runtime/settings.h"
 
 namespace edgewise::cli {

@@ -13,7 +13,7 @@
 #include "cli/common/output_files.h"
 #include "cli/common/text.h"
 #include "cli/run/run_text.h"
-#include "measure/census.h"
+#include "diagnose/census.h"
 #include "media/draw.h"
 #include "media/interpret.h"
 

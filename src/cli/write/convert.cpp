@@ -9,7 +9,7 @@
 #include "cli/common/json.h"
 #include "cli/common/model_setup.h"
 #include "cli/common/text.h"
-#include "measure/census.h"
+#include "diagnose/census.h"
 
 namespace edgewise::cli {
 namespace {

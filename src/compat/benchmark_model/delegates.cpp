@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "measure/explanation.h"
+#include "diagnose/explanation.h"
 #include "runtime/settings.h"
 
 namespace edgewise::compat::benchmark {

@@ -1,4 +1,4 @@
-#include "measure/board.h"
+#include "boards/board.h"
 
 #include <algorithm>
 #include <cstdlib>

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "measure/connection.h"
+#include "boards/connection.h"
 
 namespace edgewise {
 

@@ -1,4 +1,4 @@
-#include "measure/verification.h"
+#include "diagnose/verification.h"
 
 #include <algorithm>
 #include <map>

@@ -1,4 +1,4 @@
-#include "measure/census.h"
+#include "diagnose/census.h"
 
 #include <algorithm>
 #include <map>

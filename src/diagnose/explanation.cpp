@@ -1,4 +1,4 @@
-#include "measure/explanation.h"
+#include "diagnose/explanation.h"
 
 #include <algorithm>
 #include <map>

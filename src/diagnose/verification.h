@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "diagnose/difference.h"
 #include "edgewise/session.h"
-#include "measure/difference.h"
 #include "runtime/loaded_model.h"
 #include "runtime/report.h"
 

@@ -1,4 +1,4 @@
-#include "measure/trace.h"
+#include "cli/measure/trace.h"
 
 #include <algorithm>
 

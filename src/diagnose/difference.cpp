@@ -1,4 +1,4 @@
-#include "measure/difference.h"
+#include "diagnose/difference.h"
 
 #include <cmath>
 #include <limits>

@@ -1,4 +1,4 @@
-#include "measure/connection.h"
+#include "boards/connection.h"
 
 #include <algorithm>
 #include <cstdlib>

@@ -1,4 +1,4 @@
-#include "measure/machine.h"
+#include "cli/common/machine.h"
 
 #include "base/os/cores.h"
 #include "base/os/system.h"
