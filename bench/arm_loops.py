@@ -34,9 +34,9 @@ class Loop:
 
 LOOPS = (
     Loop("GEMM, float32", "neon", "gemm", r"run_tiles<.*Floats<false>, 5, 4>"),
-    Loop("GEMM, 8-bit widened", "neon", "gemm", r"run_tiles<.*Pairs<false>, 5, 4>"),
-    Loop("GEMM, 8-bit dot product", "neon_dot", "gemm", r"run_tiles<.*Quads, 5, 4>", CORES[1:]),
-    Loop("GEMM, 8-bit i8mm", "neon_i8mm", "gemm", r"run_tiles<.*Quads, 4, 4>", CORES[3:]),
+    Loop("GEMM, 8-bit widened", "neon", "gemm", r"run_tiles<.*Int16Pairs<false>, 5, 4>"),
+    Loop("GEMM, 8-bit dot product", "neon_dot", "gemm", r"run_tiles<.*Int8DotProduct, 5, 4>", CORES[1:]),
+    Loop("GEMM, 8-bit i8mm", "neon_i8mm", "gemm", r"run_tiles<.*Int8DotProduct, 4, 4>", CORES[3:]),
     Loop("Depthwise 3x3", "neon", "depthwise", r"run_row<8, 3, 1>"),
     Loop("Depthwise 5x5", "neon", "depthwise", r"run_row<8, 5, 1>"),
 )

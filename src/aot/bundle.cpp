@@ -190,7 +190,7 @@ class BundleWriter {
     std::string definitions;
     std::string cases;
     for (size_t i = 0; i < model_.layers.size(); ++i) {
-      const Layer& layer = model_.layers[i];
+      const LayerSource& layer = model_.layers[i];
       if (!layer.definitions.empty())
         definitions += fmt::format("\n// {}\n{}", layer_title(model_, i), layer.definitions);
       cases +=
@@ -253,7 +253,7 @@ class BundleWriter {
 }  // namespace
 
 std::string layer_title(const CompiledModel& model, size_t index) {
-  const Layer& layer = model.layers[index];
+  const LayerSource& layer = model.layers[index];
   return fmt::format("{} {}{}", index, layer.op, layer.names.empty() ? "" : ": " + c_safe(layer.names.front()));
 }
 

@@ -36,7 +36,7 @@ struct CompiledModel {
   const Target* target;
   std::vector<Port> inputs;
   std::vector<Port> outputs;
-  std::vector<Layer> layers;
+  std::vector<LayerSource> layers;
   std::vector<Buffer> buffers;
   std::vector<ConstantArray> constants;  ///< In an order that needs no padding between them.
   std::vector<std::string> headers;      ///< Of its kernels.

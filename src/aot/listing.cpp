@@ -69,14 +69,14 @@ void Listing::begin(const Node& node) {
 }
 
 void Listing::absorb(const Node& node) {
-  Layer& layer = layers.back();
+  LayerSource& layer = layers.back();
   layer.op.append(layer.op.empty() ? "" : "+").append(node.op.name());
   for (const SourceNode* origin : node.origins) layer.names.push_back(origin->name);
   absorbed_.insert(&node);
 }
 
 void Listing::insert_layer(std::string op, const std::function<void()>& write) {
-  Layer latest = std::move(layers.back());
+  LayerSource latest = std::move(layers.back());
   layers.back() = {std::move(op)};
   write();
   begin("");

@@ -14,7 +14,7 @@
 
 namespace edgewise::aot {
 
-struct Layer {
+struct LayerSource {
   std::string op;
   std::vector<std::string> names;  ///< Of the model's nodes that it stands for.
   std::string definitions;         ///< At file scope.
@@ -94,7 +94,7 @@ class Listing {
     TensorType type;
   };
 
-  std::vector<Layer> layers;
+  std::vector<LayerSource> layers;
   std::vector<Buffer> buffers;
   std::vector<ConstantArray> constants;
   std::map<int64_t, State> states;

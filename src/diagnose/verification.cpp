@@ -23,7 +23,7 @@ constexpr double kDynamicRangeTolerance = 0.04;
 using Lookup = FunctionRef<const Tensor&(TensorId)>;
 
 /// What all the probes of one verification share.
-struct Inquiry {
+struct VerificationState {
   Workspace tested;
   double tolerance;
   Verification result;
@@ -33,17 +33,17 @@ struct Inquiry {
 /// Runs some nodes on the backend under test.
 class Probe {
  public:
-  Probe(Inquiry& inquiry, const Stage& plan, std::span<const NodeId> nodes)
-      : inquiry_(inquiry), part_(extract(plan.graph(), nodes)), placement_(plan.placement().of(nodes)) {}
+  Probe(VerificationState& state, const Stage& plan, std::span<const NodeId> nodes)
+      : state_(state), part_(extract(plan.graph(), nodes)), placement_(plan.placement().of(nodes)) {}
 
   const Subgraph& part() const { return part_; }
 
   void check(Lookup reference) {
     if (++calls_ > kMostCallsChecked) return;
-    Trial trial(part_.graph, inquiry_.tested, placement_);
+    Trial trial(part_.graph, state_.tested, placement_);
     for (size_t i = 0; i < part_.inputs.size(); ++i) trial.set_input(i, reference(part_.inputs[i]));
     const std::span<const Tensor* const> outputs = trial.run();
-    std::vector<Check>& checks = inquiry_.result.checks;
+    std::vector<Check>& checks = state_.result.checks;
     if (calls_ == 1) {
       row_ = checks.size();
       checks.push_back({describe(trial.stage()), part_.graph.nodes.size()});
@@ -72,14 +72,14 @@ class Probe {
       const double rounding = has_dynamic_range()                       ? kDynamicRangeTolerance
                               : expected.element() == DataType::Float16 ? 0x1p-9
                                                                         : 0;
-      return std::max(inquiry_.tolerance, rounding) * std::max(found.magnitude, kSmallestMagnitude);
+      return std::max(state_.tolerance, rounding) * std::max(found.magnitude, kSmallestMagnitude);
     }
-    const bool rounds = is_quantized(expected.type()) && !inquiry_.tested.settings().exact;
+    const bool rounds = is_quantized(expected.type()) && !state_.tested.settings().exact;
     return rounds ? static_cast<double>(part_.graph.nodes.size()) : 0;
   }
 
   void judge(const Tensor& actual, const Tensor& expected, Lookup reference) {
-    Check& check = inquiry_.result.checks[row_];
+    Check& check = state_.result.checks[row_];
     const Difference found = difference(actual, expected);
     const double allowed = allowance(expected, found);
     bool diverged = found.largest > allowed;
@@ -91,8 +91,8 @@ class Probe {
     check.difference = found;
     check.allowed = allowed;
     check.diverged = diverged;
-    if (diverged && !inquiry_.result.first_divergence) {
-      inquiry_.result.first_divergence = {check, operands(reference), expected, actual};
+    if (diverged && !state_.result.first_divergence) {
+      state_.result.first_divergence = {check, operands(reference), expected, actual};
     }
   }
 
@@ -105,7 +105,7 @@ class Probe {
     return tensors;
   }
 
-  Inquiry& inquiry_;
+  VerificationState& state_;
   Subgraph part_;
   Placement placement_;
   int calls_ = 0;
@@ -115,7 +115,7 @@ class Probe {
 /// CpuRef, with each step followed by the probes whose results are then known.
 class Verifier final : public Backend {
  public:
-  explicit Verifier(Inquiry& inquiry) : inquiry_(inquiry) {}
+  explicit Verifier(VerificationState& state) : state_(state) {}
 
   std::string_view name() const override { return "CpuRef"; }
   std::optional<std::string> refusal(const CompileContext&, const Node&) const override { return std::nullopt; }
@@ -135,17 +135,17 @@ class Verifier final : public Backend {
     for (const NodeId id : all_nodes(graph)) {
       for (const TensorId output : graph.nodes[id].outputs) writers[output] = id;
     }
-    const Stage& plan = *inquiry_.plan;
+    const Stage& plan = *state_.plan;
     std::map<NodeId, std::vector<Probe>> probes;
     const auto add = [&](std::span<const NodeId> nodes) {
-      Probe probe(inquiry_, plan, nodes);
+      Probe probe(state_, plan, nodes);
       NodeId last = 0;
       for (const TensorId output : probe.part().outputs) last = std::max(last, writers[output]);
       if (!probe.part().outputs.empty()) probes[last].push_back(std::move(probe));
     };
     for (const NodeId id : all_nodes(graph)) {
       if (plan.placement().backend_of(id)->name() == name() || plan.graph().nodes[id].op.uses_environment()) {
-        ++inquiry_.result.nodes_on_reference;
+        ++state_.result.nodes_on_reference;
       } else {
         add({&id, 1});
       }
@@ -178,27 +178,27 @@ class Verifier final : public Backend {
     return step;
   }
 
-  Inquiry& inquiry_;
+  VerificationState& state_;
 };
 
 }  // namespace
 
 Verification verify(const std::shared_ptr<const LoadedModel>& model, const SessionOptions& options,
                     std::span<const Tensor> inputs, double tolerance) {
-  Inquiry inquiry{Workspace(model, Settings(options)), tolerance};
+  VerificationState state{Workspace(model, Settings(options)), tolerance};
   Settings settings({.backends = {"CpuRef"}, .custom_operators = options.custom_operators});
-  settings.backends.front() = std::make_unique<Verifier>(inquiry);
+  settings.backends.front() = std::make_unique<Verifier>(state);
   const auto workspace = std::make_shared<Workspace>(model, std::move(settings));
-  workspace->claiming_backend = inquiry.tested.claiming_backend;
-  workspace->plans_for_accelerator = !inquiry.tested.settings().accelerators().empty();
+  workspace->claiming_backend = state.tested.claiming_backend;
+  workspace->plans_for_accelerator = !state.tested.settings().accelerators().empty();
   workspace->on_planned = [&](Graph& graph) {
-    inquiry.plan = std::make_unique<Stage>(std::move(graph), inquiry.tested);
-    graph = inquiry.plan->graph();
+    state.plan = std::make_unique<Stage>(std::move(graph), state.tested);
+    graph = state.plan->graph();
   };
   Runner runner(workspace, EntryPoint::of_options(*model, options));
   for (size_t i = 0; i < inputs.size(); ++i) runner.input(i) = inputs[i];
   runner.run();
-  return std::move(inquiry.result);
+  return std::move(state.result);
 }
 
 }  // namespace edgewise

@@ -11,7 +11,7 @@ namespace edgewise {
 namespace {
 
 /// What the three operators' attributes have in common.
-struct Layer {
+struct LinearAttributes {
   std::string_view name;
   std::span<const WindowAxis> window;
   bool transposed;
@@ -22,14 +22,16 @@ struct Layer {
 };
 
 template <typename Convolution>
-Layer layer_of(const Convolution& op) {
+LinearAttributes layer_of(const Convolution& op) {
   const bool transposed = std::is_same_v<Convolution, TransposedConv>;
   return {op.kName, op.window, transposed, op.groups, op.clamp, op.rounding, op.input_quantization};
 }
 
-Layer layer_of(const Dense& op) { return {op.kName, {}, false, 1, op.clamp, op.rounding, op.input_quantization}; }
+LinearAttributes layer_of(const Dense& op) {
+  return {op.kName, {}, false, 1, op.clamp, op.rounding, op.input_quantization};
+}
 
-ElementType checked_elements(const Layer& layer, const Inference& inference) {
+ElementType checked_elements(const LinearAttributes& layer, const Inference& inference) {
   const TensorType& input = inference.input(0);
   const TensorType& weights = inference.input(1);
   ElementType output = inference.requested_or(input);
@@ -61,7 +63,7 @@ void trace_layer(Tracing& tracing, Extents shape) {
   tracing.add_output(std::move(shape));
 }
 
-void infer_layer(const Layer& layer, Shape shape, Inference& inference) {
+void infer_layer(const LinearAttributes& layer, Shape shape, Inference& inference) {
   const TensorType& input = inference.input(0);
   const TensorType& weights = inference.input(1);
   require(input.rank() >= 1 && weights.shape.size() == layer.window.size() + 2,
@@ -93,7 +95,7 @@ void infer_layer(const Layer& layer, Shape shape, Inference& inference) {
 /// The loops of a layer. A "pixel" is one position of one image, with all its channels.
 class LayerWalk {
  public:
-  LayerWalk(const Layer& layer, const Operands& operands)
+  LayerWalk(const LinearAttributes& layer, const Operands& operands)
       : channels(operands.input(0).shape().back()),
         outputs(operands.output().shape().back()),
         depth(channels / layer.groups),
@@ -137,7 +139,7 @@ class LayerWalk {
 };
 
 template <typename Real>
-void run_floats(const Layer& layer, const Operands& operands) {
+void run_floats(const LinearAttributes& layer, const Operands& operands) {
   const LayerWalk walk(layer, operands);
   const Real* input = operands.input(0).data<Real>();
   const Real* weights = operands.input(1).data<Real>();
@@ -153,7 +155,7 @@ void run_floats(const Layer& layer, const Operands& operands) {
 /// The layers with 8-bit weights. They first write their input, less its zero point, to `steps_`.
 class IntegerLayer {
  public:
-  IntegerLayer(const Layer& layer, const Operands& operands)
+  IntegerLayer(const LinearAttributes& layer, const Operands& operands)
       : layer_(layer),
         walk_(layer, operands),
         input_(operands.input(0)),
@@ -233,7 +235,7 @@ class IntegerLayer {
     });
   }
 
-  const Layer& layer_;
+  const LinearAttributes& layer_;
   LayerWalk walk_;
   const Tensor& input_;
   const Tensor& weights_;
@@ -245,7 +247,7 @@ class IntegerLayer {
   int32_t* steps_;
 };
 
-void run_layer(const Layer& layer, const Operands& operands) {
+void run_layer(const LinearAttributes& layer, const Operands& operands) {
   if (operands.input(1).element() == DataType::Float32) return run_floats<float>(layer, operands);
   if (operands.input(1).element() == DataType::Float64) return run_floats<double>(layer, operands);
   IntegerLayer integer(layer, operands);

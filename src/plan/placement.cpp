@@ -81,13 +81,13 @@ std::vector<PlacedStep> compile(const CompileContext& context, Placement& placem
   CompileContext informed = context;
   informed.last_readers = last_readers;
   compile_nodes(informed, placement, nodes, steps);
-  std::vector<std::string> homeless;
+  std::vector<std::string> unplaced;
   for (const NodeId id : nodes) {
     if (placement.backend_of(id) != nullptr || context.graph.nodes[id].op.as<WholeNode>() != nullptr) continue;
-    homeless.push_back(fmt::format("{}: {}", describe(context.graph.nodes[id]), placement.refusals(id).back()));
+    unplaced.push_back(fmt::format("{}: {}", describe(context.graph.nodes[id]), placement.refusals(id).back()));
   }
-  require_supported(homeless.empty(), "strict mode allows no fallback, which {} node(s) need: {}", homeless.size(),
-                    join(homeless, "; "));
+  require_supported(unplaced.empty(), "strict mode allows no fallback, which {} node(s) need: {}", unplaced.size(),
+                    join(unplaced, "; "));
   return steps;
 }
 

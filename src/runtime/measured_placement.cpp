@@ -18,11 +18,11 @@ namespace {
 constexpr double kRequiredGain = 1.05;
 constexpr std::string_view kCacheKind = "placement";
 
-struct Duel {
+struct TimePair {
   double accelerated = 0;  ///< Seconds.
   double on_cpu = 0;       ///< Both are 0 if the nodes could not be timed.
 
-  bool won() const { return kRequiredGain * accelerated < on_cpu; }
+  bool accelerator_is_faster() const { return kRequiredGain * accelerated < on_cpu; }
   std::string account(std::string_view what) const {
     if (on_cpu == 0) return fmt::format("{} could not be timed", what);
     return fmt::format("{} took {:.3g} ms, and {:.3g} ms on the CPU", what, 1e3 * accelerated, 1e3 * on_cpu);
@@ -43,7 +43,7 @@ double middle_of(std::vector<double> samples) {
 }
 
 /// They take turns, so that a busy spell hits both. A clear result ends it early.
-Duel fight(Trial& accelerated, Trial& on_cpu) {
+TimePair time_in_turns(Trial& accelerated, Trial& on_cpu) {
   constexpr int kFewestRounds = 2;
   constexpr int kMostRounds = 9;
   constexpr double kClearRatio = 2;
@@ -51,20 +51,20 @@ Duel fight(Trial& accelerated, Trial& on_cpu) {
   on_cpu.run();
   std::vector<double> theirs;
   std::vector<double> ours;
-  Duel duel;
+  TimePair times;
   for (int round = 1; round <= kMostRounds; ++round) {
     theirs.push_back(seconds_per_run(accelerated));
     ours.push_back(seconds_per_run(on_cpu));
-    duel = {middle_of(theirs), middle_of(ours)};
-    const auto [low, high] = std::minmax(duel.accelerated, duel.on_cpu);
+    times = {middle_of(theirs), middle_of(ours)};
+    const auto [low, high] = std::minmax(times.accelerated, times.on_cpu);
     if (round >= kFewestRounds && high > kClearRatio * low) break;
   }
-  return duel;
+  return times;
 }
 
-/// Everything that the duels depend on.
+/// Everything that the timings depend on.
 std::string cache_key(const Graph& graph, const Placement& placement, const Settings& settings) {
-  std::string key = fmt::format("duels 1, {}, {} threads, exact {}, fp16 {}\n{}", version(), settings.threads,
+  std::string key = fmt::format("timings 1, {}, {} threads, exact {}, fp16 {}\n{}", version(), settings.threads,
                                 settings.exact, settings.fp16, to_string(graph));
   for (const auto& backend : settings.backends) key += join(backend->devices(), "\n").append(backend->name());
   for (const NodeId id : all_nodes(graph)) {
@@ -73,39 +73,39 @@ std::string cache_key(const Graph& graph, const Placement& placement, const Sett
   return key;
 }
 
-/// Holds the duels for one graph. Given the same results they come in the same order, so a cached list replays them.
-class Referee {
+/// Holds the timings for one graph. Given the same results they come in the same order, so a cached list replays them.
+class PartitionTimer {
  public:
-  Referee(const Graph& graph, const Placement& placement, Workspace& workspace)
+  PartitionTimer(const Graph& graph, const Placement& placement, Workspace& workspace)
       : graph_(graph), workspace_(workspace), key_(cache_key(graph, placement, workspace.settings())) {
     const std::string cached = read_cache(kCacheKind, key_).value_or("");
-    duels_.resize(cached.size() / sizeof(Duel));
-    std::copy_n(cached.data(), duels_.size() * sizeof(Duel), reinterpret_cast<char*>(duels_.data()));
+    timings_.resize(cached.size() / sizeof(TimePair));
+    std::copy_n(cached.data(), timings_.size() * sizeof(TimePair), reinterpret_cast<char*>(timings_.data()));
   }
 
-  Duel judge(std::span<const NodeId> nodes, const Placement& accelerated, const Placement& on_cpu) {
-    if (next_ == duels_.size()) {
-      duels_.push_back(measure(nodes, accelerated, on_cpu));
+  TimePair time(std::span<const NodeId> nodes, const Placement& accelerated, const Placement& on_cpu) {
+    if (next_ == timings_.size()) {
+      timings_.push_back(measure(nodes, accelerated, on_cpu));
       measured_ = true;
     }
-    return duels_[next_++];
+    return timings_[next_++];
   }
 
   void finish() const {
     if (!measured_) return;
-    write_cache(kCacheKind, key_, {reinterpret_cast<const char*>(duels_.data()), duels_.size() * sizeof(Duel)});
+    write_cache(kCacheKind, key_, {reinterpret_cast<const char*>(timings_.data()), timings_.size() * sizeof(TimePair)});
     workspace_.model().weights().drop_unused();
   }
 
  private:
-  Duel measure(std::span<const NodeId> nodes, const Placement& accelerated, const Placement& on_cpu) const {
+  TimePair measure(std::span<const NodeId> nodes, const Placement& accelerated, const Placement& on_cpu) const {
     // A trial must not touch the session's state.
     if (std::ranges::any_of(nodes, [&](NodeId id) { return graph_.nodes[id].op.uses_environment(); })) return {};
     const Graph part = extract(graph_, nodes).graph;
     try {
       Trial theirs(part, workspace_, accelerated.of(nodes));
       Trial ours(part, workspace_, on_cpu.of(nodes));
-      return fight(theirs, ours);
+      return time_in_turns(theirs, ours);
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::Cancelled) throw;
       return {};  // Zeros are not valid for every operator.
@@ -115,7 +115,7 @@ class Referee {
   const Graph& graph_;
   Workspace& workspace_;
   std::string key_;
-  std::vector<Duel> duels_;
+  std::vector<TimePair> timings_;
   size_t next_ = 0;
   bool measured_ = false;
 };
@@ -126,7 +126,7 @@ struct Candidate {
   double seconds_saved = 0;
 };
 
-Candidate try_accelerator(const Graph& graph, const Backend& accelerator, Placement placement, Referee& referee) {
+Candidate try_accelerator(const Graph& graph, const Backend& accelerator, Placement placement, PartitionTimer& timer) {
   const std::vector<NodeId> everything = all_nodes(graph);
   Placement on_cpu = placement;
   on_cpu.rule_out(accelerator, everything, "");
@@ -134,19 +134,20 @@ Candidate try_accelerator(const Graph& graph, const Backend& accelerator, Placem
   size_t nodes_won = 0;
   for (const Partition& partition : find_partitions(graph, placement)) {
     if (partition.accelerator == nullptr) continue;
-    if (const Duel duel = referee.judge(partition.nodes, placement, on_cpu); duel.won()) {
-      candidate.seconds_saved += duel.on_cpu - duel.accelerated;
+    if (const TimePair times = timer.time(partition.nodes, placement, on_cpu); times.accelerator_is_faster()) {
+      candidate.seconds_saved += times.on_cpu - times.accelerated;
       nodes_won += partition.nodes.size();
     } else {
-      candidate.lost.emplace_back(partition.nodes, duel.account("its partition"));
+      candidate.lost.emplace_back(partition.nodes, times.account("its partition"));
       placement.rule_out(accelerator, partition.nodes, "");
     }
   }
   if (nodes_won == 0 || nodes_won == everything.size()) return candidate;
   // Cutting the CPU's part also costs it some fusion and some cache. Without this figure, the partitions' must do.
-  if (const Duel whole = referee.judge(everything, placement, on_cpu); whole.on_cpu > 0) {
-    candidate.seconds_saved = whole.won() ? whole.on_cpu - whole.accelerated : 0;
-    if (!whole.won()) candidate.lost.emplace_back(everything, whole.account("with its partitions the model"));
+  if (const TimePair whole = timer.time(everything, placement, on_cpu); whole.on_cpu > 0) {
+    candidate.seconds_saved = whole.accelerator_is_faster() ? whole.on_cpu - whole.accelerated : 0;
+    if (!whole.accelerator_is_faster())
+      candidate.lost.emplace_back(everything, whole.account("with its partitions the model"));
   }
   return candidate;
 }
@@ -157,16 +158,16 @@ void keep_what_is_faster(const Graph& graph, Placement& placement, Workspace& wo
   const std::vector<const Backend*> accelerators = workspace.settings().accelerators();
   if (accelerators.empty()) return;
   const std::vector<NodeId> everything = all_nodes(graph);
-  Referee referee(graph, placement, workspace);
+  PartitionTimer timer(graph, placement, workspace);
   std::vector<Candidate> candidates;
   for (const Backend* accelerator : accelerators) {
     Placement alone = placement;
     for (const Backend* other : accelerators) {
       if (other != accelerator) alone.rule_out(*other, everything, "");
     }
-    candidates.push_back(try_accelerator(graph, *accelerator, std::move(alone), referee));
+    candidates.push_back(try_accelerator(graph, *accelerator, std::move(alone), timer));
   }
-  referee.finish();
+  timer.finish();
 
   const Backend& best = *std::ranges::max_element(candidates, {}, &Candidate::seconds_saved)->accelerator;
   for (const Candidate& candidate : candidates) {

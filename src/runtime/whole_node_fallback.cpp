@@ -27,7 +27,7 @@ bool WholeNodeFallback::goes_to_earlier_backend(const Graph& lowered) const {
   return false;
 }
 
-std::vector<NodeId> WholeNodeFallback::stranded() const {
+std::vector<NodeId> WholeNodeFallback::unclaimed_nodes() const {
   std::vector<NodeId> nodes;
   for (NodeId id = 0; claiming_backend_ != nullptr && id < std::ssize(graph_.nodes); ++id) {
     const auto* whole = graph_.nodes[id].op.as<WholeNode>();
@@ -39,7 +39,7 @@ std::vector<NodeId> WholeNodeFallback::stranded() const {
 }
 
 void WholeNodeFallback::apply() {
-  const std::vector<NodeId> nodes = stranded();
+  const std::vector<NodeId> nodes = unclaimed_nodes();
   if (nodes.empty()) return;
   for (const NodeId id : nodes) {
     const Node& node = graph_.nodes[id];

@@ -17,13 +17,13 @@ class WholeNodeFallback {
   /// With `keeps_accelerators`, one that has no node does not get any.
   WholeNodeFallback(Graph& graph, Placement& placement, Workspace& workspace, bool keeps_accelerators);
 
-  bool is_needed() const { return !stranded().empty(); }
+  bool is_needed() const { return !unclaimed_nodes().empty(); }
   /// Lowers those nodes, runs the passes and places the graph afresh. The reasons for them are carried over.
   /// Throws if one is a vendor's custom operator.
   void apply();
 
  private:
-  std::vector<NodeId> stranded() const;
+  std::vector<NodeId> unclaimed_nodes() const;
   bool goes_to_earlier_backend(const Graph& lowered) const;
   void place_afresh(const std::vector<const Backend*>& idle);
 

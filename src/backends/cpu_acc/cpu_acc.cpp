@@ -14,16 +14,16 @@ Step compile_chain(const Context& context, const Chain& chain) {
   StepBuilder builder(context);
   if (!chain.already_placed.empty())
     return make_joining_step(builder, chain.units.front().nodes.front(), chain.already_placed);
-  if (const Unit& only = chain.units.front(); only.way->make_step != nullptr)
-    return only.way->make_step(builder, only.nodes.front());
+  if (const Unit& only = chain.units.front(); only.entry->make_step != nullptr)
+    return only.entry->make_step(builder, only.nodes.front());
   std::unique_ptr<Layer> layer;
   std::vector<NodeId> nodes;
   for (const Unit& unit : chain.units) {
     const Node& head = context.graph.nodes[unit.nodes.front()];
-    if (unit.way->make_layer == nullptr) {
+    if (unit.entry->make_layer == nullptr) {
       layer = make_elementwise_layer(builder, unit.nodes, element_source(context, head));
     } else {
-      layer = unit.way->make_layer(builder, head, {std::move(layer), &unit != &chain.units.back()});
+      layer = unit.entry->make_layer(builder, head, {std::move(layer), &unit != &chain.units.back()});
       layer->epilogue = element_ops(builder, std::span(unit.nodes).subspan(1), head.output());
     }
     nodes.insert(nodes.end(), unit.nodes.begin(), unit.nodes.end());
@@ -37,7 +37,7 @@ Step compile_chain(const Context& context, const Chain& chain) {
 CpuAcc::CpuAcc() : CpuAcc(cpu_acc::supported_kernels().front()) {}
 
 std::optional<std::string> CpuAcc::refusal(const CompileContext& context, const Node& node) const {
-  return cpu_acc::choose_way({context, kernels_}, node).refusal;
+  return cpu_acc::choose_kernel({context, kernels_}, node).refusal;
 }
 
 std::vector<Step> CpuAcc::compile(const CompileContext& context, std::span<const NodeId> nodes) const {
@@ -49,8 +49,8 @@ std::vector<Step> CpuAcc::compile(const CompileContext& context, std::span<const
 
 std::vector<Capability> CpuAcc::capabilities() const {
   std::vector<Capability> rows;
-  for (const cpu_acc::Way& way : cpu_acc::all_ways()) {
-    if (rows.empty() || rows.back().op != way.capability.op) rows.push_back(way.capability);
+  for (const cpu_acc::KernelEntry& entry : cpu_acc::all_kernel_entries()) {
+    if (rows.empty() || rows.back().op != entry.capability.op) rows.push_back(entry.capability);
   }
   return rows;
 }

@@ -42,8 +42,8 @@ class Fuser {
     std::map<TensorId, NodeId> open_ends;
     for (NodeId id = first_; id < end_; ++id) {
       if (taken_[id - first_]) continue;
-      Unit unit{choose_way(context_, graph_.nodes[id]).way, {id}};
-      if (unit.way->make_step == nullptr) add_epilogue(unit);
+      Unit unit{choose_kernel(context_, graph_.nodes[id]).entry, {id}};
+      if (unit.entry->make_step == nullptr) add_epilogue(unit);
       const NodeId last = unit.nodes.back();
       Chain chain;
       if (const auto end = open_ends.find(graph_.nodes[id].input(0));
@@ -108,7 +108,7 @@ class Fuser {
       // Narrow parts are quicker to copy than to write a sliver at a time.
       if (const auto end = open_ends.find(input); end != open_ends.end() && channels >= kNarrowestPlacedPart) {
         Chain& chain = chains[end->second];
-        if (chain.units.back().way->make_layer == make_linear_layer) {
+        if (chain.units.back().entry->make_layer == make_linear_layer) {
           chain.destination = {node.output(), first_channel};
           placed.push_back(input);
         }
@@ -143,7 +143,7 @@ class Fuser {
     if (producer.op.as<MatMul>() != nullptr && consumer.op.as<MatMul>() != nullptr) {
       return chain.units.size() == 1 && is_attention(consumer);
     }
-    if (producer.op.as<Conv>() == nullptr || unit.way->make_layer == nullptr) return false;
+    if (producer.op.as<Conv>() == nullptr || unit.entry->make_layer == nullptr) return false;
     if (consumer.op.as<Conv>() != nullptr) {
       const LinearView linear(graph_, consumer);
       const bool after_depthwise = LinearView(graph_, producer).is_depthwise();

@@ -10,7 +10,7 @@ namespace edgewise::cpu_acc {
 
 /// A node, and the elementwise nodes that run in its epilogue.
 struct Unit {
-  const Way* way;
+  const KernelEntry* entry;
   std::vector<NodeId> nodes;
 };
 

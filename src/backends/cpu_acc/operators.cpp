@@ -23,21 +23,23 @@ namespace edgewise::cpu_acc {
 namespace {
 
 template <typename T>
-constexpr Way way(std::string_view types, decltype(Way::check) check, decltype(Way::make_layer) make_layer = nullptr,
-                  decltype(Way::make_step) make_step = nullptr) {
+constexpr KernelEntry entry(std::string_view types, decltype(KernelEntry::check) check,
+                            decltype(KernelEntry::make_layer) make_layer = nullptr,
+                            decltype(KernelEntry::make_step) make_step = nullptr) {
   return {{T::kName, types}, [](const Op& op) { return op.as<T>() != nullptr; }, check, make_layer, make_step};
 }
 
 template <typename T>
-constexpr Way step_way(std::string_view types, decltype(Way::check) check, decltype(Way::make_step) make_step) {
-  return way<T>(types, check, nullptr, make_step);
+constexpr KernelEntry step_entry(std::string_view types, decltype(KernelEntry::check) check,
+                                 decltype(KernelEntry::make_step) make_step) {
+  return entry<T>(types, check, nullptr, make_step);
 }
 
 Refusal check_nothing(const Context&, const Node&) { return std::nullopt; }
 
 template <typename T>
-constexpr Way movement_way(std::string_view types = "all") {
-  return step_way<T>(types, check_nothing, make_movement_step);
+constexpr KernelEntry movement_entry(std::string_view types = "all") {
+  return step_entry<T>(types, check_nothing, make_movement_step);
 }
 
 Refusal check_element_op(const Context& context, const Node& node) {
@@ -54,53 +56,53 @@ constexpr std::string_view kLinearTypes = "float32, 8-bit, int16x8, dynamic rang
 constexpr std::string_view kBinaryTypes = "float32, 8-bit, int32";
 constexpr std::string_view kUsualTypes = "float32, 8-bit";
 
-constexpr Way kWays[] = {
-    way<Conv>(kLinearTypes, check_linear, make_linear_layer),
-    way<TransposedConv>(kLinearTypes, check_linear, make_linear_layer),
-    way<Dense>(kLinearTypes, check_linear, make_linear_layer),
-    way<MatMul>(kUsualTypes, check_matmul, make_matmul_layer),
-    way<BlockDense>("float32 by 2, 4 or 8 bits", check_block_dense, make_block_layer),
-    step_way<Attention>("float32", check_nothing, make_attention_step),
-    step_way<Pool>(kUsualTypes, check_global_average, make_reduce_step),
-    way<Pool>(kUsualTypes, check_pool, make_pool_layer),
-    way<Resize>(kUsualTypes, check_resize, make_resize_layer),
-    way<Unary>(kUsualTypes, check_element_op),
-    way<Binary>(kBinaryTypes, check_element_op),
-    step_way<Binary>(kBinaryTypes, check_broadcast, make_broadcast_step),
-    way<Quantize>("float32 or 8-bit to 8-bit; float32 to int16", check_element_op),
-    way<Dequantize>("8-bit, int16, int32", check_element_op),
-    way<Cast>("bool, 8-bit, int16 or int32 to float32", check_element_op),
-    step_way<Reduce>(kUsualTypes, check_reduce, make_reduce_step),
-    step_way<Softmax>(kUsualTypes, check_softmax, make_softmax_step),
-    step_way<Normalize>("float32", check_normalize, make_normalize_step),
-    step_way<Recurrent>("float32", check_recurrent, make_recurrent_step),
-    step_way<Fourier>("float32, of a power of two", check_fourier, make_fourier_step),
-    movement_way<Reshape>(),
-    movement_way<Transpose>(),
-    movement_way<Slice>(),
-    movement_way<Concat>(),
-    movement_way<Broadcast>(),
-    movement_way<Pad>(),
-    movement_way<Gather>(),
-    movement_way<CacheAppend>("float32"),
-    movement_way<AppendInPlace>("float32"),
+constexpr KernelEntry kKernelEntries[] = {
+    entry<Conv>(kLinearTypes, check_linear, make_linear_layer),
+    entry<TransposedConv>(kLinearTypes, check_linear, make_linear_layer),
+    entry<Dense>(kLinearTypes, check_linear, make_linear_layer),
+    entry<MatMul>(kUsualTypes, check_matmul, make_matmul_layer),
+    entry<BlockDense>("float32 by 2, 4 or 8 bits", check_block_dense, make_block_layer),
+    step_entry<Attention>("float32", check_nothing, make_attention_step),
+    step_entry<Pool>(kUsualTypes, check_global_average, make_reduce_step),
+    entry<Pool>(kUsualTypes, check_pool, make_pool_layer),
+    entry<Resize>(kUsualTypes, check_resize, make_resize_layer),
+    entry<Unary>(kUsualTypes, check_element_op),
+    entry<Binary>(kBinaryTypes, check_element_op),
+    step_entry<Binary>(kBinaryTypes, check_broadcast, make_broadcast_step),
+    entry<Quantize>("float32 or 8-bit to 8-bit; float32 to int16", check_element_op),
+    entry<Dequantize>("8-bit, int16, int32", check_element_op),
+    entry<Cast>("bool, 8-bit, int16 or int32 to float32", check_element_op),
+    step_entry<Reduce>(kUsualTypes, check_reduce, make_reduce_step),
+    step_entry<Softmax>(kUsualTypes, check_softmax, make_softmax_step),
+    step_entry<Normalize>("float32", check_normalize, make_normalize_step),
+    step_entry<Recurrent>("float32", check_recurrent, make_recurrent_step),
+    step_entry<Fourier>("float32, of a power of two", check_fourier, make_fourier_step),
+    movement_entry<Reshape>(),
+    movement_entry<Transpose>(),
+    movement_entry<Slice>(),
+    movement_entry<Concat>(),
+    movement_entry<Broadcast>(),
+    movement_entry<Pad>(),
+    movement_entry<Gather>(),
+    movement_entry<CacheAppend>("float32"),
+    movement_entry<AppendInPlace>("float32"),
 };
 
 }  // namespace
 
-std::span<const Way> all_ways() { return kWays; }
+std::span<const KernelEntry> all_kernel_entries() { return kKernelEntries; }
 
-Choice choose_way(const Context& context, const Node& node) {
+Choice choose_kernel(const Context& context, const Node& node) {
   const auto is_empty = [&](TensorId id) { return id != kNoTensor && context.graph.type(id).size() == 0; };
   Refusal refusal;
-  for (const Way& way : kWays) {
-    if (!way.applies(node.op)) continue;
-    const bool copes = way.make_step == make_movement_step;
+  for (const KernelEntry& entry : kKernelEntries) {
+    if (!entry.applies(node.op)) continue;
+    const bool copes = entry.make_step == make_movement_step;
     if (std::ranges::any_of(node.outputs, is_empty) || (!copes && std::ranges::any_of(node.inputs, is_empty))) {
       return {nullptr, "a tensor is empty"};
     }
-    refusal = way.check(context, node);
-    if (!refusal) return {&way};
+    refusal = entry.check(context, node);
+    if (!refusal) return {&entry};
   }
   return {nullptr, refusal ? refusal : fmt::format("there is no kernel for {}", node.op.name())};
 }

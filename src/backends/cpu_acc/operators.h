@@ -7,23 +7,23 @@
 
 namespace edgewise::cpu_acc {
 
-/// One way to run an operator. A node takes the first way, of those for its operator, whose check passes.
-/// A way with neither `make_layer` nor `make_step` is an ElementOp.
-struct Way {
+/// A kernel for an operator. A node takes the first entry, of those for its operator, whose check passes.
+/// An entry with neither `make_layer` nor `make_step` is an ElementOp.
+struct KernelEntry {
   Capability capability;
   bool (*applies)(const Op& op);
   Refusal (*check)(const Context& context, const Node& node);
-  std::unique_ptr<Layer> (*make_layer)(StepBuilder& builder, const Node& node, Placement placement) = nullptr;
+  std::unique_ptr<Layer> (*make_layer)(StepBuilder& builder, const Node& node, ChainPosition position) = nullptr;
   Step (*make_step)(StepBuilder& builder, NodeId id) = nullptr;
 };
 
-std::span<const Way> all_ways();
+std::span<const KernelEntry> all_kernel_entries();
 
 struct Choice {
-  const Way* way;
-  Refusal refusal;  ///< If there is no way.
+  const KernelEntry* entry;
+  Refusal refusal;  ///< If there is no entry.
 };
-Choice choose_way(const Context& context, const Node& node);
+Choice choose_kernel(const Context& context, const Node& node);
 
 /// The input that an ElementOp would compute this node from, or kNoTensor.
 TensorId element_source(const Context& context, const Node& node);

@@ -53,7 +53,7 @@ std::vector<Step> GpuAcc::compile(const CompileContext& context, std::span<const
 
 std::vector<Capability> GpuAcc::capabilities() const {
   std::vector<Capability> rows;
-  for (const gpu_acc::Way& way : gpu_acc::all_ways()) rows.push_back(way.capability);
+  for (const gpu_acc::KernelEntry& entry : gpu_acc::all_kernel_entries()) rows.push_back(entry.capability);
   return rows;
 }
 

@@ -17,7 +17,7 @@ namespace edgewise::gpu_acc {
 namespace {
 
 template <typename T>
-constexpr Way way(std::string_view types, Check* check, Write* write) {
+constexpr KernelEntry entry(std::string_view types, Check* check, Write* write) {
   return {{T::kName, types}, [](const Op& op) { return op.as<T>() != nullptr; }, check, write};
 }
 
@@ -25,27 +25,27 @@ constexpr std::string_view kLinearTypes = "float32, 8-bit, dynamic range";
 constexpr std::string_view kUsualTypes = "float32, 8-bit";
 constexpr std::string_view kMovedTypes = "float32, float16, 8-bit, int32";
 
-constexpr Way kWays[] = {
-    way<Conv>(kLinearTypes, check_linear, write_linear),
-    way<TransposedConv>(kLinearTypes, check_linear, write_linear),
-    way<Dense>(kLinearTypes, check_linear, write_linear),
-    way<MatMul>(kUsualTypes, check_matmul, write_matmul),
-    way<Pool>(kUsualTypes, check_pool, write_pool),
-    way<Resize>(kUsualTypes, check_resize, write_resize),
-    way<Unary>(kUsualTypes, check_elementwise, write_elementwise),
-    way<Binary>(kUsualTypes, check_elementwise, write_elementwise),
-    way<Quantize>("float32 or 8-bit to 8-bit", check_elementwise, write_elementwise),
-    way<Dequantize>("8-bit, int32", check_elementwise, write_elementwise),
-    way<Cast>("float32, float16, 8-bit or int32 to float32 or float16", check_elementwise, write_elementwise),
-    way<Reduce>(kUsualTypes, check_reduce, write_reduce),
-    way<Softmax>(kUsualTypes, check_softmax, write_softmax),
-    way<Normalize>("float32", check_normalize, write_normalize),
-    way<Reshape>(kMovedTypes, check_movement, write_reshape),
-    way<Transpose>(kMovedTypes, check_movement, write_transpose),
-    way<Slice>(kMovedTypes, check_movement, write_slice),
-    way<Concat>(kMovedTypes, check_movement, write_concat),
-    way<Broadcast>(kMovedTypes, check_movement, write_broadcast),
-    way<Pad>(kMovedTypes, check_movement, write_pad),
+constexpr KernelEntry kKernelEntries[] = {
+    entry<Conv>(kLinearTypes, check_linear, write_linear),
+    entry<TransposedConv>(kLinearTypes, check_linear, write_linear),
+    entry<Dense>(kLinearTypes, check_linear, write_linear),
+    entry<MatMul>(kUsualTypes, check_matmul, write_matmul),
+    entry<Pool>(kUsualTypes, check_pool, write_pool),
+    entry<Resize>(kUsualTypes, check_resize, write_resize),
+    entry<Unary>(kUsualTypes, check_elementwise, write_elementwise),
+    entry<Binary>(kUsualTypes, check_elementwise, write_elementwise),
+    entry<Quantize>("float32 or 8-bit to 8-bit", check_elementwise, write_elementwise),
+    entry<Dequantize>("8-bit, int32", check_elementwise, write_elementwise),
+    entry<Cast>("float32, float16, 8-bit or int32 to float32 or float16", check_elementwise, write_elementwise),
+    entry<Reduce>(kUsualTypes, check_reduce, write_reduce),
+    entry<Softmax>(kUsualTypes, check_softmax, write_softmax),
+    entry<Normalize>("float32", check_normalize, write_normalize),
+    entry<Reshape>(kMovedTypes, check_movement, write_reshape),
+    entry<Transpose>(kMovedTypes, check_movement, write_transpose),
+    entry<Slice>(kMovedTypes, check_movement, write_slice),
+    entry<Concat>(kMovedTypes, check_movement, write_concat),
+    entry<Broadcast>(kMovedTypes, check_movement, write_broadcast),
+    entry<Pad>(kMovedTypes, check_movement, write_pad),
 };
 
 Refusal check_tensor(const TensorType& type, const Traits& traits) {
@@ -60,22 +60,22 @@ Refusal check_tensor(const TensorType& type, const Traits& traits) {
 
 }  // namespace
 
-std::span<const Way> all_ways() { return kWays; }
+std::span<const KernelEntry> all_kernel_entries() { return kKernelEntries; }
 
-const Way* way_for(const Op& op) {
-  const auto* found = std::ranges::find_if(kWays, [&](const Way& way) { return way.applies(op); });
-  return found != std::end(kWays) ? found : nullptr;
+const KernelEntry* kernel_entry_for(const Op& op) {
+  const auto* found = std::ranges::find_if(kKernelEntries, [&](const KernelEntry& entry) { return entry.applies(op); });
+  return found != std::end(kKernelEntries) ? found : nullptr;
 }
 
 Refusal refusal_of(const CompileContext& context, const Traits& traits, const Node& node) {
-  const Way* way = way_for(node.op);
-  if (way == nullptr) return fmt::format("there is no GPU kernel for {}", node.op.name());
+  const KernelEntry* entry = kernel_entry_for(node.op);
+  if (entry == nullptr) return fmt::format("there is no GPU kernel for {}", node.op.name());
   for (const TensorId id : node.inputs) {
     if (id == kNoTensor || (node.op.as<Concat>() != nullptr && context.graph.type(id).size() == 0)) continue;
     if (Refusal refusal = check_tensor(context.graph.type(id), traits)) return refusal;
   }
   if (Refusal refusal = check_tensor(context.graph.type(node.output()), traits)) return refusal;
-  return way->check(context, node);
+  return entry->check(context, node);
 }
 
 }  // namespace edgewise::gpu_acc

@@ -7,16 +7,16 @@
 
 namespace edgewise::gpu_acc {
 
-struct Way {
+struct KernelEntry {
   Capability capability;
   bool (*applies)(const Op&);
   Check* check;
   Write* write;
 };
 
-std::span<const Way> all_ways();
+std::span<const KernelEntry> all_kernel_entries();
 /// Null if there is none.
-const Way* way_for(const Op& op);
+const KernelEntry* kernel_entry_for(const Op& op);
 
 Refusal refusal_of(const CompileContext& context, const Traits& traits, const Node& node);
 

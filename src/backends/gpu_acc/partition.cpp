@@ -92,7 +92,7 @@ class PartitionCompiler {
   /// Returns the kernel's label.
   std::string record_kernel(std::span<const NodeId> group) {
     const Node& head = graph_.nodes[group.front()];
-    KernelWriter kernel = way_for(head.op)->write(recorder_, head);
+    KernelWriter kernel = kernel_entry_for(head.op)->write(recorder_, head);
     const bool has_body = head.op.family() != OpFamily::Elementwise;
     splice(recorder_, kernel, group.subspan(has_body ? 1 : 0), has_body ? head.output() : kNoTensor);
     const TensorId output = graph_.nodes[group.back()].output();

@@ -26,7 +26,7 @@ constexpr int kTurns = 5;
 /// Closer than this, the two are called even.
 constexpr double kClearDifference = 1.03;
 
-struct Inquest {
+struct Findings {
   Json conditions;
   Explanation explanation;
   double init_ms = 0;
@@ -44,12 +44,12 @@ struct Inquest {
 };
 
 /// The two take turns. Each is given its best turn's median, which a busy spell does not reach.
-void time_against_cpu(Runner& runner, const ModelOptions& model, Inquest& inquest) {
-  const bool on_cpu = std::ranges::all_of(inquest.explanation.nodes, [](const Explanation::ModelNode& node) {
+void time_against_cpu(Runner& runner, const ModelOptions& model, Findings& findings) {
+  const bool on_cpu = std::ranges::all_of(findings.explanation.nodes, [](const Explanation::ModelNode& node) {
     return node.backend == "CpuAcc" || (!node.refusals.empty() && node.refusals.back().starts_with("CpuAcc:"));
   });
   const std::unique_ptr<Runner> cpu =
-      on_cpu || inquest.has_vendor_operator ? nullptr : twin_on("CpuAcc", runner, model);
+      on_cpu || findings.has_vendor_operator ? nullptr : twin_on("CpuAcc", runner, model);
   const auto take_turn = [](Runner& contender, std::optional<double>& best) {
     const double median = measure_latency([&] { contender.run(); }, kTurn).milliseconds.median;
     best = std::min(best.value_or(median), median);
@@ -57,9 +57,9 @@ void time_against_cpu(Runner& runner, const ModelOptions& model, Inquest& inques
   std::optional<double> latency;
   for (int turn = 0; turn < kTurns; ++turn) {
     take_turn(runner, latency);
-    if (cpu) take_turn(*cpu, inquest.cpu_latency_ms);
+    if (cpu) take_turn(*cpu, findings.cpu_latency_ms);
   }
-  inquest.latency_ms = *latency;
+  findings.latency_ms = *latency;
 }
 
 bool is_mostly_float(const PlanReport& report) {
@@ -73,63 +73,63 @@ bool is_mostly_float(const PlanReport& report) {
   return balance > 0;
 }
 
-void add_npu_advice(const PlanReport& report, Inquest& inquest) {
+void add_npu_advice(const PlanReport& report, Findings& findings) {
   constexpr double kClearCompilation = 3;
-  if (std::ranges::count(inquest.explanation.partitions, "Npu", &Explanation::Partition::backend) > 0 &&
-      inquest.first_run_ms > kClearCompilation * inquest.latency_ms) {
-    inquest.advice.push_back(
+  if (std::ranges::count(findings.explanation.partitions, "Npu", &Explanation::Partition::backend) > 0 &&
+      findings.first_run_ms > kClearCompilation * findings.latency_ms) {
+    findings.advice.push_back(
         fmt::format("{} of the first run is the delegate compiling or warming up; time the later runs",
-                    duration(inquest.first_run_ms - inquest.latency_ms)));
+                    duration(findings.first_run_ms - findings.latency_ms)));
   }
   if (is_mostly_float(report)) {
-    inquest.advice.emplace_back(
+    findings.advice.emplace_back(
         "the model computes in float, and NPUs are built for 8-bit integers: see 'edgewise quantize'");
   }
 }
 
-Inquest investigate(const ModelOptions& model, const InputOptions& inputs, std::ostream& err) {
+Findings investigate(const ModelOptions& model, const InputOptions& inputs, std::ostream& err) {
   const Stopwatch opening;
   const std::unique_ptr<Runner> runner = open_runner(LoadedModel::load(model.path), model);
-  Inquest inquest{.init_ms = 1e3 * opening.seconds()};
-  inquest.conditions = conditions_json(*runner);
+  Findings findings{.init_ms = 1e3 * opening.seconds()};
+  findings.conditions = conditions_json(*runner);
   fill_sample_inputs(*runner, model, inputs, err);
   try {
-    inquest.init_ms += measure_latency([&] { runner->prepare(); }, {}).milliseconds.mean;
-    inquest.first_run_ms = measure_latency([&] { runner->run(); }, {}).milliseconds.mean;
+    findings.init_ms += measure_latency([&] { runner->prepare(); }, {}).milliseconds.mean;
+    findings.first_run_ms = measure_latency([&] { runner->run(); }, {}).milliseconds.mean;
   } catch (const Error& error) {
     fail_with_shape_advice(error, *runner, model);
   }
   runner->set_profiling(true);
   const int64_t runs = measure_latency([&] { runner->run(); }, {.runs = 3, .seconds = 0.2}).milliseconds.count;
   const PlanReport report = runner->report();
-  inquest.explanation = explain(report, runs);
-  inquest.has_vendor_operator = has_vendor_operator(report);
+  findings.explanation = explain(report, runs);
+  findings.has_vendor_operator = has_vendor_operator(report);
   runner->set_profiling(false);
-  time_against_cpu(*runner, model, inquest);
-  if (runner->settings().claiming_backend() != nullptr) add_npu_advice(runner->report(), inquest);
+  time_against_cpu(*runner, model, findings);
+  if (runner->settings().claiming_backend() != nullptr) add_npu_advice(runner->report(), findings);
 
   if (const std::string advice = shape_advice(*runner, model);
       !advice.empty() && inputs.by_position.empty() && inputs.named.empty()) {
-    inquest.advice.push_back(advice);
+    findings.advice.push_back(advice);
   }
-  if (inquest.cpu_latency_ms && inquest.latency_ms > kClearDifference * *inquest.cpu_latency_ms &&
+  if (findings.cpu_latency_ms && findings.latency_ms > kClearDifference * *findings.cpu_latency_ms &&
       !runner->settings().measured && !runner->settings().accelerators().empty()) {
-    inquest.advice.emplace_back("--backends auto keeps only the partitions that make the model faster");
+    findings.advice.emplace_back("--backends auto keeps only the partitions that make the model faster");
   }
-  return inquest;
+  return findings;
 }
 
-std::string verdict(const Inquest& inquest) {
-  if (inquest.has_vendor_operator)
+std::string verdict(const Findings& findings) {
+  if (findings.has_vendor_operator)
     return fmt::format("{}; the model was compiled for the NPU, so the CPU cannot run it",
-                       duration(inquest.latency_ms));
-  if (!inquest.cpu_latency_ms) return fmt::format("{}, all on the CPU", duration(inquest.latency_ms));
-  const double gain = *inquest.cpu_latency_ms / inquest.latency_ms;
+                       duration(findings.latency_ms));
+  if (!findings.cpu_latency_ms) return fmt::format("{}, all on the CPU", duration(findings.latency_ms));
+  const double gain = *findings.cpu_latency_ms / findings.latency_ms;
   const std::string outcome = gain > kClearDifference       ? fmt::format("{:.2f}x as fast as", gain)
                               : 1 / gain > kClearDifference ? fmt::format("{:.2f}x slower than", 1 / gain)
                                                             : "as fast as";
-  return fmt::format("{}, {} the CPU alone ({}); transfers take {}", duration(inquest.latency_ms), outcome,
-                     duration(*inquest.cpu_latency_ms), duration(inquest.transfer_ms()));
+  return fmt::format("{}, {} the CPU alone ({}); transfers take {}", duration(findings.latency_ms), outcome,
+                     duration(*findings.cpu_latency_ms), duration(findings.transfer_ms()));
 }
 
 /// Long names differ at their ends.
@@ -151,8 +151,8 @@ Table refusal_table(const Explanation& explanation) {
   return table;
 }
 
-std::string inquest_text(const Inquest& inquest) {
-  const Explanation& explanation = inquest.explanation;
+std::string inquest_text(const Findings& findings) {
+  const Explanation& explanation = findings.explanation;
   Table partitions("rlrrrrr");
   partitions.add({"", "backend", "nodes", "multiply-adds", "ms", "transfer ms", "transferred", "from, to"});
   for (size_t i = 0; i < explanation.partitions.size(); ++i) {
@@ -167,14 +167,14 @@ std::string inquest_text(const Inquest& inquest) {
   }
   Table outcome;
   outcome.add({"start-up",
-               fmt::format("{}, then a first run of {}", duration(inquest.init_ms), duration(inquest.first_run_ms))});
-  outcome.add({"each run", verdict(inquest)});
-  for (const std::string& advice : inquest.advice) outcome.add({"advice", advice});
-  return printable(bench_title(inquest.conditions)) + "\n" + partitions.section("Partitions") +
+               fmt::format("{}, then a first run of {}", duration(findings.init_ms), duration(findings.first_run_ms))});
+  outcome.add({"each run", verdict(findings)});
+  for (const std::string& advice : findings.advice) outcome.add({"advice", advice});
+  return printable(bench_title(findings.conditions)) + "\n" + partitions.section("Partitions") +
          refusal_table(explanation).section("Refusals") + outcome.section("Verdict");
 }
 
-Json inquest_json(const Inquest& inquest) {
+Json inquest_json(const Findings& findings) {
   const auto partition_json = [](const Explanation::Partition& part) {
     return Json{{"backend", part.backend},
                 {"nodes", part.nodes.size()},
@@ -193,17 +193,17 @@ Json inquest_json(const Inquest& inquest) {
   const auto refusal_json = [](const Explanation::Refusal& refusal) {
     return Json{{"count", refusal.count}, {"op", refusal.op}, {"reason", refusal.reason}};
   };
-  Json json = inquest.conditions;
-  json.update(
-      {{"init_ms", inquest.init_ms},
-       {"first_run_ms", inquest.first_run_ms},
-       {"run_ms", inquest.latency_ms},
-       {"cpu_run_ms", inquest.has_vendor_operator ? Json() : Json(inquest.cpu_latency_ms.value_or(inquest.latency_ms))},
-       {"verdict", verdict(inquest)},
-       {"advice", inquest.advice},
-       {"partitions", array_of(inquest.explanation.partitions, partition_json)},
-       {"refusals", array_of(inquest.explanation.refusals, refusal_json)},
-       {"nodes", array_of(inquest.explanation.nodes, node_json)}});
+  Json json = findings.conditions;
+  json.update({{"init_ms", findings.init_ms},
+               {"first_run_ms", findings.first_run_ms},
+               {"run_ms", findings.latency_ms},
+               {"cpu_run_ms",
+                findings.has_vendor_operator ? Json() : Json(findings.cpu_latency_ms.value_or(findings.latency_ms))},
+               {"verdict", verdict(findings)},
+               {"advice", findings.advice},
+               {"partitions", array_of(findings.explanation.partitions, partition_json)},
+               {"refusals", array_of(findings.explanation.refusals, refusal_json)},
+               {"nodes", array_of(findings.explanation.nodes, node_json)}});
   return json;
 }
 
@@ -222,9 +222,9 @@ int explain_main(const std::vector<std::string>& arguments, std::ostream& out, s
   add_input_flags(parser, inputs);
   if (!parser.parse(arguments, out)) return kSuccess;
   guard_of_inputs(model.path, inputs).writes(dot, Written::DotGraph);
-  const Inquest inquest = investigate(model, inputs, err);
-  if (!dot.empty()) write_text_file(dot, to_dot(inquest.explanation));
-  out << (json ? json_document(inquest_json(inquest)) : inquest_text(inquest));
+  const Findings findings = investigate(model, inputs, err);
+  if (!dot.empty()) write_text_file(dot, to_dot(findings.explanation));
+  out << (json ? json_document(inquest_json(findings)) : inquest_text(findings));
   return kSuccess;
 }
 

@@ -12,7 +12,7 @@
 namespace edgewise::compat::benchmark {
 namespace {
 
-struct Layer {
+struct InputLayer {
   std::string name;
   Shape shape;
   std::optional<std::pair<double, double>> range;
@@ -33,8 +33,8 @@ int64_t whole_number(std::string_view flag, std::string_view text) {
   return value;
 }
 
-Layer& layer_named(std::vector<Layer>& layers, std::string_view flag, const std::string& name) {
-  const auto found = std::ranges::find(layers, name, &Layer::name);
+InputLayer& layer_named(std::vector<InputLayer>& layers, std::string_view flag, const std::string& name) {
+  const auto found = std::ranges::find(layers, name, &InputLayer::name);
   if (found == layers.end())
     fail(ErrorKind::InvalidArgument, "--{} names '{}', which is not in --input_layer", flag, name);
   return *found;
@@ -53,7 +53,7 @@ std::vector<std::string> split_at_colons(std::string_view text) {
   return parts;
 }
 
-void read_ranges(const Flags& flags, std::vector<Layer>& layers) {
+void read_ranges(const Flags& flags, std::vector<InputLayer>& layers) {
   constexpr std::string_view kFlag = "input_layer_value_range";
   if (flags.text(kFlag).empty()) return;
   for (const std::string& item : split_at_colons(flags.text(kFlag))) {
@@ -65,16 +65,16 @@ void read_ranges(const Flags& flags, std::vector<Layer>& layers) {
   }
 }
 
-std::vector<Layer> read_layers(const Flags& flags) {
+std::vector<InputLayer> read_layers(const Flags& flags) {
   const std::vector<std::string> names = items_of(flags.text("input_layer"), ',');
   std::vector<std::string> shapes = items_of(flags.text("input_layer_shape"), ':');
   if (names.size() != shapes.size()) {
     fail(ErrorKind::InvalidArgument, "--input_layer has {} item(s), but --input_layer_shape has {}", names.size(),
          shapes.size());
   }
-  std::vector<Layer> layers;
+  std::vector<InputLayer> layers;
   for (size_t i = 0; i < names.size(); ++i) {
-    Layer& layer = layers.emplace_back(Layer{names[i]});
+    InputLayer& layer = layers.emplace_back(InputLayer{names[i]});
     for (const std::string& size : items_of(shapes[i], ','))
       layer.shape.push_back(whole_number("input_layer_shape", size));
     if (std::ranges::any_of(layer.shape, [](int64_t size) { return size < 0; })) {
@@ -92,17 +92,17 @@ std::vector<Layer> read_layers(const Flags& flags) {
 }
 
 /// One for each input, or none. The original goes by position alone, which would give an input another's values.
-std::vector<Layer> layers_for(const Runner& runner, const Flags& flags) {
-  std::vector<Layer> rest = read_layers(flags);
+std::vector<InputLayer> layers_for(const Runner& runner, const Flags& flags) {
+  std::vector<InputLayer> rest = read_layers(flags);
   if (rest.empty()) return rest;
   if (rest.size() != runner.inputs().size()) {
     fail(ErrorKind::InvalidArgument, "the model has {} input(s), but --input_layer names {}", runner.inputs().size(),
          rest.size());
   }
-  std::vector<Layer> layers(rest.size());
+  std::vector<InputLayer> layers(rest.size());
   std::vector<size_t> unnamed;
   for (size_t i = 0; i < layers.size(); ++i) {
-    if (const auto named = std::ranges::find(rest, runner.inputs()[i].name, &Layer::name); named != rest.end()) {
+    if (const auto named = std::ranges::find(rest, runner.inputs()[i].name, &InputLayer::name); named != rest.end()) {
       layers[i] = std::move(*named);
       rest.erase(named);
     } else {
@@ -134,7 +134,7 @@ void fill_randomly(Tensor& input, std::pair<double, double> range, std::mt19937&
   }
 }
 
-void fill_from_file(Tensor& input, const Layer& layer) {
+void fill_from_file(Tensor& input, const InputLayer& layer) {
   const Bytes file = map_file(layer.file);
   if (file.size() != input.byte_size()) {
     fail(ErrorKind::InvalidArgument, "{} has {} bytes, but input '{}' is {}, which takes {}", layer.file, file.size(),
@@ -146,7 +146,7 @@ void fill_from_file(Tensor& input, const Layer& layer) {
 }  // namespace
 
 void resize_inputs(Runner& runner, const Flags& flags, const Log& log) {
-  const std::vector<Layer> layers = layers_for(runner, flags);
+  const std::vector<InputLayer> layers = layers_for(runner, flags);
   for (size_t i = 0; i < layers.size(); ++i) {
     const TensorInfo& input = runner.inputs()[i];
     if (input.name != layers[i].name) {
@@ -161,7 +161,7 @@ void resize_inputs(Runner& runner, const Flags& flags, const Log& log) {
 }
 
 void fill_inputs(Runner& runner, const Flags& flags) {
-  std::vector<Layer> layers = layers_for(runner, flags);
+  std::vector<InputLayer> layers = layers_for(runner, flags);
   layers.resize(runner.inputs().size());
   std::mt19937 random;
   for (size_t i = 0; i < layers.size(); ++i) {
@@ -176,7 +176,7 @@ void fill_inputs(Runner& runner, const Flags& flags) {
 
 std::vector<std::string> value_files(const Flags& flags) {
   std::vector<std::string> paths;
-  for (const Layer& layer : read_layers(flags)) paths.push_back(layer.file);
+  for (const InputLayer& layer : read_layers(flags)) paths.push_back(layer.file);
   return paths;
 }
 

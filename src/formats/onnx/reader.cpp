@@ -13,7 +13,7 @@ namespace edgewise::onnx {
 namespace {
 
 /// A graph that is being filled.
-struct Target {
+struct GraphDraft {
   SourceGraph graph;
   std::vector<int64_t> codes;      ///< Per tensor, the file's element type if it is a stored one.
   std::vector<TensorId> captures;  ///< The enclosing graph's tensors that are this one's last inputs.
@@ -40,7 +40,7 @@ struct Call {
 /// The names that a graph or a function body can see.
 struct Scope {
   const GraphProto& proto;
-  Target& target;
+  GraphDraft& target;
   const Call& call;
   Scope* outer;
   int depth;
@@ -89,7 +89,7 @@ class Converter {
   NestedGraph convert_graph(const GraphProto& proto, const Call& call, Scope* outer, std::vector<TensorId>& captures) {
     NestedGraph result{.index = model_.graphs.size(), .own_inputs = proto.inputs.size()};
     model_.graphs.emplace_back();
-    Target target{{.name = proto.name}};
+    GraphDraft target{{.name = proto.name}};
     Scope scope{proto, target, call, outer, outer != nullptr ? outer->depth + 1 : 0};
     for (const ValueInfo& input : proto.inputs) {
       target.graph.inputs.push_back(define(scope, input.info.name));

@@ -1,4 +1,7 @@
 // The parts of attention that the packed GEMM does not serve: products for a few queries, and the running softmax.
+//
+//     keys, values    a row for each position, read where they lie:    [positions, size]
+//     scores          a row for each query, one tile long:             [queries, 128]
 
 #include "backends/cpu_acc/kernels/reduction.h"
 

@@ -1,5 +1,8 @@
 // 4-bit weights by 8-bit inputs. A lane is a column, so no sum ever crosses lanes, and one layout serves any number of
 // rows.
+//
+//     B, for each vector of columns and each block:    scales | zero points, if any | codes 0-7 | codes 8-15 | ...
+//     A, for each 32 of the depth and each row:        32 steps, evens before odds in each eight | scale | offset
 
 #include "backends/cpu_acc/simd/simd.h"
 

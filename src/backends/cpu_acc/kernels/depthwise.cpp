@@ -1,5 +1,8 @@
 // Depthwise convolution. A tile is a few pixels of one vector of channels: each input is loaded once per row of the
 // window, and slides past that row's weights. 8-bit layers use it too, since their sums are exact in a float.
+//
+//     input      a pointer for each row of the window, to padded pixels:    pixel 0: channels | pixel 1: channels | ...
+//     weights    for each vector of channels:                               tap 0 | tap 1 | ..., row by row
 
 #include "backends/cpu_acc/simd/math.h"
 

@@ -1,4 +1,6 @@
 // Radix-2 butterflies, with one signal in each lane, so that nothing is shuffled.
+//
+//     value 0: real parts | imaginary parts    value 1: real parts | imaginary parts    ...
 
 #include "backends/cpu_acc/simd/simd.h"
 

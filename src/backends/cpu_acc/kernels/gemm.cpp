@@ -1,4 +1,13 @@
-// Matrix products: a tile of sums stays in registers while one group of A at a time is broadcast against a panel of B.
+// C = A x B. A tile of MR x NR sums stays in registers while the depth is walked, one group at a time. A group is the
+// 32 bits of depth that a lane takes at once: one float, two 16-bit values or four bytes.
+//
+//     A, where it lies            B, packed in panels of NR columns       C
+//     row 0:  g0 g1 g2 ...        g0:  col 0 | col 1 | ... | col NR-1     MR rows of NR sums
+//     row 1:  g0 g1 g2 ...        g1:  col 0 | col 1 | ... | col NR-1
+//     ... MR rows                 ...  and then the next panel
+//
+// Each group of a row of A is broadcast against the same group's vectors of B. MR is `Rows`, and NR is `Vectors`
+// vectors.
 
 #include "backends/cpu_acc/kernels/gemm_formats.h"
 #include "backends/cpu_acc/simd/math.h"
@@ -107,7 +116,7 @@ class Tile {
   }
 
   EDGEWISE_INLINE void finish(const GemmCall& call, Panel& panel) {
-    Format::unmix(sums_[0]);
+    Format::to_row_order(sums_[0]);
     if constexpr (kSets > 1) each([&](int r, int v) EDGEWISE_INLINED { sums_[0][r][v] += sums_[1][r][v]; });
     if constexpr (std::is_same_v<Sum, F32>) {
       if (!kIsFloat<Format> && panel.bias != nullptr) {  // Narrower sums could not start from it.
@@ -203,19 +212,20 @@ void add_gemm(KernelTable& table) {
 #endif
 #endif
 #if !defined(EDGEWISE_INHERITS_PAIRS)
-  table.wide_gemm = kernel_of<Pairs<false>>("i16", Int16, Int16, kPairGroupsPerCycle, kArrangePairs);
-  table.narrow_gemm = kernel_of<Pairs<true>>("i16xi8", Int16, Int8, kPairGroupsPerCycle, kArrangePairs);
+  table.wide_gemm = kernel_of<Int16Pairs<false>>("i16", Int16, Int16, kPairGroupsPerCycle, kArrangePairs);
+  table.narrow_gemm = kernel_of<Int16Pairs<true>>("i16xi8", Int16, Int8, kPairGroupsPerCycle, kArrangePairs);
 #endif
 #if defined(EDGEWISE_HAS_HALF_PRODUCTS)
-  table.half_gemm = kernel_of<Halves>("f16", Float16, Float16, 2, nullptr);
+  table.half_gemm = kernel_of<Float16Pairs>("f16", Float16, Float16, 2, nullptr);
 #else
   add_block_product(table);
 #endif
 #if defined(EDGEWISE_HAS_BYTE_PRODUCTS)
-  table.byte_gemm = kernel_of<Quads>("i8", data_type_of<ByteInput>(), Int8, 2 * Quads::kGroupGranule, Quads::arrange);
+  table.byte_gemm = kernel_of<Int8DotProduct>("i8", data_type_of<ByteInput>(), Int8, 2 * Int8DotProduct::kGroupGranule,
+                                              Int8DotProduct::arrange);
   table.small_byte_gemm = {};  // That of the set which this one extends.
 #elif defined(EDGEWISE_HAS_SMALL_BYTE_PRODUCTS)
-  table.small_byte_gemm = kernel_of<SmallQuads>("i8xi7", UInt8, Int8, 1, nullptr);
+  table.small_byte_gemm = kernel_of<Int7DotProduct>("i8xi7", UInt8, Int8, 1, nullptr);
 #endif
 }
 

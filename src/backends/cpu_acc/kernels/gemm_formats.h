@@ -63,7 +63,7 @@ struct ByGroup {
 
   /// Brings the sums into rows.
   template <int Rows, int Vectors>
-  EDGEWISE_INLINE static void unmix(Sum (&)[Rows][Vectors]) {}
+  EDGEWISE_INLINE static void to_row_order(Sum (&)[Rows][Vectors]) {}
 };
 
 /// Float32 sums and inputs, and weights that are float16 if `Narrow`.
@@ -80,7 +80,7 @@ struct Floats : ByGroup<Floats<Narrow>, F32, Narrow ? kVectorBytes / 2 : kVector
 
 #if defined(EDGEWISE_HAS_HALF_PRODUCTS)
 /// A group is two float16 values. Each column keeps a sum for each of them, until the two are added as floats.
-struct Halves : ByGroup<Halves, F32> {
+struct Float16Pairs : ByGroup<Float16Pairs, F32> {
   static constexpr bool kByLane = false;
 
   template <int Lane, int Vectors>
@@ -88,7 +88,7 @@ struct Halves : ByGroup<Halves, F32> {
     unroll<Vectors>([&](int v) EDGEWISE_INLINED { sums[v] = add_half_products(sums[v], a, b[v]); });
   }
   template <int Rows, int Vectors>
-  EDGEWISE_INLINE static void unmix(F32 (&sums)[Rows][Vectors]) {
+  EDGEWISE_INLINE static void to_row_order(F32 (&sums)[Rows][Vectors]) {
     unroll<Rows * Vectors>([&](int i) EDGEWISE_INLINED {
       sums[i / Vectors][i % Vectors] = total_of_halves(sums[i / Vectors][i % Vectors]);
     });
@@ -97,7 +97,7 @@ struct Halves : ByGroup<Halves, F32> {
 #endif
 
 template <bool Narrow>
-struct Pairs : ByGroup<Pairs<Narrow>, I32, Narrow ? kVectorBytes / 2 : kVectorBytes> {
+struct Int16Pairs : ByGroup<Int16Pairs<Narrow>, I32, Narrow ? kVectorBytes / 2 : kVectorBytes> {
   EDGEWISE_INLINE static I32 load_b(const std::byte* b) {
     return Narrow ? bits_as<I32>(load_widened<I16>(reinterpret_cast<const int8_t*>(b))) : load<I32>(b);
   }
@@ -110,7 +110,7 @@ struct Pairs : ByGroup<Pairs<Narrow>, I32, Narrow ? kVectorBytes / 2 : kVectorBy
 #if defined(EDGEWISE_HAS_BYTE_MATRICES)
 /// One instruction multiplies two rows by two columns, eight deep. So of each pair of rows, the first sum holds a
 /// vector's first two columns for both rows, and the second its last two.
-struct Quads : ByGroup<Quads, I32> {
+struct Int8DotProduct : ByGroup<Int8DotProduct, I32> {
   static constexpr int kRowGranule = 2;
   static constexpr int kGroupGranule = 2;
 
@@ -133,7 +133,7 @@ struct Quads : ByGroup<Quads, I32> {
   }
 
   template <int Rows, int Vectors>
-  EDGEWISE_INLINE static void unmix(I32 (&sums)[Rows][Vectors]) {
+  EDGEWISE_INLINE static void to_row_order(I32 (&sums)[Rows][Vectors]) {
     unroll<Rows / 2 * Vectors>([&](int i) EDGEWISE_INLINED {
       exchange_halves(sums[i / Vectors * 2][i % Vectors], sums[i / Vectors * 2 + 1][i % Vectors]);
     });
@@ -156,7 +156,7 @@ struct Quads : ByGroup<Quads, I32> {
   }
 };
 #elif defined(EDGEWISE_HAS_BYTE_PRODUCTS)
-struct Quads : ByGroup<Quads, I32> {
+struct Int8DotProduct : ByGroup<Int8DotProduct, I32> {
   static constexpr std::nullptr_t arrange = nullptr;
   template <int Lane, int Vectors>
   EDGEWISE_INLINE static void add_products(I32 (&sums)[Vectors], I32 a, const I32 (&b)[Vectors]) {
@@ -164,7 +164,7 @@ struct Quads : ByGroup<Quads, I32> {
   }
 };
 #elif defined(EDGEWISE_HAS_SMALL_BYTE_PRODUCTS)
-struct SmallQuads : ByGroup<SmallQuads, I32> {
+struct Int7DotProduct : ByGroup<Int7DotProduct, I32> {
   template <int Lane, int Vectors>
   EDGEWISE_INLINE static void add_products(I32 (&sums)[Vectors], I32 a, const I32 (&b)[Vectors]) {
     add_small_byte_products(sums, a, b);

@@ -33,7 +33,7 @@ class BlockLayer final : public Layer {
                                                  : depth_ * (panels.vectors_each + 1) * panels.lanes * 4);
   }
 
-  void compute(const Worker& worker, const Region& region, const Target& target) const override {
+  void compute(const Worker& worker, const Region& region, const OutputBlock& target) const override {
     if (!rounds_input_) return multiply_floats(worker, region, target);
     for (int64_t row = region.rows.begin; row < region.rows.end; row += kRoundedBandRows) {
       const Range rows{row, std::min(row + kRoundedBandRows, region.rows.end)};
@@ -54,7 +54,7 @@ class BlockLayer final : public Layer {
     return bias_ ? worker.input<float>(*bias_) + column : nullptr;
   }
 
-  void multiply_rounded(const Worker& worker, const Region& band, const Target& target) const {
+  void multiply_rounded(const Worker& worker, const Region& band, const OutputBlock& target) const {
     auto* rounded = worker.own<RoundedInputs>(scratch_);
     const int64_t rows = band.rows.size();
     for (int64_t row = 0; row < rows; ++row) {
@@ -63,7 +63,7 @@ class BlockLayer final : public Layer {
     }
     for (int64_t column = band.channels.begin; column < band.channels.end; column += kColumnChunk) {
       const Range columns{column, std::min(column + kColumnChunk, band.channels.end)};
-      const Target out = advanced(target, 0, column - band.channels.begin);
+      const OutputBlock out = advanced(target, 0, column - band.channels.begin);
       kernels_.block_product({rounded, rows, weights_from(column), columns.size(), bias_from(worker, column),
                               reinterpret_cast<float*>(out.data), out.row_stride});
       run_epilogue(worker, {0, band.rows, columns}, out);
@@ -71,7 +71,7 @@ class BlockLayer final : public Layer {
   }
 
   /// One panel at a time exists as floats.
-  void multiply_floats(const Worker& worker, const Region& region, const Target& target) const {
+  void multiply_floats(const Worker& worker, const Region& region, const OutputBlock& target) const {
     static constexpr int64_t kOneSegment[] = {0};
     const Panels panels = kernels_.panels(extent.channels);
     for (Range columns{0, region.channels.begin}; columns.end < region.channels.end;) {
@@ -116,7 +116,7 @@ Refusal check_block_dense(const Context& context, const Node& node) {
   return std::nullopt;
 }
 
-std::unique_ptr<Layer> make_block_layer(StepBuilder& builder, const Node& node, Placement) {
+std::unique_ptr<Layer> make_block_layer(StepBuilder& builder, const Node& node, ChainPosition) {
   return std::make_unique<BlockLayer>(builder, node);
 }
 

@@ -51,8 +51,8 @@ Bytes pack_taps(const Context& context, const LinearView& linear, WeightPart par
 
 class DepthwiseLayer final : public LinearLayer {
  public:
-  DepthwiseLayer(StepBuilder& builder, const LinearView& linear, Placement placement, bool twice)
-      : LinearLayer(builder, linear, std::move(placement.upstream), false, DataType::Float32,
+  DepthwiseLayer(StepBuilder& builder, const LinearView& linear, ChainPosition position, bool twice)
+      : LinearLayer(builder, linear, std::move(position.upstream), false, DataType::Float32,
                     twice ? DataType::Int32 : DataType::Float32),
         run_(builder.kernels.depthwise),
         ring_(builder, input_, linear.window[0], columns_under(linear.window[1], extent.width)),
@@ -81,12 +81,12 @@ class DepthwiseLayer final : public LinearLayer {
     std::memset(worker.own(zero_row_), 0, ring_.row_bytes());
   }
 
-  void compute(const Worker& worker, const Region& region, const Target& target) const override {
+  void compute(const Worker& worker, const Region& region, const OutputBlock& target) const override {
     DepthwiseCall call = call_;
     for (int64_t y = region.rows.begin; y < region.rows.end; ++y) {
       const Region row{region.image, {y, y + 1}, region.channels};
-      const Target out = advanced(target, y - region.rows.begin);
-      const Target sums = sums_target(worker, row, out);
+      const OutputBlock out = advanced(target, y - region.rows.begin);
+      const OutputBlock sums = sums_target(worker, row, out);
       call.rows = ring_.window(worker, region.image, y, worker.own(zero_row_));
       call.out = reinterpret_cast<float*>(sums.data);
       call.out_pixel_stride = sums.pixel_stride;
@@ -135,8 +135,8 @@ int depthwise_passes(const Context& context, const LinearView& linear) {
   return inputs * std::max(fine, coarse) <= kExactInFloat ? 2 : 0;
 }
 
-std::unique_ptr<Layer> make_depthwise_layer(StepBuilder& builder, const LinearView& linear, Placement placement) {
-  return std::make_unique<DepthwiseLayer>(builder, linear, std::move(placement),
+std::unique_ptr<Layer> make_depthwise_layer(StepBuilder& builder, const LinearView& linear, ChainPosition position) {
+  return std::make_unique<DepthwiseLayer>(builder, linear, std::move(position),
                                           depthwise_passes(builder.context, linear) == 2);
 }
 

@@ -22,7 +22,7 @@ class ElementwiseLayer final : public Layer {
     block_rows_ = epilogue.empty() ? extent.height : std::max<int64_t>(kBlockElements / extent.channels, 1);
   }
 
-  void compute(const Worker& worker, const Region& region, const Target& target) const override {
+  void compute(const Worker& worker, const Region& region, const OutputBlock& target) const override {
     for (int64_t row = region.rows.begin; row < region.rows.end; row += block_rows_) {
       const PixelRun run{row, std::min(block_rows_, region.rows.end - row), region.channels};
       std::byte* out = advanced(target, row - region.rows.begin).data;

@@ -22,8 +22,8 @@ int64_t far_band_bytes() { return std::clamp(second_level_cache_bytes() * 25 / 6
 
 class GemmLayer final : public LinearLayer {
  public:
-  GemmLayer(StepBuilder& builder, const LinearView& linear, Placement placement, bool flat, const GemmKernel& gemm)
-      : LinearLayer(builder, linear, std::move(placement.upstream), flat, gemm.a_type,
+  GemmLayer(StepBuilder& builder, const LinearView& linear, ChainPosition position, bool flat, const GemmKernel& gemm)
+      : LinearLayer(builder, linear, std::move(position.upstream), flat, gemm.a_type,
                     linear.has_float_weights() ? DataType::Float32 : DataType::Int32),
         vertical_(linear.window[0]),
         groups_(linear.groups),
@@ -49,7 +49,7 @@ class GemmLayer final : public LinearLayer {
     if (groups_ == 1 && !upstream && linear.weights.size() > 4 * linear.input.size()) channel_split = weights_.panels();
   }
 
-  void compute(const Worker& worker, const Region& region, const Target& target) const override {
+  void compute(const Worker& worker, const Region& region, const OutputBlock& target) const override {
     const int64_t bands = region.rows.size() <= band_rows_ ? 1 : divide_up(region.rows.size(), band_rows_);
     const int64_t granule = band_rows_ % row_granule == 0 ? row_granule : 1;
     for (int64_t band = 0; band < bands; ++band) {
@@ -129,8 +129,9 @@ class GemmLayer final : public LinearLayer {
     return {builder.context, linear.weights_id, gemm, segments, run * depth, groups_};
   }
 
-  void compute_block(const Worker& worker, const std::byte* inputs, const Region& block, const Target& target) const {
-    const Target sums = sums_target(worker, block, target);
+  void compute_block(const Worker& worker, const std::byte* inputs, const Region& block,
+                     const OutputBlock& target) const {
+    const OutputBlock sums = sums_target(worker, block, target);
     const int64_t rows = sums.row_stride == extent.width * sums.pixel_stride ? block.rows.size() : 1;
     const int64_t group_outputs = weights_.panels().columns;
     for (int64_t row = 0; row < block.rows.size(); row += rows) {
@@ -166,9 +167,9 @@ class GemmLayer final : public LinearLayer {
 
 }  // namespace
 
-std::unique_ptr<Layer> make_gemm_layer(StepBuilder& builder, const LinearView& linear, Placement placement) {
-  const bool flat = linear.is_pointwise() && !placement.upstream && !placement.feeds_layer;
-  return std::make_unique<GemmLayer>(builder, linear, std::move(placement), flat, direct_gemm(builder.context, linear));
+std::unique_ptr<Layer> make_gemm_layer(StepBuilder& builder, const LinearView& linear, ChainPosition position) {
+  const bool flat = linear.is_pointwise() && !position.upstream && !position.feeds_layer;
+  return std::make_unique<GemmLayer>(builder, linear, std::move(position), flat, direct_gemm(builder.context, linear));
 }
 
 }  // namespace edgewise::cpu_acc

@@ -84,7 +84,7 @@ void Layer::start(const Worker& worker) const {
   if (upstream) upstream->start(worker);
 }
 
-void Layer::run_epilogue(const Worker& worker, const Region& region, const Target& target) const {
+void Layer::run_epilogue(const Worker& worker, const Region& region, const OutputBlock& target) const {
   if (epilogue.empty()) return;
   for_each_run(region, target, [&](const PixelRun& run, int64_t, std::byte* data) {
     run_epilogue(worker, run, data, target.pixel_stride);

@@ -29,7 +29,7 @@ struct Region {
 };
 
 /// Where a region's values go. `data` is its first element.
-struct Target {
+struct OutputBlock {
   std::byte* data;
   int64_t row_stride;
   int64_t pixel_stride;
@@ -47,7 +47,7 @@ class Layer {
   virtual void prepare(const Worker& worker) const;
   /// Once per run on each thread, before its first region.
   virtual void start(const Worker& worker) const;
-  virtual void compute(const Worker& worker, const Region& region, const Target& target) const = 0;
+  virtual void compute(const Worker& worker, const Region& region, const OutputBlock& target) const = 0;
   /// Asks an 8-bit layer to write its outputs less their zero point, as float32 or int16, which saves the layer that
   /// pulls from it a conversion. Returns whether it will.
   virtual bool write_steps_as(const Context& /*context*/, DataType /*working*/) { return false; }
@@ -64,13 +64,13 @@ class Layer {
 
  protected:
   /// The part of a target that begins so many rows and channels in.
-  Target advanced(const Target& target, int64_t rows, int64_t channels = 0) const {
+  OutputBlock advanced(const OutputBlock& target, int64_t rows, int64_t channels = 0) const {
     return {target.data + (rows * target.row_stride + channels) * element_size, target.row_stride, target.pixel_stride};
   }
 
   /// Calls `visit(run, pixels before it in the region, its place in the target)` for each evenly strided run.
   template <typename Visitor>
-  void for_each_run(const Region& region, const Target& target, Visitor visit) const {
+  void for_each_run(const Region& region, const OutputBlock& target, Visitor visit) const {
     const int64_t rows = target.row_stride == extent.width * target.pixel_stride ? region.rows.size() : 1;
     for (int64_t row = 0; row < region.rows.size(); row += rows) {
       visit(PixelRun{extent.first_pixel(region.image, region.rows.begin + row), rows * extent.width, region.channels},
@@ -81,11 +81,11 @@ class Layer {
   void run_epilogue(const Worker& worker, const PixelRun& run, std::byte* data, int64_t pixel_stride) const {
     for (const ElementOp& op : epilogue) op.apply(worker, run, data, pixel_stride, data, pixel_stride);
   }
-  void run_epilogue(const Worker& worker, const Region& region, const Target& target) const;
+  void run_epilogue(const Worker& worker, const Region& region, const OutputBlock& target) const;
 };
 
 /// A layer's place in a chain of fused ones.
-struct Placement {
+struct ChainPosition {
   std::unique_ptr<Layer> upstream;  ///< Computes the first input, which then is no tensor.
   bool feeds_layer = false;
 };

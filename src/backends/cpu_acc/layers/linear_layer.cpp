@@ -180,15 +180,16 @@ bool LinearLayer::write_steps_as(const Context& context, DataType working) {
   return true;
 }
 
-Target LinearLayer::sums_target(const Worker& worker, const Region& region, const Target& target) const {
-  return sum_op_ ? Target{worker.own(sums_), extent.width * region.channels.size(), region.channels.size()} : target;
+OutputBlock LinearLayer::sums_target(const Worker& worker, const Region& region, const OutputBlock& target) const {
+  return sum_op_ ? OutputBlock{worker.own(sums_), extent.width * region.channels.size(), region.channels.size()}
+                 : target;
 }
 
 SumFinish LinearLayer::sum_finish(int64_t first_channel) const {
   return {sum_op_ ? nullptr : bias_.data<float>() + first_channel, clamp_};
 }
 
-void LinearLayer::finish(const Worker& worker, const Region& region, const Target& target) const {
+void LinearLayer::finish(const Worker& worker, const Region& region, const OutputBlock& target) const {
   if (!sum_op_) return run_epilogue(worker, region, target);
   for_each_run(region, target, [&](const PixelRun& run, int64_t before, std::byte* out) {
     const std::byte* sums = worker.own(sums_) + before * run.channels.size() * 4;
@@ -229,13 +230,13 @@ Refusal check_linear(const Context& context, const Node& node) {
   return linear.has_float_weights() ? Refusal() : check_integers(context, linear);
 }
 
-std::unique_ptr<Layer> make_linear_layer(StepBuilder& builder, const Node& node, Placement placement) {
+std::unique_ptr<Layer> make_linear_layer(StepBuilder& builder, const Node& node, ChainPosition position) {
   const LinearView linear(builder.graph, node);
   if (linear.transposed) return make_transposed_layer(builder, linear);
-  if (linear.is_depthwise()) return make_depthwise_layer(builder, linear, std::move(placement));
+  if (linear.is_depthwise()) return make_depthwise_layer(builder, linear, std::move(position));
   if (std::unique_ptr<Layer> winograd = make_winograd_layer(builder, linear)) return winograd;
-  if (std::unique_ptr<Layer> narrow = make_narrow_layer(builder, linear, placement)) return narrow;
-  return make_gemm_layer(builder, linear, std::move(placement));
+  if (std::unique_ptr<Layer> narrow = make_narrow_layer(builder, linear, position)) return narrow;
+  return make_gemm_layer(builder, linear, std::move(position));
 }
 
 }  // namespace edgewise::cpu_acc

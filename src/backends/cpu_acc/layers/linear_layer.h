@@ -27,10 +27,10 @@ class LinearLayer : public Layer {
   void plan_sums(StepBuilder& builder, const LinearView& linear, int64_t count,
                  std::span<const int32_t> weight_sums = {});
   /// Where a kernel should write a region's sums, and what it should do to them first.
-  Target sums_target(const Worker& worker, const Region& region, const Target& target) const;
+  OutputBlock sums_target(const Worker& worker, const Region& region, const OutputBlock& target) const;
   SumFinish sum_finish(int64_t first_channel) const;
   /// Turns those sums into the region's outputs, and runs the epilogue.
-  void finish(const Worker& worker, const Region& region, const Target& target) const;
+  void finish(const Worker& worker, const Region& region, const OutputBlock& target) const;
 
   const LayerInput input_;
 
@@ -50,15 +50,15 @@ class LinearLayer : public Layer {
 
 /// For nodes that `LinearView` describes.
 Refusal check_linear(const Context& context, const Node& node);
-std::unique_ptr<Layer> make_linear_layer(StepBuilder& builder, const Node& node, Placement placement);
+std::unique_ptr<Layer> make_linear_layer(StepBuilder& builder, const Node& node, ChainPosition position);
 
-std::unique_ptr<Layer> make_gemm_layer(StepBuilder& builder, const LinearView& linear, Placement placement);
+std::unique_ptr<Layer> make_gemm_layer(StepBuilder& builder, const LinearView& linear, ChainPosition position);
 /// How often the depthwise kernel must run for its sums to be as exact as the layer needs: 1, 2, or 0 if it cannot.
 int depthwise_passes(const Context& context, const LinearView& linear);
-std::unique_ptr<Layer> make_depthwise_layer(StepBuilder& builder, const LinearView& linear, Placement placement);
+std::unique_ptr<Layer> make_depthwise_layer(StepBuilder& builder, const LinearView& linear, ChainPosition position);
 std::unique_ptr<Layer> make_transposed_layer(StepBuilder& builder, const LinearView& linear);
 /// Null unless the layer has few outputs, and the other kernels would be slower.
-std::unique_ptr<Layer> make_narrow_layer(StepBuilder& builder, const LinearView& linear, const Placement& placement);
+std::unique_ptr<Layer> make_narrow_layer(StepBuilder& builder, const LinearView& linear, const ChainPosition& position);
 /// Null where Winograd does not apply or would not pay.
 std::unique_ptr<Layer> make_winograd_layer(StepBuilder& builder, const LinearView& linear);
 

@@ -38,18 +38,18 @@ ImageShape matrices_of(const Shape& shape) {
 
 class MatMulLayer final : public Layer {
  public:
-  MatMulLayer(StepBuilder& builder, const Node& node, Placement placement)
+  MatMulLayer(StepBuilder& builder, const Node& node, ChainPosition position)
       : transpose_b_(node.op.as<MatMul>()->transpose_b),
         b_type_(builder.graph.type(node.inputs[1])),
         gemm_(b_type_.element == DataType::Float32 ? builder.kernels.float_gemm : builder.kernels.wide_gemm),
-        a_(builder, node.inputs[0], matrices_of(builder.graph.shape(node.inputs[0])), placement.upstream.get(),
+        a_(builder, node.inputs[0], matrices_of(builder.graph.shape(node.inputs[0])), position.upstream.get(),
            gemm_.a_type),
         band_(builder, a_, {0, 1}, kBandRows, true),
         depth_{0, a_.extent.channels},
         packer_(builder.kernels, gemm_, {&depth_, 1}),
         b_(builder.operand(node.inputs[1])) {
     const TensorType& output = builder.graph.type(node.output());
-    upstream = std::move(placement.upstream);
+    upstream = std::move(position.upstream);
     kernel = fmt::format("matmul {}", gemm_.name);
     extent = matrices_of(output.shape);
     element_size = bytes_of(output.element);
@@ -77,7 +77,7 @@ class MatMulLayer final : public Layer {
     *worker.own<int64_t>(packed_number_) = -1;
   }
 
-  void compute(const Worker& worker, const Region& region, const Target& target) const override {
+  void compute(const Worker& worker, const Region& region, const OutputBlock& target) const override {
     if (plain_product_ != nullptr) return multiply_in_place(worker, region, target);
     static constexpr int64_t kOneSegment[] = {0};
     pack(worker, b_matrices_[region.image]);
@@ -115,7 +115,7 @@ class MatMulLayer final : public Layer {
     return result;
   }
 
-  void multiply_in_place(const Worker& worker, const Region& region, const Target& target) const {
+  void multiply_in_place(const Worker& worker, const Region& region, const OutputBlock& target) const {
     plain_product_(
         {reinterpret_cast<const float*>(band_.load(worker, a_matrices_[region.image], region.rows)),
          band_.row_stride() / 4, worker.input<float>(b_) + b_matrices_[region.image] * depth_.end * extent.channels,
@@ -160,8 +160,8 @@ Refusal check_matmul(const Context& context, const Node& node) {
   return fmt::format("it multiplies {} by {} into {}", a, b, output.element);
 }
 
-std::unique_ptr<Layer> make_matmul_layer(StepBuilder& builder, const Node& node, Placement placement) {
-  return std::make_unique<MatMulLayer>(builder, node, std::move(placement));
+std::unique_ptr<Layer> make_matmul_layer(StepBuilder& builder, const Node& node, ChainPosition position) {
+  return std::make_unique<MatMulLayer>(builder, node, std::move(position));
 }
 
 }  // namespace edgewise::cpu_acc

@@ -23,13 +23,13 @@ class NarrowLayer final : public LinearLayer {
     plan_sums(builder, linear, 0);
   }
 
-  void compute(const Worker& worker, const Region& region, const Target& target) const override {
+  void compute(const Worker& worker, const Region& region, const OutputBlock& target) const override {
     auto* planes = worker.own<float>(planes_);
     const int64_t depth = input_.extent.channels;
     const SumFinish finishing = sum_finish(0);
     for (int64_t first = region.rows.begin; first < region.rows.end; first += kNarrowBandPixels) {
       const int64_t count = std::min(kNarrowBandPixels, region.rows.end - first);
-      const Target out = advanced(target, first - region.rows.begin);
+      const OutputBlock out = advanced(target, first - region.rows.begin);
       const auto* pixels = reinterpret_cast<const float*>(input_.row(worker, 0, first));
       kernels_.transposed_product(
           {weights_.data<float>(), depth, pixels, planes, count, extent.channels, count, depth});
@@ -48,9 +48,10 @@ class NarrowLayer final : public LinearLayer {
 
 }  // namespace
 
-std::unique_ptr<Layer> make_narrow_layer(StepBuilder& builder, const LinearView& linear, const Placement& placement) {
-  if (!linear.has_float_weights() || !linear.is_pointwise() || linear.groups != 1 || placement.upstream ||
-      placement.feeds_layer)
+std::unique_ptr<Layer> make_narrow_layer(StepBuilder& builder, const LinearView& linear,
+                                         const ChainPosition& position) {
+  if (!linear.has_float_weights() || !linear.is_pointwise() || linear.groups != 1 || position.upstream ||
+      position.feeds_layer)
     return nullptr;
   // In vector operations for each pixel. Adding up a dot product's lanes takes about three.
   const ImageShape output = ImageShape::of_pixels(linear.output.shape);

@@ -11,16 +11,16 @@ namespace {
 
 class PoolLayer final : public Layer {
  public:
-  PoolLayer(StepBuilder& builder, const Node& node, Placement placement)
+  PoolLayer(StepBuilder& builder, const Node& node, ChainPosition position)
       : op_(*node.op.as<Pool>()),
         type_(builder.graph.type(node.output())),
         source_(operand_of(builder.graph.type(node.inputs[0]))),
         average_(op_.kind == PoolKind::Average),
         input_(builder, node.inputs[0], ImageShape::of_images(builder.graph.shape(node.inputs[0])),
-               placement.upstream.get(), average_ ? DataType::Float32 : type_.element),
+               position.upstream.get(), average_ ? DataType::Float32 : type_.element),
         ring_(builder, input_, op_.window[0], {0, input_.extent.width}),
         columns_(columns_under(op_.window[1], type_.shape[2])) {
-    upstream = std::move(placement.upstream);
+    upstream = std::move(position.upstream);
     kernel = "pool";
     extent = ImageShape::of_images(type_.shape);
     element_size = bytes_of(type_.element);
@@ -55,9 +55,9 @@ class PoolLayer final : public Layer {
                  columns_.end - input_.extent.width);
   }
 
-  void compute(const Worker& worker, const Region& region, const Target& target) const override {
+  void compute(const Worker& worker, const Region& region, const OutputBlock& target) const override {
     for (int64_t y = region.rows.begin; y < region.rows.end; ++y) {
-      const Target out = advanced(target, y - region.rows.begin);
+      const OutputBlock out = advanced(target, y - region.rows.begin);
       combine_rows(worker, ring_.window(worker, region.image, y, nullptr));
       if (average_) {
         combine_pixels(worker, worker.own(sums_), extent.channels, open_);
@@ -115,7 +115,7 @@ class PoolLayer final : public Layer {
     }
   }
 
-  void divide(const Worker& worker, int64_t y, const Target& out) const {
+  void divide(const Worker& worker, int64_t y, const OutputBlock& out) const {
     auto* divisors = worker.own<float>(divisors_);
     const int64_t down = counted_taps(0, y);
     for (int64_t x = 0; x < extent.width; ++x)
@@ -183,8 +183,8 @@ Refusal check_pool(const Context& context, const Node& node) {
   return op.window[0].size * op.window[1].size <= most_taps ? Refusal() : "the window is too large";
 }
 
-std::unique_ptr<Layer> make_pool_layer(StepBuilder& builder, const Node& node, Placement placement) {
-  return std::make_unique<PoolLayer>(builder, node, std::move(placement));
+std::unique_ptr<Layer> make_pool_layer(StepBuilder& builder, const Node& node, ChainPosition position) {
+  return std::make_unique<PoolLayer>(builder, node, std::move(position));
 }
 
 }  // namespace edgewise::cpu_acc

@@ -62,7 +62,7 @@ class ResizeLayer final : public Layer {
     resampled_ = builder.own_scratch(extent.width * extent.channels * 4);
   }
 
-  void compute(const Worker& worker, const Region& region, const Target& target) const override {
+  void compute(const Worker& worker, const Region& region, const OutputBlock& target) const override {
     const std::byte* image = worker.input(input_) + region.image * source_.height * row_length() * element_size;
     const int64_t row_bytes = extent.width * extent.channels * element_size;
     for (int64_t y = region.rows.begin; y < region.rows.end; ++y) {
@@ -144,7 +144,7 @@ Refusal check_resize(const Context& context, const Node& node) {
   return context.exact && !is_exact ? "exact mode needs wider sums" : Refusal();
 }
 
-std::unique_ptr<Layer> make_resize_layer(StepBuilder& builder, const Node& node, Placement) {
+std::unique_ptr<Layer> make_resize_layer(StepBuilder& builder, const Node& node, ChainPosition) {
   return std::make_unique<ResizeLayer>(builder, node);
 }
 

@@ -40,7 +40,7 @@ class TransposedLayer final : public LinearLayer {
     plan_sums(builder, linear, extent.width * extent.channels);
   }
 
-  void compute(const Worker& worker, const Region& region, const Target& target) const override {
+  void compute(const Worker& worker, const Region& region, const OutputBlock& target) const override {
     const std::byte* inputs = nullptr;
     for (int64_t y = region.rows.begin; y < region.rows.end; ++y) {
       const Source source(down_, y);
@@ -48,7 +48,7 @@ class TransposedLayer final : public LinearLayer {
         inputs = band_.load(worker, region.image, {source.input - reach(down_), source.input + 1});
       }
       const Region row{region.image, {y, y + 1}, region.channels};
-      const Target out = advanced(target, y - region.rows.begin);
+      const OutputBlock out = advanced(target, y - region.rows.begin);
       sum_row(inputs, source.phase, sums_target(worker, row, out));
       finish(worker, row, out);
     }
@@ -70,7 +70,7 @@ class TransposedLayer final : public LinearLayer {
     return {builder.context, linear.weights_id, gemm, segments, depth, groups_};
   }
 
-  void sum_row(const std::byte* inputs, int64_t phase_y, const Target& sums) const {
+  void sum_row(const std::byte* inputs, int64_t phase_y, const OutputBlock& sums) const {
     const int64_t group_outputs = extent.channels / groups_;
     for (int64_t x = 0; x < across_.stride && x < extent.width; ++x) {
       const Source source(across_, x);

@@ -126,7 +126,7 @@ class WinogradLayer final : public LinearLayer {
     plan_sums(builder, linear, band_rows_ * extent.width * extent.channels);
   }
 
-  void compute(const Worker& worker, const Region& region, const Target& target) const override {
+  void compute(const Worker& worker, const Region& region, const OutputBlock& target) const override {
     const int64_t bands = divide_up(region.rows.size(), band_rows_);
     for (int64_t band = 0; band < bands; ++band) {
       const Range part = part_of(region.rows.size(), bands, band, winograd_.tile);
@@ -134,9 +134,9 @@ class WinogradLayer final : public LinearLayer {
       const int64_t tile_rows = divide_up(part.size(), winograd_.tile);
       const int64_t top = rows.rows.begin - top_;
       const std::byte* inputs = band_.load(worker, region.image, {top, top + tile_rows * winograd_.tile + 2});
-      const Target out = advanced(target, part.begin);
+      const OutputBlock out = advanced(target, part.begin);
       const int64_t blocks = divide_up(tile_rows * tiles_across_, block_tiles_);
-      const Target sums = sums_target(worker, rows, out);
+      const OutputBlock sums = sums_target(worker, rows, out);
       bool is_sound = true;
       for (int64_t block = 0; block < blocks && is_sound; ++block) {
         is_sound = sum_block(worker, inputs, part_of(tile_rows * tiles_across_, blocks, block), rows, sums);
@@ -219,7 +219,7 @@ class WinogradLayer final : public LinearLayer {
 
   /// Returns false if the sums cannot be trusted.
   bool sum_block(const Worker& worker, const std::byte* inputs, Range tiles, const Region& rows,
-                 const Target& sums) const {
+                 const OutputBlock& sums) const {
     bool is_sound = true;
     transform_inputs(worker, inputs, tiles);
     for (Range panel{0, rows.channels.begin}; panel.end < rows.channels.end;) {
@@ -238,7 +238,7 @@ class WinogradLayer final : public LinearLayer {
   }
 
   /// For floats. A chunk's nine taps are the right-hand matrix of a product whose rows are the windows.
-  void sum_directly(const std::byte* inputs, const Region& rows, const Target& sums) const {
+  void sum_directly(const std::byte* inputs, const Region& rows, const OutputBlock& sums) const {
     std::array<int64_t, 9> taps{};
     for (int tap = 0; tap < 9; ++tap) taps[tap] = tap / 3 * band_.row_stride() + tap % 3 * band_.pixel_stride();
     for (Range panel{0, rows.channels.begin}; panel.end < rows.channels.end;) {
