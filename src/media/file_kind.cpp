@@ -101,13 +101,11 @@ std::string_view format_of(std::string_view content) {
 }
 
 bool looks_like_text(std::string_view content) {
-  const std::string text = to_utf8(content.substr(0, kFileStartBytes));
+  const std::string_view text = content.substr(0, kFileStartBytes);
   const auto is_control = [](unsigned char byte) { return byte < '\t' || (byte > '\r' && byte < ' '); };
   const auto is_ascii = [](unsigned char byte) { return byte < 0x80; };
-  // Almost any bytes are text in Windows-1252, but real text in it is mostly ASCII.
-  const bool is_unicode = text.size() <= content.size() && content.starts_with(text);
   return std::ranges::none_of(text, is_control) &&
-         (is_unicode || 2 * std::ranges::count_if(text, is_ascii) > std::ssize(text));
+         (2 * std::ranges::count_if(text, is_ascii) > std::ssize(text) || is_utf8(text));
 }
 
 bool has_raw_extension(std::string_view path) {

@@ -115,8 +115,8 @@ bool is_imagenet(const Labels& labels) {
 }  // namespace
 
 LabelFile::LabelFile(std::string name, std::string_view content) : name_(std::move(name)) {
-  const std::string text = to_utf8(content);
   try {
+    const std::string_view text = utf8_text(content);
     std::optional<LabelTable> table = labels_in_json(text);
     const bool is_source_code = trimmed(text).starts_with('[') || trimmed(text).starts_with('{');
     if (!table && !is_source_code) table = labels_in_columns(text);

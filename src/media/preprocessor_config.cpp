@@ -119,7 +119,8 @@ TensorMetadata read_timm(const Json& document) {
 }
 
 TensorMetadata read_config_file(const std::string& path) {
-  const std::string text = to_utf8(map_file(path).text());
+  const Bytes file = map_file(path);
+  const std::string_view text = utf8_text(file.text());
   if (path.ends_with(kProcessorFile)) return read_processor(Json::parse(text));
   return text.find("\"mean\"") != std::string::npos ? read_timm(Json::parse_sorted(text)) : TensorMetadata();
 }

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <string>
 #include <string_view>
 
 namespace edgewise {
 
-/// A text file's content as UTF-8 without a byte-order mark. The file may be UTF-8, UTF-16 in either byte order, or,
-/// failing those, Windows-1252.
-std::string to_utf8(std::string_view file);
+bool is_utf8(std::string_view bytes);
+
+/// A text file's content without its byte-order mark. Throws ErrorKind::File unless it is UTF-8.
+std::string_view utf8_text(std::string_view file);
 
 }  // namespace edgewise

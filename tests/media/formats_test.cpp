@@ -251,11 +251,8 @@ std::string utf16(std::u16string_view text, bool big) {
 TEST(LabelFile, GivesTheSameLabelsHoweverItWasSaved) {
   const std::string files[] = {"cat\ncafé, au lait\ndog",
                                "\ufeffcat\r\ncafé, au lait\r\ndog\r\n",
-                               "cat\rcaf\xe9, au lait\rdog\r",
+                               "cat\rcafé, au lait\rdog\r",
                                "\n cat \n\ncafé, au lait\t\n\ndog\n\n\n",
-                               utf16(u"\ufeffcat\r\ncafé, au lait\r\ndog", false),
-                               utf16(u"\ufeffcat\ncafé, au lait\ndog", true),
-                               utf16(u"cat\ncafé, au lait\ndog\n", false),
                                "0 cat\n1 café, au lait\n2 dog",
                                "1. cat\n2. café, au lait\n3. dog",
                                "0;cat;\n;;\n1;café, au lait;\n2;dog;",
@@ -266,7 +263,14 @@ TEST(LabelFile, GivesTheSameLabelsHoweverItWasSaved) {
                                "__background__\ncat\ncafé, au lait\ndog"};
   for (const std::string& file : files)
     EXPECT_THAT(fitted(file, 3), ElementsAre("cat", "café, au lait", "dog")) << file;
-  EXPECT_THAT(fitted(utf16(u"\ufeff猫\n🐕", false), 2), ElementsAre("猫", "🐕"));
+  EXPECT_THAT(fitted("\ufeff猫\n🐕", 2), ElementsAre("猫", "🐕"));
+}
+
+TEST(LabelFile, NamesTheEncodingToSaveIn) {
+  for (const std::string& file :
+       {std::string("cat\ncaf\xe9"), utf16(u"\ufeffcat\ndog", false), utf16(u"cat\ndog", true)}) {
+    EXPECT_THAT(error_of([&] { fitted(file, 2); }), HasSubstr("save it with the encoding UTF-8"));
+  }
 }
 
 TEST(LabelFile, ReadsJsonAndTables) {

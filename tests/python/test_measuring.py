@@ -85,7 +85,7 @@ def test_a_bad_model_fails_only_its_own_row(chain):
     edgewise("compare", chain, "--backends", "Nonsense", status=1)
 
 
-@pytest.mark.parametrize(("command", "encoding"), [("compare", "utf-8"), ("bench", "utf-16")])
+@pytest.mark.parametrize(("command", "encoding"), [("compare", "utf-8"), ("bench", "utf-8-sig")])
 def test_the_baseline_gate(chain, command, encoding):
     rigged = with_accelerator(seconds={"Tanh": 0.02})
     flags = [chain, "--backends", "Test", *BRIEFLY]

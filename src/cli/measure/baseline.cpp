@@ -14,7 +14,7 @@ namespace edgewise::cli {
 Baseline::Baseline(std::string path) : path_(std::move(path)) {
   const Bytes file = map_file(path_);
   try {
-    read(Json::parse(to_utf8(file.text())));  // PowerShell redirects to UTF-16.
+    read(Json::parse(utf8_text(file.text())));
   } catch (const Error& error) {
     throw with_context(error, path_ + ": cannot use it as a baseline");
   }
