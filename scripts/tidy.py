@@ -23,6 +23,7 @@ ROOT = Path(__file__).resolve().parent.parent
 TIDY = [
     "clang-tidy-22",
     "--quiet",
+    "--experimental-custom-checks",
     "--extra-arg=-Wno-unknown-warning-option",
     "--extra-arg=-Wno-deprecated-declarations",
 ]

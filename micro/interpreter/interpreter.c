@@ -55,7 +55,10 @@ static int32_t prepare_node(ew_node* node, const ew_model* model, int32_t positi
   ew_ref place;
   step_header* header = (step_header*)ew_node_table(node, sizeof(step_header), &place);
   node->op->prepare(node);
-  if (header != NULL) header->op = (uint32_t)index, header->next = node->end;
+  if (header != NULL) {
+    header->op = (uint32_t)index;
+    header->next = node->end;
+  }
   return index;
 }
 
@@ -134,7 +137,10 @@ static uint32_t choose_capacity(ew_node* node, const ew_model* model) {
   for (int32_t i = 0; i < kTries && capacity < least; ++i, capacity = planner->extent) {
     node->end = 0;
     prepare_model(node, model, capacity, NULL);
-    if (planner->extent < least) best = capacity, least = planner->extent;
+    if (planner->extent < least) {
+      best = capacity;
+      least = planner->extent;
+    }
     if (planner->extent <= capacity) break;
   }
   node->planner->extent = least;
@@ -148,7 +154,8 @@ ew_status ew_interpreter_init(ew_interpreter* interpreter, const ew_model* model
   ew_node node;
   memset(interpreter, 0, sizeof(*interpreter));
   memset(&node, 0, sizeof(node));
-  node.reader = &reader, node.planner = &planner;
+  node.reader = &reader;
+  node.planner = &planner;
   ew_open(&reader, model);
   const int32_t failed = prepare_model(&node, model, 0, NULL);
   uint32_t needed = 0;
@@ -158,7 +165,8 @@ ew_status ew_interpreter_init(ew_interpreter* interpreter, const ew_model* model
     if (arena == NULL) arena_bytes = 0;
     ew_check(&reader, arena != NULL && arena_bytes >= needed, EW_ARENA_TOO_SMALL, "the arena is too small");
     if (ew_check(&reader, (uintptr_t)arena % 8 == 0, EW_MISALIGNED, "the arena is not aligned to 8 bytes")) {
-      node.arena = (uint8_t*)arena, node.end = tensors;
+      node.arena = (uint8_t*)arena;
+      node.end = tensors;
       prepare_model(&node, model, capacity, NULL);
       const ew_interpreter ready = {NULL,
                                     reader.inputs.count,
@@ -175,7 +183,9 @@ ew_status ew_interpreter_init(ew_interpreter* interpreter, const ew_model* model
   }
   const ew_status status = reader.status;
   if (error == NULL) return status;
-  error->status = status, error->node = failed, error->arena_bytes = needed;
+  error->status = status;
+  error->node = failed;
+  error->arena_bytes = needed;
   error->reason = status == EW_OK ? "" : reader.reason;
   describe_failure(error, &node, arena_bytes);
   return status;
@@ -186,7 +196,8 @@ void ew_survey_model(const ew_model* model, const ew_survey* survey) {
   ew_planner planner;
   ew_node node;
   memset(&node, 0, sizeof(node));
-  node.reader = &reader, node.planner = &planner;
+  node.reader = &reader;
+  node.planner = &planner;
   ew_open(&reader, model);
   prepare_model(&node, model, 0, survey);
 }

@@ -86,7 +86,10 @@ ew_factor ew_factor_of(double factor) {
   EW_MOVE(&bits, &factor, sizeof(bits));
   const uint32_t rounded = (uint32_t)((((bits & 0xFFFFFFFFFFFFFU) | (uint64_t)1 << 52) + (1 << 21)) >> 22);
   ew_factor result = {(int32_t)(rounded >> (rounded >> 31)), (int32_t)((bits >> 52 & 0x7FF) + (rounded >> 31)) - 1022};
-  if (result.shift > 30) result.multiplier = INT32_MAX, result.shift = 30;
+  if (result.shift > 30) {
+    result.multiplier = INT32_MAX;
+    result.shift = 30;
+  }
   if (result.shift < -31) result.multiplier = result.shift = 0;
   if (bits >> 63) result.multiplier = -result.multiplier;
   return result;
@@ -103,7 +106,9 @@ static ew_axis axis_of(ew_node* node, int32_t index, int32_t size, int32_t strid
   const int32_t extent = (size - 1) * dilation + 1;
   const int32_t length = (axis.input + stride - (padding == kSame ? 1 : extent)) / stride;
   if (!ew_shapes_fit(node, axis.output == length)) return axis;
-  axis.size = size, axis.stride = stride, axis.dilation = dilation;
+  axis.size = size;
+  axis.stride = stride;
+  axis.dilation = dilation;
   axis.padding = ew_max((length - 1) * stride + extent - axis.input, 0) / 2;
   return axis;
 }

@@ -44,7 +44,8 @@ static void prepare_broadcast(ew_node* node, const ew_tensor* a, const ew_tensor
     ew_shapes_fit(node, length == ew_max(in_a, in_b) && (in_a == in_b || ew_min(in_a, in_b) == 1));
     ew_supported(node, ew_walk_add(walk, length, in_a > 1 ? a_step : 0, in_b > 1 ? b_step : 0),
                  "broadcasting over 6 axes");
-    a_step *= in_a, b_step *= in_b;
+    a_step *= in_a;
+    b_step *= in_b;
   }
 }
 
@@ -68,7 +69,9 @@ static void prepare_binary(ew_node* node) {
                "this mix of types");
   binary_step step;
   memset(&step, 0, sizeof(step));
-  step.a = a->place, step.b = b.place, step.output = node->output.place;
+  step.a = a->place;
+  step.b = b.place;
+  step.output = node->output.place;
   step.binary.a = ew_format_of(node, a);
   step.binary.b = ew_format_of(node, &b);
   step.binary.output = ew_format_of(node, &node->output);
@@ -78,7 +81,9 @@ static void prepare_binary(ew_node* node) {
 
   const int swaps = a->tensor.scale < b.tensor.scale;
   quick_step quick;
-  quick.a = swaps ? step.b : step.a, quick.b = swaps ? step.a : step.b, quick.output = step.output;
+  quick.a = swaps ? step.b : step.a;
+  quick.b = swaps ? step.a : step.b;
+  quick.output = step.output;
   quick.quick_count = node->output.elements;
   quick.add.coarse_zero_point = (swaps ? &b : a)->tensor.zero_point;
   quick.add.fine_zero_point = (swaps ? a : &b)->tensor.zero_point;
@@ -143,7 +148,8 @@ static unary_step* prepare_unary(ew_node* node, int same_type) {
   step->unary.count = node->input.elements;
   step->unary.input = ew_format_of(node, &node->input);
   step->unary.output = ew_format_of(node, &node->output);
-  step->input = node->input.place, step->output = node->output.place;
+  step->input = node->input.place;
+  step->output = node->output.place;
   ew_shapes_fit(node, node->input.elements == node->output.elements);
   ew_supported(node, !same_type || node->input.tensor.type == node->output.tensor.type, "this mix of types");
   return step;

@@ -58,7 +58,9 @@ static linear_step* prepare_operands(ew_node* node, ew_operand* weights, int32_t
   const int32_t activation = read_geometry(node, weights, &step->layer);
   step->layer.output = ew_format_of(node, &node->output);
   ew_activate(node, activation, &step->layer.output, step->bounds);
-  step->input = node->input.place, step->weights = weights->place, step->bias = bias.place,
+  step->input = node->input.place;
+  step->weights = weights->place;
+  step->bias = bias.place;
   step->output = node->output.place;
   step->bias_type = (uint8_t)bias.tensor.type;
   const int bias_fits = type == EW_FLOAT32
@@ -95,7 +97,10 @@ static void prepare_factors(ew_node* node, const ew_operand* weights, linear_ste
     const int rounds = node->op->code == kFullyConnected && scales == 1;
     ew_factor factor =
         ew_factor_of((rounds ? (double)rounded : (double)input.scale * (double)scale) / (double)layer->output.scale);
-    if (factor.multiplier == 0 && input.type == EW_INT8) factor.multiplier = 1 << 30, factor.shift = -32;
+    if (factor.multiplier == 0 && input.type == EW_INT8) {
+      factor.multiplier = 1 << 30;
+      factor.shift = -32;
+    }
     if (!ew_is_fraction(factor.multiplier, factor.shift)) step->finish = kAnyFactor;
     multipliers[c] = factor.multiplier;
     ((int8_t*)(multipliers + count))[c] = (int8_t)factor.shift;

@@ -46,7 +46,8 @@ static lstm_step* prepare_operands(ew_node* node, int32_t bias_type, float scale
                                 output->shape[2]};
   step->lstm.sequence = sequence;
   step->cell_clip = ew_real_option(node, kCellClip);
-  step->input = node->input.place, step->output = node->output.place;
+  step->input = node->input.place;
+  step->output = node->output.place;
   ew_shapes_fit(node, input->rank == 3 && output->rank == 3 && input->shape[0] == output->shape[0] &&
                           input->shape[1] == output->shape[1]);
   ew_supported(node, ew_option(node, kActivation, 1, 0) == kTanhActivation && input->type == output->type,
@@ -97,13 +98,15 @@ static void prepare_int8(ew_node* node) {
 
   const ew_tensor product = ew_read_intermediate(node->reader, ew_item(node->reader, intermediates, 4));
   ew_valid(node, product.scale > 0, "an intermediate has no scale");
-  lstm->input_offset = -input.zero_point, lstm->hidden_offset = -hidden.zero_point;
+  lstm->input_offset = -input.zero_point;
+  lstm->hidden_offset = -hidden.zero_point;
   for (int32_t gate = 0; gate < 4; ++gate) {
     lstm->from_input[gate] = ew_factor_of((double)(scales[gate][0] * input.scale * 4096));
     lstm->from_hidden[gate] = ew_factor_of((double)(scales[gate][1] * hidden.scale * 4096));
   }
   const int32_t clip = step->cell_clip > 0 ? (int32_t)ew_clamp_real(step->cell_clip / cell.scale, 0, INT16_MAX) : 0;
-  lstm->cell_min = clip > 0 ? -clip : INT16_MIN, lstm->cell_max = clip > 0 ? clip : INT16_MAX;
+  lstm->cell_min = clip > 0 ? -clip : INT16_MIN;
+  lstm->cell_max = clip > 0 ? clip : INT16_MAX;
   lstm->to_hidden = ew_factor_of((double)(float)(1.0 / (1 << 30) / (double)product.scale));
   lstm->hidden_zero_point = product.zero_point;
 }

@@ -61,7 +61,9 @@ static void prepare_join(ew_node* node) {
                                node->inputs.count <= output->shape[(axis + output->rank) % output->rank]))
     return;
   if (axis < 0) axis += output->rank;
-  step->output = node->output.place, step->count = node->inputs.count, step->rows = 1;
+  step->output = node->output.place;
+  step->count = node->inputs.count;
+  step->rows = 1;
   for (int32_t i = 0; i < axis; ++i) step->rows *= output->shape[i];
   joined_part* parts = (joined_part*)ew_node_table(
       node, ew_min(step->count, EW_MAX_BYTES / 4) * (int32_t)sizeof(joined_part), &step->parts);
@@ -77,7 +79,10 @@ static void prepare_join(ew_node* node) {
     for (int32_t j = 0; !packs && j < output->rank; ++j)
       ew_shapes_fit(node, j == axis || tensor->shape[j] == output->shape[j]);
     if (!ew_shapes_fit(node, part.elements % step->rows == 0 && (total += tensor->bytes) <= output->bytes)) return;
-    if (parts != NULL) parts[i].input = part.place, parts[i].bytes = (int32_t)tensor->bytes / step->rows;
+    if (parts != NULL) {
+      parts[i].input = part.place;
+      parts[i].bytes = (int32_t)tensor->bytes / step->rows;
+    }
   }
   ew_shapes_fit(node, total == output->bytes);
 }
@@ -116,7 +121,9 @@ static int32_t stride_of(const ew_tensor* tensor, int32_t axis) {
 /// Also reads the second input, which has `per_axis` numbers for each axis of the first.
 static copy_step* prepare_copy(ew_node* node, int32_t per_axis, ew_operand* parameter) {
   copy_step* step = (copy_step*)ew_node_step(node, sizeof(copy_step));
-  step->from = node->input.place, step->to = node->output.place, step->element_size = node->input.element_size;
+  step->from = node->input.place;
+  step->to = node->output.place;
+  step->element_size = node->input.element_size;
   ew_node_input(node, 1, 1, parameter);
   ew_supported(node, node->input.tensor.type == node->output.tensor.type, "this mix of types");
   ew_shapes_fit(node, per_axis == 0 || (parameter->elements == per_axis * node->input.tensor.rank &&
@@ -132,7 +139,9 @@ static void prepare_pad(ew_node* node) {
   const ew_tensor *input = &node->input.tensor, *output = &node->output.tensor;
   ew_operand amounts;
   copy_step* step = prepare_copy(node, 2, &amounts);
-  step->padded = step->to, step->padded_count = node->output.elements, step->padding[0] = output->zero_point;
+  step->padded = step->to;
+  step->padded_count = node->output.elements;
+  step->padding[0] = output->zero_point;
   for (int32_t axis = input->rank - 1; axis >= 0; --axis) {
     const int32_t before = ew_node_integer(node, &amounts, 2 * axis),
                   after = ew_node_integer(node, &amounts, 2 * axis + 1);

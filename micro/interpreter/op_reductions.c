@@ -23,7 +23,8 @@ static void prepare_pool(ew_node* node) {
   step->pool.average = node->op->code == kAveragePool2d;
   step->pool.output = ew_format_of(node, &node->output);
   ew_activate(node, ew_option(node, 5, 1, 0), &step->pool.output, step->bounds);
-  step->input = node->input.place, step->output = node->output.place;
+  step->input = node->input.place;
+  step->output = node->output.place;
   require_same_type(node);
   ew_shapes_fit(node, window->input_channels == window->output_channels);
   const int32_t size = node->input.element_size;
@@ -64,7 +65,8 @@ static lanes_step* prepare_lanes(ew_node* node, int32_t first, int32_t last) {
   }
   lanes->input = ew_format_of(node, &node->input);
   lanes->output = ew_format_of(node, &node->output);
-  step->input = node->input.place, step->output = node->output.place;
+  step->input = node->input.place;
+  step->output = node->output.place;
   return step;
 }
 
@@ -77,7 +79,10 @@ static void prepare_mean(ew_node* node) {
     int32_t axis = ew_node_integer(node, &axes, i);
     if (!ew_shapes_fit(node, axis >= -input->rank && axis < input->rank)) return;
     if (axis < 0) axis += input->rank;
-    if (input->shape[axis] > 1) first = ew_min(first, axis), last = ew_max(last, axis);
+    if (input->shape[axis] > 1) {
+      first = ew_min(first, axis);
+      last = ew_max(last, axis);
+    }
   }
   lanes_step* step = prepare_lanes(node, first, last);
   require_same_type(node);

@@ -59,12 +59,18 @@ ew_ref ew_planner_add(ew_planner* planner, int32_t tensor, uint32_t bytes) {
   uint32_t start = 0, low = 0, alive = bytes;
   for (int32_t i = 0; i <= planner->count; ++i) {
     const uint32_t high = i < planner->count ? planner->blocks[i].start : planner->capacity;
-    if (high >= low + bytes && (chosen < 0 || planner->high)) chosen = i, start = planner->high ? high - bytes : low;
+    if (high >= low + bytes && (chosen < 0 || planner->high)) {
+      chosen = i;
+      start = planner->high ? high - bytes : low;
+    }
     if (i == planner->count) break;
     low = planner->blocks[i].end;
     alive += low - high;
   }
-  if (chosen < 0) chosen = planner->count, start = low;
+  if (chosen < 0) {
+    chosen = planner->count;
+    start = low;
+  }
 
   for (int32_t i = planner->count++; i > chosen; --i) planner->blocks[i] = planner->blocks[i - 1];
   const ew_block block = {tensor, last_reader(planner, tensor), start, start + bytes};

@@ -40,10 +40,14 @@ EW_KERNEL void ew_conv_s8(const ew_linear* linear, const int8_t* input, int8_t* 
     tile.pixels = ew_min(pixels - first, EW_TILE);
     if (consecutive && tile.pixels == EW_TILE) {
       patches[0] = input + first * depth;
-      patches[1] = patches[0] + depth, patches[2] = patches[1] + depth, patches[3] = patches[2] + depth;
+      patches[1] = patches[0] + depth;
+      patches[2] = patches[1] + depth;
+      patches[3] = patches[2] + depth;
     } else if (!in_place && ew_gather_inner_tile(window, input, &pixel, (int8_t*)scratch, padded)) {
       patches[0] = (int8_t*)scratch;
-      patches[1] = patches[0] + padded, patches[2] = patches[1] + padded, patches[3] = patches[2] + padded;
+      patches[1] = patches[0] + padded;
+      patches[2] = patches[1] + padded;
+      patches[3] = patches[2] + padded;
       pixel.x += EW_TILE - 1;
       ew_next_pixel(window, &pixel);
     } else {

@@ -17,7 +17,10 @@ EW_KERNEL void ew_quad_sums_f32(const ew_runs* runs, const ew_quad* quad, const 
   if (across != 0) {
     EW_FOR_EACH_RUN(runs) {
       const float *x = input + i, *w = weights + j;
-      s0 += x[0] * w[0], s1 += x[1] * w[step], s2 += x[2] * w[2 * step], s3 += x[3] * w[3 * step];
+      s0 += x[0] * w[0];
+      s1 += x[1] * w[step];
+      s2 += x[2] * w[2 * step];
+      s3 += x[3] * w[3 * step];
     }
   } else {
 #if defined(EW_HELIUM) && (__ARM_FEATURE_MVE & 2)
@@ -29,22 +32,47 @@ EW_KERNEL void ew_quad_sums_f32(const ew_runs* runs, const ew_quad* quad, const 
       for (; x != fours_end; x += 4, w0 += 4, w1 += 4, w2 += 4, w3 += 4) {
 #if defined(EW_HELIUM) && (__ARM_FEATURE_MVE & 2)
         const float32x4_t values = vldrwq_f32(x);
-        v0 = vfmaq_f32(v0, values, vldrwq_f32(w0)), v1 = vfmaq_f32(v1, values, vldrwq_f32(w1));
-        v2 = vfmaq_f32(v2, values, vldrwq_f32(w2)), v3 = vfmaq_f32(v3, values, vldrwq_f32(w3));
+        v0 = vfmaq_f32(v0, values, vldrwq_f32(w0));
+        v1 = vfmaq_f32(v1, values, vldrwq_f32(w1));
+        v2 = vfmaq_f32(v2, values, vldrwq_f32(w2));
+        v3 = vfmaq_f32(v3, values, vldrwq_f32(w3));
 #else
-        s0 += x[0] * w0[0], s1 += x[0] * w1[0], s2 += x[0] * w2[0], s3 += x[0] * w3[0];
-        s0 += x[1] * w0[1], s1 += x[1] * w1[1], s2 += x[1] * w2[1], s3 += x[1] * w3[1];
-        s0 += x[2] * w0[2], s1 += x[2] * w1[2], s2 += x[2] * w2[2], s3 += x[2] * w3[2];
-        s0 += x[3] * w0[3], s1 += x[3] * w1[3], s2 += x[3] * w2[3], s3 += x[3] * w3[3];
+        s0 += x[0] * w0[0];
+        s1 += x[0] * w1[0];
+        s2 += x[0] * w2[0];
+        s3 += x[0] * w3[0];
+        s0 += x[1] * w0[1];
+        s1 += x[1] * w1[1];
+        s2 += x[1] * w2[1];
+        s3 += x[1] * w3[1];
+        s0 += x[2] * w0[2];
+        s1 += x[2] * w1[2];
+        s2 += x[2] * w2[2];
+        s3 += x[2] * w3[2];
+        s0 += x[3] * w0[3];
+        s1 += x[3] * w1[3];
+        s2 += x[3] * w2[3];
+        s3 += x[3] * w3[3];
 #endif
       }
-      for (; x != end; ++x) s0 += *x * *w0++, s1 += *x * *w1++, s2 += *x * *w2++, s3 += *x * *w3++;
+      for (; x != end; ++x) {
+        s0 += *x * *w0++;
+        s1 += *x * *w1++;
+        s2 += *x * *w2++;
+        s3 += *x * *w3++;
+      }
     }
 #if defined(EW_HELIUM) && (__ARM_FEATURE_MVE & 2)
-    s0 += ew_lane_sum(v0), s1 += ew_lane_sum(v1), s2 += ew_lane_sum(v2), s3 += ew_lane_sum(v3);
+    s0 += ew_lane_sum(v0);
+    s1 += ew_lane_sum(v1);
+    s2 += ew_lane_sum(v2);
+    s3 += ew_lane_sum(v3);
 #endif
   }
-  sums[0] = s0, sums[1] = s1, sums[2] = s2, sums[3] = s3;
+  sums[0] = s0;
+  sums[1] = s1;
+  sums[2] = s2;
+  sums[3] = s3;
 }
 
 /// The results are clamped from `low` to `high`.

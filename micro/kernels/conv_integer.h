@@ -70,14 +70,23 @@ EW_KERNEL void ew_quad_sums_s16(const ew_runs* runs, const ew_quad* quad, const 
       const int16_t* x = input + i;
       const int8_t* w = weights + j;
       if (across != 0) {
-        s0 += x[0] * w[0], s1 += x[1] * w[step], s2 += x[2] * w[2 * step], s3 += x[3] * w[3 * step];
+        s0 += x[0] * w[0];
+        s1 += x[1] * w[step];
+        s2 += x[2] * w[2 * step];
+        s3 += x[3] * w[3 * step];
         continue;
       }
       for (const int16_t* end = x + length; x != end; ++x, ++w) {
-        s0 += *x * w[0], s1 += *x * w[step], s2 += *x * w[2 * step], s3 += *x * w[3 * step];
+        s0 += *x * w[0];
+        s1 += *x * w[step];
+        s2 += *x * w[2 * step];
+        s3 += *x * w[3 * step];
       }
     }
-    sums[0] = s0, sums[1] = s1, sums[2] = s2, sums[3] = s3;
+    sums[0] = s0;
+    sums[1] = s1;
+    sums[2] = s2;
+    sums[3] = s3;
     return;
   }
   sums[0] = sums[1] = sums[2] = sums[3] = 0;
@@ -85,7 +94,10 @@ EW_KERNEL void ew_quad_sums_s16(const ew_runs* runs, const ew_quad* quad, const 
     for (int32_t k = 0; k < length; k += EW_MOST_PRODUCTS) {
       int32_t part[4];
       ew_four_rows_s16(input + i + k, weights + j + k, step, ew_min(length - k, EW_MOST_PRODUCTS), part);
-      sums[0] += part[0], sums[1] += part[1], sums[2] += part[2], sums[3] += part[3];
+      sums[0] += part[0];
+      sums[1] += part[1];
+      sums[2] += part[2];
+      sums[3] += part[3];
     }
   }
 }
@@ -126,7 +138,8 @@ EW_KERNEL void ew_conv_integer(const ew_linear* linear, const ew_integer_layer* 
       if (symmetric_16) ew_quad_sums_s16(&runs, &quad, (const int16_t*)input + start, weights, sums);
       if (usual_ending) {
         ew_finish_s16(linear, c, sums, quad.count, (int16_t*)output + written);
-        c += quad.count, written += quad.count;
+        c += quad.count;
+        written += quad.count;
         continue;
       }
       for (int32_t i = 0; i < quad.count; ++i, ++c) {

@@ -75,7 +75,9 @@ EW_KERNEL void ew_depthwise_s8(const ew_linear* linear, const int8_t* input, int
       }
       list->input = latest.input;
       if (latest.count == list->count && latest.first == list->first && latest.columns == list->columns) continue;
-      list->count = latest.count, list->first = latest.first, list->columns = latest.columns;
+      list->count = latest.count;
+      list->first = latest.first;
+      list->columns = latest.columns;
       ew_list_taps(window, list);
     }
     for (int32_t c = 0; c < channels; c += EW_BLOCK) {
@@ -87,7 +89,9 @@ EW_KERNEL void ew_depthwise_s8(const ew_linear* linear, const int8_t* input, int
       job.channels = block & -(int32_t)EW_DEPTHWISE_LANES;
       job.sums = tile.sums;
       for (const ew_tap_list* list = lists; list != end; ++list, job.sums += EW_SUM(1, 0)) {
-        job.input = list->input + c, job.taps = list->taps, job.tap_count = list->count;
+        job.input = list->input + c;
+        job.taps = list->taps;
+        job.tap_count = list->count;
         const int32_t quick = list->count > 0 ? job.channels : 0;
         if (quick > 0) ew_depthwise_sums(&job);
         if (quick < block) ew_depthwise_rest(&job, quick, block);

@@ -65,7 +65,10 @@ EW_KERNEL void ew_find_extreme(const ew_lanes* lanes, int largest, int last_of_e
     float best = ew_load_real(&lanes->input, input, start);
     for (int32_t i = start + lanes->inner; i != end && best == best; i += lanes->inner) {
       const float value = ew_load_real(&lanes->input, input, i);
-      if (!(largest ? value < best : value > best) && (last_of_equals || value != best)) found = i, best = value;
+      if (!(largest ? value < best : value > best) && (last_of_equals || value != best)) {
+        found = i;
+        best = value;
+      }
     }
     *output++ = (found - start) / lanes->inner;
     if (lanes->output.type == EW_INT64) *output++ = 0;

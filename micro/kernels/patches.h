@@ -30,7 +30,9 @@ EW_INLINE void ew_copy_rows(int8_t* to, int32_t to_step, const int8_t* from, int
     }
     if ((length & 15) == 0) continue;
     if (length < 4) {
-      target[0] = source[0], target[length >> 1] = source[length >> 1], target[length - 1] = source[length - 1];
+      target[0] = source[0];
+      target[length >> 1] = source[length >> 1];
+      target[length - 1] = source[length - 1];
       continue;
     }
     for (const int8_t* end = from + length - 4; source < end; source += 4, target += 4) {

@@ -26,7 +26,10 @@ EW_KERNEL void ew_tile_sums(const ew_layer* layer, const int8_t* const* patches,
       s3 += (uint32_t)(x3[k] * weight);
     }
     int32_t* sums = tile->sums + EW_SUM(0, c);
-    sums[0] = (int32_t)s0, sums[1] = (int32_t)s1, sums[2] = (int32_t)s2, sums[3] = (int32_t)s3;
+    sums[0] = (int32_t)s0;
+    sums[1] = (int32_t)s1;
+    sums[2] = (int32_t)s2;
+    sums[3] = (int32_t)s3;
   }
 }
 
@@ -42,7 +45,10 @@ EW_KERNEL void ew_four_rows(const int8_t* input, int32_t offset, const int8_t* w
     s2 += (uint32_t)(x * w2[k]);
     s3 += (uint32_t)(x * w3[k]);
   }
-  sums[0] = (int32_t)s0, sums[1] = (int32_t)s1, sums[2] = (int32_t)s2, sums[3] = (int32_t)s3;
+  sums[0] = (int32_t)s0;
+  sums[1] = (int32_t)s1;
+  sums[2] = (int32_t)s2;
+  sums[3] = (int32_t)s3;
 }
 
 /// The same for int16 inputs without an offset.
@@ -51,9 +57,15 @@ EW_KERNEL void ew_four_rows_s16(const int16_t* input, const int8_t* weights, int
   const int8_t *w1 = weights + step, *w2 = w1 + step, *w3 = w2 + step;
   int32_t s0 = 0, s1 = 0, s2 = 0, s3 = 0;
   for (int32_t k = 0; k < depth; ++k) {
-    s0 += input[k] * weights[k], s1 += input[k] * w1[k], s2 += input[k] * w2[k], s3 += input[k] * w3[k];
+    s0 += input[k] * weights[k];
+    s1 += input[k] * w1[k];
+    s2 += input[k] * w2[k];
+    s3 += input[k] * w3[k];
   }
-  sums[0] = s0, sums[1] = s1, sums[2] = s2, sums[3] = s3;
+  sums[0] = s0;
+  sums[1] = s1;
+  sums[2] = s2;
+  sums[3] = s3;
 }
 
 /// ew_depthwise_sums takes a positive multiple of this many channels, and at least one tap.

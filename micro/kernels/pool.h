@@ -30,7 +30,8 @@ EW_KERNEL ew_pool_area ew_pool_area_at(const ew_pool* pool, const ew_pixel* pixe
   ew_pool_area area = {0, 0, 0, 1};
   if (rows.count > 0 && columns.count > 0) {
     area.start = ew_window_start(window, pixel->image, rows, columns);
-    area.rows = rows.count, area.columns = columns.count;
+    area.rows = rows.count;
+    area.columns = columns.count;
   }
   if (pool->average) {
     area.divisor = ew_max(

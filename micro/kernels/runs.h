@@ -58,13 +58,17 @@ EW_INLINE ew_quad ew_quad_at(const ew_layer* layer, int32_t channel) {
   ew_quad quad = {4, 0, 0, layer->filter_step};
   int32_t end = outputs;
   if (layer->groups > 1 && layer->groups == outputs && layer->groups == inputs) {
-    quad.input = channel, quad.input_step = 1;
+    quad.input = channel;
+    quad.input_step = 1;
   } else if (layer->groups > 1) {
     const int32_t size = outputs / layer->groups, group = channel / size;
     quad.input = group * (inputs / layer->groups);
     end = (group + 1) * size;
   }
-  if (channel + 4 > end) quad.count = 1, quad.input_step = quad.filter_step = 0;
+  if (channel + 4 > end) {
+    quad.count = 1;
+    quad.input_step = quad.filter_step = 0;
+  }
   return quad;
 }
 

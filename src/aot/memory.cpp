@@ -96,7 +96,11 @@ int64_t place_buffers(std::span<Buffer> buffers) {
       tried = order;
       const auto from = tried.begin() + static_cast<ptrdiff_t>(random() % tried.size());
       const auto to = tried.begin() + static_cast<ptrdiff_t>(random() % tried.size());
-      from < to ? std::rotate(from, from + 1, to + 1) : std::rotate(to, from, from + 1);
+      if (from < to) {
+        std::rotate(from, from + 1, to + 1);
+      } else {
+        std::rotate(to, from, from + 1);
+      }
     }
   }
   return round_up(std::max<int64_t>(best, 1), kBufferAlignment);

@@ -120,7 +120,11 @@ void Kernel::prepare(abi::Context& context) {
   plan(context);
   for (size_t i = 0; i < outputs_.size(); ++i) {
     abi::Tensor& output = context.tensors[outputs_[i]];
-    shapes_depend_on_values_ ? make_dynamic(output) : resize(context, output, runner_->output(i).shape());
+    if (shapes_depend_on_values_) {
+      make_dynamic(output);
+    } else {
+      resize(context, output, runner_->output(i).shape());
+    }
   }
 }
 

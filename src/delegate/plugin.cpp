@@ -113,7 +113,11 @@ abi::Delegate* tflite_plugin_create_delegate(const char* const* keys, const char
     for (size_t i = 0; i < count; ++i) given.emplace_back(keys[i], values[i]);
     return create(given);
   } catch (const std::exception& error) {
-    report_error != nullptr ? report_error(error.what()) : DelegateOptions().log(Severity::Error, error.what());
+    if (report_error != nullptr) {
+      report_error(error.what());
+    } else {
+      DelegateOptions().log(Severity::Error, error.what());
+    }
     return nullptr;
   }
 }

@@ -219,7 +219,11 @@ void select(const Operands& operands) {
     constexpr std::integral_constant<int64_t, 1> kNext;
     if (steps[0] != 1 || steps[1] > 1 || steps[2] > 1) return select_row(steps[0], steps[1], steps[2]);
     if (steps[1] == 0) return steps[2] == 0 ? select_row(kNext, kSame, kSame) : select_row(kNext, kSame, kNext);
-    steps[2] == 0 ? select_row(kNext, kNext, kSame) : select_row(kNext, kNext, kNext);
+    if (steps[2] == 0) {
+      select_row(kNext, kNext, kSame);
+    } else {
+      select_row(kNext, kNext, kNext);
+    }
   });
 }
 

@@ -222,7 +222,13 @@ class IntegerLayer {
     }
   }
 
-  void sum(int64_t pixel) { weights_.element() == DataType::Int8 ? sum<int8_t>(pixel) : sum<uint8_t>(pixel); }
+  void sum(int64_t pixel) {
+    if (weights_.element() == DataType::Int8) {
+      sum<int8_t>(pixel);
+    } else {
+      sum<uint8_t>(pixel);
+    }
+  }
 
   template <typename Weight>
   void sum(int64_t pixel) {
@@ -251,7 +257,11 @@ void run_layer(const LinearAttributes& layer, const Operands& operands) {
   if (operands.input(1).element() == DataType::Float32) return run_floats<float>(layer, operands);
   if (operands.input(1).element() == DataType::Float64) return run_floats<double>(layer, operands);
   IntegerLayer integer(layer, operands);
-  layer.input_quantization == InputQuantization::None ? integer.run_quantized() : integer.run_dynamic_range();
+  if (layer.input_quantization == InputQuantization::None) {
+    integer.run_quantized();
+  } else {
+    integer.run_dynamic_range();
+  }
 }
 
 }  // namespace

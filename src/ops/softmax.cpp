@@ -130,7 +130,11 @@ void Softmax::run(const Operands& operands) const {
   if (kind == SoftmaxRecipe::Bits16) return run_16(*this, operands);
   const Softmax8 recipe(*this, input, output);
   for_each_lane<int64_t>(*this, operands, [&](std::span<int64_t> values) {
-    logarithm ? recipe.logarithms(values) : recipe.probabilities(values);
+    if (logarithm) {
+      recipe.logarithms(values);
+    } else {
+      recipe.probabilities(values);
+    }
   });
 }
 

@@ -16,7 +16,11 @@ void fill_with_real_zeros(Tensor& tensor) {
 }  // namespace
 
 void ReadVariable::infer(Inference& inference) const {
-  type ? inference.add_output(type->shape, *type) : inference.add_dynamic_outputs(1);
+  if (type) {
+    inference.add_output(type->shape, *type);
+  } else {
+    inference.add_dynamic_outputs(1);
+  }
 }
 
 void ReadVariable::run(const Operands& operands) const {

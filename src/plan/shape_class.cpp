@@ -85,7 +85,11 @@ ShapeClass::ShapeClass(CallShapes shapes, const ShapeHistory& history, std::span
       argument.values.push_back(extent_at(position++, true));
     }
     if (!argument.extents.varies()) argument.extents.clear();
-    argument.values.varies() ? argument.constant.reset() : argument.values.clear();
+    if (argument.values.varies()) {
+      argument.constant.reset();
+    } else {
+      argument.values.clear();
+    }
   }
   if (by_value.empty()) trace_ = nullptr;
 }

@@ -30,7 +30,11 @@ class IntegerBuilder {
     for (const Node& node : floats_.nodes) {
       builder_.set_origins(node.origins);
       const std::string_view reason = reason_for_float(node);
-      reason.empty() && role_of(floats_, node) != Int8Role::None ? add_in_int8(node) : add_as_it_is(node, reason);
+      if (reason.empty() && role_of(floats_, node) != Int8Role::None) {
+        add_in_int8(node);
+      } else {
+        add_as_it_is(node, reason);
+      }
     }
     builder_.set_origins({});
     for (size_t i = 0; i < floats_.outputs.size(); ++i) result_.graph.outputs.push_back(output(i));

@@ -62,7 +62,11 @@ void CarriedState::arrange(const std::vector<bool>& paged) {
     if (paged[i]) entry.pages.reserve(type.shape);
     for (int64_t head = 0; head < type.shape[0] * type.shape[1]; ++head) {
       float* rows = dense.data<float>() + head * length * type.shape[3];
-      paged[i] ? entry.pages.write(head, 0, length, rows) : entry.pages.read(head, 0, length, rows);
+      if (paged[i]) {
+        entry.pages.write(head, 0, length, rows);
+      } else {
+        entry.pages.read(head, 0, length, rows);
+      }
     }
     entry.tensor = paged[i] ? Tensor::borrow(type, nullptr) : std::move(dense);
     entry.memory = nullptr;

@@ -219,7 +219,11 @@ void Stage::run() {
   for (Call& call : calls_) {
     workspace_.watchdog.check();
     try {
-      timed ? run_timed(call) : steps_[call.step].run(call.operands);
+      if (timed) {
+        run_timed(call);
+      } else {
+        steps_[call.step].run(call.operands);
+      }
     } catch (const Error& error) {
       throw with_context(error, describe(graph_.nodes[steps_[call.step].nodes.front()]));
     }

@@ -96,7 +96,13 @@ void expect_refusal_in_child(bool while_planning, const char* refusal) {
   arrived.get_future().wait();
   const pid_t child = fork();
   if (child == 0) {
-    const auto use = [&] { while_planning ? Session(model, options).run() : session.run(); };
+    const auto use = [&] {
+      if (while_planning) {
+        Session(model, options).run();
+      } else {
+        session.run();
+      }
+    };
     _exit(error_of(use).find(refusal) != std::string::npos ? 0 : 1);
   }
   forked.set_value();

@@ -158,7 +158,11 @@ PackedWeights::PackedWeights(const Context& context, TensorId weights, const Gem
     input_offsets_.push_back(segment.input);
     // Segments of whole groups that are neighbours among the weights pack as one piece.
     const bool joins = !pieces.empty() && pieces.back().end == segment.weight && length == groups_ * gemm_.group_size();
-    joins ? void(pieces.back().end += length) : pieces.push_back({segment.weight, segment.weight + length});
+    if (joins) {
+      pieces.back().end += length;
+    } else {
+      pieces.push_back({segment.weight, segment.weight + length});
+    }
   }
   const Packer packer(context.kernels, gemm_, pieces);
   column_bytes_ = packer.column_bytes();
@@ -186,8 +190,11 @@ PackedWeights::PackedWeights(const Context& context, TensorId weights, const Gem
         const Range panel = panels_.at(panels_.start(index % panels_.count()));
         const Range columns{part * panels_.columns + panel.begin, part * panels_.columns + panel.end};
         std::byte* out = packed.get() + part * part_bytes + panel.begin * column_bytes_;
-        stored ? pack_stored_panel(context.kernels, *stored, values.data(), columns, own, out)
-               : packer.pack_panel(source, columns, own, out);
+        if (stored) {
+          pack_stored_panel(context.kernels, *stored, values.data(), columns, own, out);
+        } else {
+          packer.pack_panel(source, columns, own, out);
+        }
       }
     });
     constant.release_pages();

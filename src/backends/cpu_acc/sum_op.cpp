@@ -123,8 +123,11 @@ bool choose_kernel(const Context& context, const SumRecipe& recipe, DataType to,
   op.kernel = to == DataType::Float32 ? context.kernels.finish_sums_as_steps(rule)
                                       : context.kernels.finish_sums(recipe.sums, to, rule);
   const int32_t zero = op.parameters.out.zero_point - (to == DataType::UInt8 ? 128 : 0);  // Kernels pack as signed.
-  affine ? set_affine_tables(op, recipe, zero, context.kernels)
-         : set_exact_tables(op, recipe, rule, zero, context.kernels);
+  if (affine) {
+    set_affine_tables(op, recipe, zero, context.kernels);
+  } else {
+    set_exact_tables(op, recipe, rule, zero, context.kernels);
+  }
   return true;
 }
 

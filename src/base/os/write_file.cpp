@@ -84,7 +84,11 @@ class PendingFile {
 
   void prepare() {
     require_permission(path_, target_);
-    target_.is_written_in_place() ? reserve_room() : write_draft();
+    if (target_.is_written_in_place()) {
+      reserve_room();
+    } else {
+      write_draft();
+    }
   }
 
   void commit() {

@@ -81,7 +81,11 @@ class Measurement {
 
   Json take(std::ostream& err) {
     start_up(err);
-    decoding_ ? time_tokens() : time_runs();
+    if (decoding_) {
+      time_tokens();
+    } else {
+      time_runs();
+    }
     look_inside();
     if (options_.check && !has_vendor_operator(runner_->report()))
       figures_.set("error", error_json(*runner_, options_.model));
@@ -130,7 +134,13 @@ class Measurement {
 
   int64_t prompt_tokens() const { return options_.prompt.value_or(128); }
 
-  void run() { decoding_ ? decoding_->step() : runner_->run(); }
+  void run() {
+    if (decoding_) {
+      decoding_->step();
+    } else {
+      runner_->run();
+    }
+  }
 
   void time_runs() {
     for (int64_t i = 0; i < options_.warmup; ++i) run();

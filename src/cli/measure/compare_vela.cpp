@@ -22,7 +22,11 @@ std::string vela_text(const std::string& path, const std::string& target, const 
   std::map<std::string, int> kinds;
   Table cpu;
   for (const VelaReport::Operator& op : report.operators) {
-    op.on_npu ? void(++kinds[op.op]) : cpu.add({op.op, op.reason, op.name});
+    if (op.on_npu) {
+      ++kinds[op.op];
+    } else {
+      cpu.add({op.op, op.reason, op.name});
+    }
   }
   Table npu("r");
   for (const auto& [op, count] : kinds) npu.add({with_commas(count), op});

@@ -44,7 +44,11 @@ class Run {
 
   RunResult execute() {
     RunResult result{options_.model.path, feed_.inputs};
-    feed_.stream ? stream(result) : run_once(result);
+    if (feed_.stream) {
+      stream(result);
+    } else {
+      run_once(result);
+    }
     return result;
   }
 

@@ -167,7 +167,11 @@ class SampleReader {
       require_finite(sample);
       offer(std::move(sample), fed->notes);
     };
-    feed.stream ? run_windows(*runner_, feed, carries_, take_inputs) : take_inputs(0);
+    if (feed.stream) {
+      run_windows(*runner_, feed, carries_, take_inputs);
+    } else {
+      take_inputs(0);
+    }
   }
 
   /// If the model does not give its rate, that of the sounds stands for it, and so they must agree.

@@ -35,7 +35,11 @@ void add_feature(Writer feature, const Tensor& values) {
   const bool real = is_float(values.element());
   Writer list(feature, real ? 2 : 3);
   for (int64_t i = 0; i < values.size(); ++i) {
-    real ? list.add_float(1, static_cast<float>(number_at(values, i))) : list.add_int64(1, integer_at(values, i));
+    if (real) {
+      list.add_float(1, static_cast<float>(number_at(values, i)));
+    } else {
+      list.add_int64(1, integer_at(values, i));
+    }
   }
 }
 

@@ -50,7 +50,11 @@ std::vector<double> CustomOptions::list(const char* key) const {
   const auto append = [&](const auto& items) {
     for (size_t i = 0; i < items.size(); ++i) values.push_back(items[i].AsDouble());
   };
-  found.IsTypedVector() ? append(found.AsTypedVector()) : append(found.AsVector());
+  if (found.IsTypedVector()) {
+    append(found.AsTypedVector());
+  } else {
+    append(found.AsVector());
+  }
   return values;
 }
 

@@ -274,8 +274,11 @@ void lower_basic_lstm(Lowering& graph, const OperatorView& op) {
 }  // namespace
 
 void lower_lstm(Lowering& graph, const OperatorView& op) {
-  op.mode("kernel_type", 1) == 0 ? lower_one_direction(graph, op, SequenceLayout::OneStep)
-                                 : lower_basic_lstm(graph, op);
+  if (op.mode("kernel_type", 1) == 0) {
+    lower_one_direction(graph, op, SequenceLayout::OneStep);
+  } else {
+    lower_basic_lstm(graph, op);
+  }
 }
 
 void lower_sequence_lstm(Lowering& graph, const OperatorView& op) {

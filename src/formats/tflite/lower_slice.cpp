@@ -34,7 +34,11 @@ class Subscript {
         output_.push_back(1);
       } else {
         require(next_axis() < std::ssize(input_), "a subscript has too many terms for {}", input_);
-        has(options_.shrink_axis_mask, term) ? take_index(term) : take_range(term);
+        if (has(options_.shrink_axis_mask, term)) {
+          take_index(term);
+        } else {
+          take_range(term);
+        }
       }
     }
     keep_all_but(0);

@@ -199,7 +199,11 @@ TEST(TfliteReader, RunsOrRefusesAFileWithAnyOneByteChanged) {
       const auto run = [&] {
         Session session(Model::from_bytes(std::as_bytes(std::span(damaged))));
         const bool is_quick = session.inputs().empty() || session.input(0).size() < 1000;
-        is_quick ? session.run() : session.prepare();
+        if (is_quick) {
+          session.run();
+        } else {
+          session.prepare();
+        }
       };
       outcomes.insert(error_of(run) == "no error");
     }

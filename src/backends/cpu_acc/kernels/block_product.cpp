@@ -105,7 +105,11 @@ void multiply_blocks(const BlockProduct& call) {
 }
 
 void block_product(const BlockProduct& call) {
-  call.b.has_zero_points ? multiply_blocks<true>(call) : multiply_blocks<false>(call);
+  if (call.b.has_zero_points) {
+    multiply_blocks<true>(call);
+  } else {
+    multiply_blocks<false>(call);
+  }
 }
 
 }  // namespace

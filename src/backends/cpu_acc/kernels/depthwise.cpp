@@ -72,7 +72,11 @@ __attribute__((noinline)) void run_row(const DepthwiseCall call) {
                       count);
         });
       };
-      channel + kLanes <= call.channels ? store_all(kLanes) : store_all(call.channels - channel);
+      if (channel + kLanes <= call.channels) {
+        store_all(kLanes);
+      } else {
+        store_all(call.channels - channel);
+      }
     }
   }
 }
@@ -86,7 +90,11 @@ void run_window(const DepthwiseCall& call) {
   if (call.width < 3) return run_row<1, Width, Stride>(call);
   if (cost(3) < cost(5) && cost(3) < cost(7) && cost(3) < cost(8)) return run_row<3, Width, Stride>(call);
   if (cost(5) < cost(7) && cost(5) < cost(8)) return run_row<5, Width, Stride>(call);
-  cost(7) < cost(8) ? run_row<7, Width, Stride>(call) : run_row<8, Width, Stride>(call);
+  if (cost(7) < cost(8)) {
+    run_row<7, Width, Stride>(call);
+  } else {
+    run_row<8, Width, Stride>(call);
+  }
 }
 
 void depthwise(const DepthwiseCall& call) {

@@ -135,7 +135,11 @@ class Tile {
     Sum* next = ragged;
     std::byte* last = panel.c + (Vectors - 1) * kVectorBytes;
     panel.c = each(panel.c, call.c_stride, [&](Sum sum, std::byte* c, int v) EDGEWISE_INLINED {
-      v + 1 < Vectors ? store(c, sum) : store(next++, sum);
+      if (v + 1 < Vectors) {
+        store(c, sum);
+      } else {
+        store(next++, sum);
+      }
     });
     store_ragged(last, call.c_stride * 4, ragged, Rows, panel.columns - (Vectors - 1) * kLanes);
   }

@@ -25,7 +25,13 @@ void resample_with(const ResampleCall call) {
 }  // namespace
 
 void add_resample(KernelTable& table) {
-  table.resample = [](const ResampleCall& call) { call.taps == 2 ? resample_with<2>(call) : resample_with<0>(call); };
+  table.resample = [](const ResampleCall& call) {
+    if (call.taps == 2) {
+      resample_with<2>(call);
+    } else {
+      resample_with<0>(call);
+    }
+  };
 }
 
 }  // namespace edgewise::cpu_acc::EDGEWISE_ISA

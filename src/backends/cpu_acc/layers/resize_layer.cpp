@@ -90,7 +90,11 @@ class ResizeLayer final : public Layer {
       for (int64_t x = 0; x < extent.width; ++x) std::memcpy(out + x * bytes, row + across_.sources[x] * bytes, bytes);
     };
     const int64_t bytes = extent.channels * element_size;
-    bytes == 4 ? pick(std::integral_constant<int64_t, 4>()) : pick(bytes);
+    if (bytes == 4) {
+      pick(std::integral_constant<int64_t, 4>());
+    } else {
+      pick(bytes);
+    }
   }
 
   void interpolate_row(const Worker& worker, const std::byte* image, int64_t y, std::byte* out) const {

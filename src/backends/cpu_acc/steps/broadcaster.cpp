@@ -76,7 +76,11 @@ void Broadcaster::run(const Worker& caller, const ElementOp& op, const void* a, 
       const Block part{
           xs + at(x),     rows_.steps[x], ys + at(1 - x),  rows_.steps[1 - x], static_cast<std::byte*>(out) + at(2),
           rows_.steps[2], rows.size(),    walk_.row.length};
-      op.x_size == 1 && y_per_row() ? run_spread(op, part, swapped()) : op.kernel(part, op.parameters);
+      if (op.x_size == 1 && y_per_row()) {
+        run_spread(op, part, swapped());
+      } else {
+        op.kernel(part, op.parameters);
+      }
     });
   });
 }

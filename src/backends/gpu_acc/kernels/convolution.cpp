@@ -84,7 +84,11 @@ class ConvolutionWriter {
     kernel_.define("start", layer_.groups == 1
                                 ? "0"
                                 : fmt::format("element_{}(slice0)", kernel_.input(recorder_.table(weights_.starts))));
-    walk_ == Walk::Pointwise || walk_ == Walk::Shared ? write_pointwise() : write_windowed();
+    if (walk_ == Walk::Pointwise || walk_ == Walk::Shared) {
+      write_pointwise();
+    } else {
+      write_windowed();
+    }
     return std::move(kernel_);
   }
 
