@@ -1,10 +1,21 @@
-# Finds what the build needs from the system, and names all that is missing at once. All of it is headers.
+# Finds what the build needs from the system, and names all that is missing at once.
 
 set(missing_packages "")
 
 # edgewise_need_header(VARIABLE HEADER DEBIAN_PACKAGE [SUBFOLDER])
 macro(edgewise_need_header variable header package)
+  list(APPEND EDGEWISE_PACKAGES ${package})
   find_path(${variable} ${header} PATH_SUFFIXES ${ARGN})
+  if(NOT ${variable})
+    list(APPEND missing_packages ${package})
+  endif()
+endmacro()
+
+# edgewise_need_library(VARIABLE NAME DEBIAN_PACKAGE): static where there is a choice, so that what users get needs only
+# the C and C++ libraries.
+macro(edgewise_need_library variable name package)
+  list(APPEND EDGEWISE_PACKAGES ${package})
+  find_library(${variable} NAMES lib${name}.a ${name})
   if(NOT ${variable})
     list(APPEND missing_packages ${package})
   endif()
@@ -29,6 +40,11 @@ else()
   unset(CMAKE_CXX_COMPILER CACHE)  # So that the next attempt looks again.
   list(APPEND missing_packages g++)
 endif()
+# Only with a compiler does CMake know where its architecture's libraries are.
+edgewise_need_library(MD_LIBRARY md libmd-dev)
+edgewise_need_library(MINIZIP_LIBRARY minizip libminizip-dev)
+edgewise_need_library(SPEEXDSP_LIBRARY speexdsp libspeexdsp-dev)
+edgewise_need_library(Z_LIBRARY z zlib1g-dev)
 if(EDGEWISE_PYTHON AND NOT Python_Development.Module_FOUND)
   list(APPEND missing_packages python3-dev)
 endif()

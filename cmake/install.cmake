@@ -9,6 +9,11 @@ install(TARGETS edgewise_shared EXPORT edgewise INCLUDES DESTINATION "${CMAKE_IN
 install(DIRECTORY include/edgewise TYPE INCLUDE)
 install(FILES LICENSE README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
+# The notices of the libraries that are built in.
+foreach(package IN LISTS EDGEWISE_PACKAGES)
+  file(REAL_PATH "/usr/share/doc/${package}/copyright" notice)
+  install(FILES "${notice}" DESTINATION "${CMAKE_INSTALL_DOCDIR}/licences" RENAME ${package} OPTIONAL)
+endforeach()
 
 set(config_folder "${CMAKE_INSTALL_LIBDIR}/cmake/edgewise")
 install(EXPORT edgewise NAMESPACE edgewise:: FILE edgewise-config.cmake DESTINATION "${config_folder}")

@@ -48,10 +48,13 @@ need_packages() (
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null 9>&-
 )
 
+# The libraries that are linked in. The rest are only headers.
+library_packages=(libmd-dev libminizip-dev libspeexdsp-dev zlib1g-dev)
+
 # need_build_tools [PACKAGE...]: what the library and the executable are built with, and any others.
 need_build_tools() {
   need_packages g++ cmake ninja-build ccache libfmt-dev libflatbuffers-dev libprotozero-dev libcli11-dev \
-    nlohmann-json3-dev libstb-dev opencl-c-headers "$@"
+    nlohmann-json3-dev libstb-dev opencl-c-headers "${library_packages[@]}" "$@"
 }
 
 # PoCL is an OpenCL device for machines without a GPU.

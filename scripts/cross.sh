@@ -38,6 +38,8 @@ board_options() {
   unpack_packages "$(glibc_root "$1")" bullseye "$1" libc6 libc6-dev
   [[ $1 == "$(uname -m)" ]] && return
   need_packages "g++-${triples[$1]//_/-}"
+  unpack_packages "$cache/cross/libraries-$1" bookworm "$1" "${library_packages[@]}"
+  array+=(-DCMAKE_LIBRARY_PATH="$cache/cross/libraries-$1/usr/lib/${triples[$1]}")
   array+=(-DCMAKE_TOOLCHAIN_FILE="$root/cmake/debian_cross.cmake" -DEDGEWISE_TRIPLE="${triples[$1]}")
 }
 

@@ -13,12 +13,13 @@ target_include_directories(edgewise_internal INTERFACE "${CMAKE_CURRENT_SOURCE_D
 target_include_directories(edgewise_internal SYSTEM INTERFACE "${FMT_INCLUDE_DIR}" "${FLATBUFFERS_INCLUDE_DIR}"
                            "${PROTOZERO_INCLUDE_DIR}" "${OPENCL_INCLUDE_DIR}")
 target_link_libraries(edgewise_internal INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
-target_link_libraries(edgewise PRIVATE edgewise_internal)
+target_link_libraries(edgewise PRIVATE edgewise_internal "${MD_LIBRARY}")
 
 # Everything in the executable but main(), so that tests can call it.
 add_library(edgewise_tools STATIC)
 edgewise_add_folders(edgewise_tools media measure diagnose boards convert quantize aot compat cli)
-target_link_libraries(edgewise_tools PUBLIC edgewise edgewise_internal)
+target_link_libraries(edgewise_tools PUBLIC edgewise edgewise_internal "${MINIZIP_LIBRARY}" "${Z_LIBRARY}"
+                      "${SPEEXDSP_LIBRARY}")
 
 # A folder that needs more than its sources compiled says so in a build.cmake.
 file(GLOB_RECURSE parts CONFIGURE_DEPENDS build.cmake)

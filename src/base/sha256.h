@@ -1,10 +1,10 @@
-// SHA-256 (FIPS 180-4), for cache keys and for naming a model in results.
+// SHA-256, for cache keys and for naming a model in results.
 #pragma once
 
-#include <array>
-#include <cstdint>
 #include <string>
 #include <string_view>
+
+#include <sha2.h>
 
 #include "base/bytes.h"
 
@@ -18,11 +18,7 @@ class Sha256 {
   std::string hex() const;
 
  private:
-  void compress();
-
-  std::array<uint32_t, 8> state_;
-  std::array<char, 64> block_{};
-  uint64_t length_ = 0;
+  SHA2_CTX state_;
 };
 
 inline std::string sha256(std::string_view bytes) { return Sha256().add(bytes).hex(); }

@@ -109,6 +109,15 @@ void require_port_type(const Graph& graph, const std::vector<TensorId>& ports, s
   fail(ErrorKind::InvalidArgument, "no {} can become {}, as the model does not quantise any to 8 bits", side, *wanted);
 }
 
+/// The files that are packed with the model, fit to follow `position` bytes. Empty if it has no archive that is whole.
+std::string packed_files(const LoadedModel& model, size_t position) {
+  try {
+    return ZipArchive(model.file().text()).moved_to(position);
+  } catch (const Error&) {
+    return "";
+  }
+}
+
 /// Makes the graph for one entry point.
 class EntryConverter {
  public:
@@ -231,7 +240,7 @@ std::string Conversion::finish() && {
         !is_tflite(*model_) && properties.contains("description") && !properties.at("description").empty();
     written.description = described ? properties.at("description") : fmt::format("Written by Edgewise {}", version());
     std::string file = tflite::serialize(written);
-    if (written.metadata.contains(kMetadataEntry)) file += moved_zip_archive(model_->file().text(), file.size());
+    if (written.metadata.contains(kMetadataEntry)) file += packed_files(*model_, file.size());
     return file;
   });
 }

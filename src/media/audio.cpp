@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <numbers>
+#include <memory>
 #include <numeric>
 #include <optional>
+
+#include <speex/speex_resampler.h>
 
 #include "media/byte_reader.h"
 
@@ -61,42 +63,10 @@ Audio read_samples(ByteReader data, const WavFormat& format, size_t count) {
   return audio;
 }
 
-/// A sinc under a Blackman window, tabulated.
-class LowPass {
- public:
-  static constexpr int kZeroCrossings = 24;
-
-  LowPass() : table_(kZeroCrossings * kSteps + 2) {
-    table_[0] = 1;
-    for (int i = 1; i < kZeroCrossings * kSteps; ++i) {
-      const double x = std::numbers::pi * i / kSteps;
-      const double window = 0.42 + 0.5 * std::cos(x / kZeroCrossings) + 0.08 * std::cos(2 * x / kZeroCrossings);
-      table_[i] = window * std::sin(x) / x;
-    }
-  }
-
-  double operator()(double distance) const {
-    const double position = std::min<double>(std::abs(distance), kZeroCrossings) * kSteps;
-    const auto below = static_cast<size_t>(position);
-    return table_[below] + (table_[below + 1] - table_[below]) * (position - static_cast<double>(below));
-  }
-
- private:
-  static constexpr int kSteps = 256;
-  std::vector<double> table_;
-};
-
-/// The step and the filter's radius count samples at the old rate.
-struct Resampling {
-  Resampling(int from_rate, int to_rate) : step(static_cast<double>(from_rate) / to_rate) {}
-
-  double length_of(size_t samples) const { return std::max(1.0, std::round(static_cast<double>(samples) / step)); }
-
-  static constexpr double kPassband = 0.95;  // Leaves the filter room to fall before half the lower rate.
-  double step;
-  double cutoff = kPassband * std::min(1.0, 1 / step);
-  double radius = LowPass::kZeroCrossings / cutoff;
-};
+/// How many samples a sound has at another rate.
+double resampled_length(size_t samples, int from_rate, int to_rate) {
+  return std::max(1.0, std::round(static_cast<double>(samples) * to_rate / from_rate));
+}
 
 Audio read_sound(std::string_view data, const WavFormat& format, int sample_rate, int64_t most_samples, Notes& notes) {
   const size_t stored = data.size() / format.sample_bytes / format.channels;
@@ -105,12 +75,14 @@ Audio read_sound(std::string_view data, const WavFormat& format, int sample_rate
   notes.push_back(fmt::format("{:.2f} s at {} Hz", static_cast<double>(stored) / own_rate, own_rate));
   if (format.channels > 1) notes.push_back(fmt::format("{} channels averaged", format.channels));
 
-  const Resampling resampling(own_rate, sample_rate > 0 ? sample_rate : own_rate);
-  const double length = resampling.length_of(stored);
+  constexpr double kFilterRadius = 128;  // At least that of the resampler, in samples at the lower rate.
+  const int new_rate = sample_rate > 0 ? sample_rate : own_rate;
+  const double step = static_cast<double>(own_rate) / new_rate;
+  const double length = resampled_length(stored, own_rate, new_rate);
   const double kept = std::min(length, static_cast<double>(most_samples));
-  const double needed = std::min(static_cast<double>(stored), kept * resampling.step + resampling.radius + 1);
+  const double needed = std::min(static_cast<double>(stored), kept * step + kFilterRadius * std::max(step, 1.0));
   Audio audio = read_samples(ByteReader(data), format, static_cast<size_t>(needed));
-  if (sample_rate > 0 && sample_rate != own_rate) {
+  if (new_rate != own_rate) {
     notes.push_back(fmt::format("resampled to {} Hz", sample_rate));
     audio = resample(audio, sample_rate);
   }
@@ -141,22 +113,29 @@ Audio decode_wav(std::string_view file, Notes& notes, int sample_rate, int64_t m
 }
 
 Audio resample(const Audio& audio, int sample_rate) {
-  const Resampling resampling(audio.sample_rate, sample_rate);
-  const auto [step, cutoff, radius] = resampling;
-  const double count = resampling.length_of(audio.samples.size());
-  require_input(count <= kMostSamples, "at {} Hz the sound would have too many samples", sample_rate);
-  const LowPass filter;
+  constexpr int kQuality = 8;          // Of 10. It passes 96% of the band, and takes 100 dB off the rest.
+  constexpr int kLargestRatio = 1024;  // The filter grows with it.
+  constexpr float kFullScale = 32768;  // Speex's, even for floats.
+  const double count = resampled_length(audio.samples.size(), audio.sample_rate, sample_rate);
+  require_input(count <= kMostSamples && std::ssize(audio.samples) <= INT32_MAX,
+                "at {} Hz the sound would have too many samples", sample_rate);
+  const std::unique_ptr<SpeexResamplerState, decltype(&speex_resampler_destroy)> resampler(
+      audio.sample_rate / sample_rate < kLargestRatio
+          ? speex_resampler_init(1, audio.sample_rate, sample_rate, kQuality, nullptr)
+          : nullptr,
+      speex_resampler_destroy);
+  require_input(resampler != nullptr, "cannot resample from {} Hz to {} Hz", audio.sample_rate, sample_rate);
+  speex_resampler_skip_zeros(resampler.get());
 
+  std::vector<float> input = audio.samples;
+  for (float& sample : input) sample *= kFullScale;
+  // Silence follows the sound, to push its end through the filter.
+  input.resize(input.size() + speex_resampler_get_input_latency(resampler.get()) + kLargestRatio);
   Audio result{sample_rate, std::vector<float>(static_cast<size_t>(count))};
-  for (size_t i = 0; i < result.samples.size(); ++i) {
-    const double centre = static_cast<double>(i) * step;
-    const size_t end = std::min(audio.samples.size(), static_cast<size_t>(centre + radius) + 1);
-    double sum = 0;
-    for (auto j = static_cast<size_t>(std::max(0.0, centre - radius)); j < end; ++j) {
-      sum += audio.samples[j] * filter((static_cast<double>(j) - centre) * cutoff);
-    }
-    result.samples[i] = static_cast<float>(sum * cutoff);
-  }
+  auto read = static_cast<uint32_t>(input.size());
+  auto written = static_cast<uint32_t>(result.samples.size());
+  speex_resampler_process_float(resampler.get(), 0, input.data(), &read, result.samples.data(), &written);
+  for (float& sample : result.samples) sample /= kFullScale;
   return result;
 }
 

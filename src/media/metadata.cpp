@@ -106,7 +106,7 @@ void unpack_labels(const Bytes& file, ModelMetadata& result) {
     if (tensor.labels_name.empty()) continue;
     try {
       require_input(total < kMostLabelBytes, "there are too many");
-      tensor.labels = read_zip_member(file.text(), tensor.labels_name);
+      tensor.labels = ZipArchive(file.text()).read(tensor.labels_name);
       total += tensor.labels.size();
     } catch (const Error& error) {
       result.faults.push_back(

@@ -1,132 +1,142 @@
 #include "media/zip.h"
 
 #include <algorithm>
-#include <array>
 
-#include <stb_image.h>
+#include <minizip/unzip.h>
+#include <minizip/zip.h>
 
-#include "media/byte_reader.h"
+#include "media/notes.h"
 
 namespace edgewise {
 namespace {
 
-struct Member {
-  uint32_t method;
-  uint32_t checksum;
-  uint32_t stored_size;
-  uint32_t size;
-  std::string_view name;
-  uint64_t position;        ///< Of its local header, in the whole file.
-  uint64_t position_field;  ///< Where the directory says so.
+/// A file in memory, for minizip: it reads `content`, or writes `written` as if `origin` bytes came before it.
+struct MemoryFile {
+  std::string_view content;
+  std::string written;
+  uint64_t origin = 0;
+  uint64_t position = origin;
+
+  zlib_filefunc64_def functions() {
+    return {.zopen64_file = [](void* self, const void*, int) { return self; },
+            .zread_file = read,
+            .zwrite_file = write,
+            .ztell64_file = [](void* self, void*) -> ZPOS64_T { return static_cast<MemoryFile*>(self)->position; },
+            .zseek64_file = seek,
+            .zclose_file = [](void*, void*) { return 0; },
+            .zerror_file = [](void*, void*) { return 0; },
+            .opaque = this};
+  }
+
+  static uLong read(void* self, void*, void* bytes, uLong size) {
+    auto& file = *static_cast<MemoryFile*>(self);
+    if (file.position >= file.content.size()) return 0;
+    const size_t count = file.content.copy(static_cast<char*>(bytes), size, file.position);
+    file.position += count;
+    return count;
+  }
+
+  static uLong write(void* self, void*, const void* bytes, uLong size) {
+    auto& file = *static_cast<MemoryFile*>(self);
+    file.written.replace(file.position - file.origin, size, static_cast<const char*>(bytes), size);
+    file.position += size;
+    return size;
+  }
+
+  static long seek(void* self, void*, ZPOS64_T offset, int from) {
+    auto& file = *static_cast<MemoryFile*>(self);
+    if (from == ZLIB_FILEFUNC_SEEK_SET) file.position = 0;
+    if (from == ZLIB_FILEFUNC_SEEK_END) file.position = file.content.size();
+    file.position += offset;
+    return 0;
+  }
 };
 
-struct Archive {
-  std::vector<Member> members;
-  uint64_t directory = 0;
-  uint64_t directory_field = 0;  ///< Where the trailer gives the directory's position.
+struct ZipMember {
+  std::string name;
+  unz_file_info64 info;
+  unz64_file_pos entry;
 };
 
-Archive read_archive(std::string_view file) {
-  constexpr size_t kLongestTrailer = 22 + 0xffff;
-  const size_t tail = file.size() - std::min(file.size(), kLongestTrailer);
-  const size_t found = file.substr(tail).rfind("PK\5\6");
-  require_input(found != std::string_view::npos, "no files are packed in it");
-  const size_t trailer_position = tail + found;
-  require_input(trailer_position < 20 || file.substr(trailer_position - 20, 4) != "PK\6\7",
-                "archives of over 2 GiB or 65,535 files are not supported");
-  ByteReader trailer(file.substr(trailer_position));
-  const uint64_t directory_size = trailer.skip(12).u32();
-  const uint64_t directory_offset = trailer.u32();
-  require_input(directory_size + directory_offset <= trailer_position, "the packed files are damaged");
-  Archive archive{.directory = trailer_position - directory_size, .directory_field = trailer_position + 16};
-  // Offsets count from the start of the model or from that of the archive, depending on what joined the two.
-  const uint64_t origin = archive.directory - directory_offset;
+void require_whole(bool is_whole) { require_input(is_whole, "the packed files are damaged"); }
 
-  ByteReader directory(file.substr(archive.directory, directory_size));
-  while (directory.rest().starts_with("PK\1\2")) {
-    Member member{directory.skip(10).u16(), directory.skip(4).u32(), directory.u32(), directory.u32()};
-    const uint32_t name_size = directory.u16();
-    uint32_t extra_size = directory.u16();
-    extra_size += directory.u16();  // The comment.
-    member.position_field = directory.skip(8).rest().data() - file.data();
-    member.position = origin + directory.u32();
-    member.name = directory.take(name_size);
-    archive.members.push_back(member);
-    directory.skip(extra_size);
-  }
-  return archive;
+ZipMember current_member(unzFile archive) {
+  ZipMember member{};
+  require_whole(unzGetCurrentFileInfo64(archive, &member.info, nullptr, 0, nullptr, 0, nullptr, 0) == UNZ_OK);
+  std::string& name = member.name;
+  name.resize(member.info.size_filename);
+  require_whole(unzGetCurrentFileInfo64(archive, nullptr, name.data(), name.size(), nullptr, 0, nullptr, 0) == UNZ_OK &&
+                unzGetFilePos64(archive, &member.entry) == UNZ_OK);
+  return member;
 }
 
-Member find_member(std::string_view file, std::string_view name) {
-  const Archive archive = read_archive(file);
-  const auto found = std::ranges::find(archive.members, name, &Member::name);
-  require_input(found != archive.members.end(), "it is not among the files packed with the model");
-  return *found;
+std::string read_member(unzFile archive, const ZipMember& member, bool stays_compressed) {
+  std::string content(stays_compressed ? member.info.compressed_size : member.info.uncompressed_size, '\0');
+  require_whole(unzGoToFilePos64(archive, &member.entry) == UNZ_OK &&
+                unzOpenCurrentFile2(archive, nullptr, nullptr, stays_compressed ? 1 : 0) == UNZ_OK);
+  require_whole(unzReadCurrentFile(archive, content.data(), static_cast<unsigned>(content.size())) ==
+                std::ssize(content));
+  require_input(unzCloseCurrentFile(archive) == UNZ_OK, "its checksum is wrong");
+  return content;
 }
-
-constexpr std::array<uint32_t, 256> kCrcSteps = [] {
-  std::array<uint32_t, 256> steps{};
-  for (uint32_t byte = 0; byte < steps.size(); ++byte) {
-    steps[byte] = byte;
-    for (int bit = 0; bit < 8; ++bit) steps[byte] = steps[byte] >> 1 ^ (steps[byte] % 2 != 0 ? 0xedb88320 : 0);
-  }
-  return steps;
-}();
 
 }  // namespace
 
-uint32_t crc32(std::string_view bytes) {
-  uint32_t crc = ~0U;
-  for (const char byte : bytes) crc = crc >> 8 ^ kCrcSteps[(crc ^ static_cast<uint8_t>(byte)) & 0xff];
-  return ~crc;
+struct ZipArchive::State {
+  MemoryFile file;
+  std::unique_ptr<void, decltype(&unzClose)> archive{nullptr, unzClose};
+  std::vector<ZipMember> members;
+};
+
+ZipArchive::ZipArchive(std::string_view file) : state_(std::make_unique<State>()) {
+  state_->file.content = file;
+  zlib_filefunc64_def functions = state_->file.functions();
+  state_->archive.reset(unzOpen2_64("", &functions));
+  unzFile archive = state_->archive.get();
+  require_input(archive != nullptr, "no files are packed in it");
+  for (int status = unzGoToFirstFile(archive); status == UNZ_OK; status = unzGoToNextFile(archive)) {
+    state_->members.push_back(current_member(archive));
+  }
 }
 
-std::vector<std::string> zip_member_names(std::string_view file) {
+ZipArchive::~ZipArchive() = default;
+
+std::vector<std::string> ZipArchive::names() const {
   std::vector<std::string> names;
-  for (const Member& member : read_archive(file).members) names.emplace_back(member.name);
+  for (const ZipMember& member : state_->members) names.push_back(member.name);
   return names;
 }
 
-std::string moved_zip_archive(std::string_view file, size_t position) {
-  Archive archive;
-  try {
-    archive = read_archive(file);
-  } catch (const Error&) {
-    return "";
-  }
-  if (archive.members.empty()) return "";
-  const uint64_t start = std::min(std::ranges::min(archive.members, {}, &Member::position).position, archive.directory);
-  std::string moved(file.substr(start));
-  const auto set_offset = [&](uint64_t field, uint64_t target) {
-    for (int i = 0; i < 4; ++i) moved[field - start + i] = static_cast<char>((target - start + position) >> 8 * i);
-  };
-  for (const Member& member : archive.members) set_offset(member.position_field, member.position);
-  set_offset(archive.directory_field, archive.directory);
-  return moved;
+std::string ZipArchive::read(std::string_view name, uint32_t most_bytes) {
+  const auto member = std::ranges::find(state_->members, name, &ZipMember::name);
+  require_input(member != state_->members.end(), "it is not among the files packed with the model");
+  const uLong method = member->info.compression_method;
+  require_input(method == 0 || method == Z_DEFLATED, "zip method {} is not supported", method);
+  require_input(member->info.uncompressed_size <= most_bytes, "it is over {} bytes", most_bytes);
+  return read_member(state_->archive.get(), *member, false);
 }
 
-std::string read_zip_member(std::string_view file, std::string_view name, uint32_t most_bytes) {
-  constexpr uint32_t kStored = 0;
-  constexpr uint32_t kDeflated = 8;
-  constexpr uint32_t kLookAhead = 4;  // stb's inflater reads past a stream's end; the directory always follows.
-  const Member member = find_member(file, name);
-  require_input(member.method == kStored || member.method == kDeflated, "zip method {} is not supported",
-                member.method);
-  require_input(std::max(member.size, member.stored_size) <= most_bytes, "it is over {} bytes", most_bytes);
-  ByteReader reader(file);
-  const uint32_t name_size = reader.skip(member.position + 26).u16();
-  reader.skip(name_size + reader.u16());
-  const std::string_view stored = reader.take(member.stored_size + kLookAhead);
-
-  std::string content(member.size, '\0');
-  if (member.method == kStored) {
-    stored.copy(content.data(), content.size());
-  } else {
-    stbi_zlib_decode_noheader_buffer(content.data(), static_cast<int>(content.size()), stored.data(),
-                                     static_cast<int>(stored.size()));
+std::string ZipArchive::moved_to(size_t position) {
+  MemoryFile moved{.origin = position};
+  zlib_filefunc64_def functions = moved.functions();
+  const auto finish = [](zipFile archive) { zipClose(archive, nullptr); };
+  std::unique_ptr<void, decltype(finish)> archive(zipOpen2_64("", APPEND_STATUS_CREATE, nullptr, &functions), finish);
+  uint64_t room = state_->file.content.size();  // Entries could all name the same bytes.
+  for (const ZipMember& member : state_->members) {
+    const unz_file_info64& info = member.info;
+    require_whole(info.compressed_size <= room);
+    room -= info.compressed_size;
+    const std::string bytes = read_member(state_->archive.get(), member, true);
+    const zip_fileinfo attributes{.dosDate = info.dosDate, .external_fa = info.external_fa};
+    constexpr uLong kNameIsUtf8 = 1 << 11;
+    require_whole(zipOpenNewFileInZip4(archive.get(), member.name.c_str(), &attributes, nullptr, 0, nullptr, 0, nullptr,
+                                       static_cast<int>(info.compression_method), /*level=*/0, /*raw=*/1, 0, 0, 0,
+                                       nullptr, 0, info.version, info.flag & kNameIsUtf8) == ZIP_OK &&
+                  zipWriteInFileInZip(archive.get(), bytes.data(), static_cast<unsigned>(bytes.size())) == ZIP_OK &&
+                  zipCloseFileInZipRaw64(archive.get(), info.uncompressed_size, info.crc) == ZIP_OK);
   }
-  require_input(crc32(content) == member.checksum, "its checksum is wrong");
-  return content;
+  archive.reset();
+  return std::move(moved.written);
 }
 
 }  // namespace edgewise

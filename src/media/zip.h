@@ -1,19 +1,29 @@
+// The ZIP archive that ends a file: all of an .npz, or what a .tflite has packed after its model.
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace edgewise {
 
-uint32_t crc32(std::string_view bytes);
+class ZipArchive {
+ public:
+  /// `file` must outlive the archive. Throws if it does not end in one.
+  explicit ZipArchive(std::string_view file);
+  ~ZipArchive();
 
-/// One member of the zip archive that ends `file`, stored or deflated. Throws if it is missing or damaged.
-std::string read_zip_member(std::string_view file, std::string_view name, uint32_t most_bytes = 64 << 20);
-std::vector<std::string> zip_member_names(std::string_view file);
+  std::vector<std::string> names() const;
+  /// Throws if the member is missing or damaged.
+  std::string read(std::string_view name, uint32_t most_bytes = 64 << 20);
+  /// The same members in an archive that is fit to follow `position` bytes of another file.
+  std::string moved_to(size_t position);
 
-/// The archive that ends `file`, fit to follow `position` bytes of another file. Empty if it has none that is whole.
-std::string moved_zip_archive(std::string_view file, size_t position);
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
 
 }  // namespace edgewise

@@ -25,7 +25,7 @@ using Pixels = std::vector<uint8_t>;
 using namespace std::string_literals;
 
 std::string png_chunk(const std::string& type, const std::string& content) {
-  return big_endian(content.size(), 4) + type + content + big_endian(crc32(type + content), 4);
+  return big_endian(content.size(), 4) + type + content + big_endian(crc32_of(type + content), 4);
 }
 
 /// Each row is stored unfiltered and uncompressed.
@@ -181,6 +181,10 @@ TEST(Resample, KeepsWhatTheNewRateCarriesAndRemovesTheRest) {
   }
   const Audio too_high = resample(tone(10000, 44100), 16000);
   for (int i = 100; i < 700; ++i) ASSERT_NEAR(too_high.samples[i], 0, 1e-3);
+}
+
+TEST(Resample, RefusesRatesThatAreFarApart) {
+  EXPECT_THAT(error_of([] { resample(tone(1, 8'000'000), 100); }), HasSubstr("8000000 Hz to 100 Hz"));
 }
 
 std::string npy_file(const std::string& header, const std::string& data, int version = 1) {
@@ -341,16 +345,27 @@ TEST(LabelFile, ShiftsByOneOnlyKnowingly) {
 
 TEST(Zip, ReadsStoredAndDeflatedMembersAndChecksThem) {
   const std::string content = "cat\ncat\ncat\ndog\n";
-  EXPECT_EQ(crc32("123456789"), 0xcbf43926);
-  EXPECT_EQ(read_zip_member(with_zip("model", "a.txt", content), "a.txt"), content);
+  EXPECT_EQ(ZipArchive(with_zip("model", "a.txt", content)).read("a.txt"), content);
   const std::string file =
       with_zip("model", "a.txt", content, bytes_of({75, 78, 44, 225, 74, 134, 226, 148, 252, 116, 46, 0}));
-  EXPECT_EQ(read_zip_member(file, "a.txt"), content);
-  EXPECT_THAT(error_of([&] { read_zip_member(file, "b.txt"); }), HasSubstr("not among"));
+  EXPECT_EQ(ZipArchive(file).read("a.txt"), content);
+  EXPECT_THAT(error_of([&] { ZipArchive(file).read("b.txt"); }), HasSubstr("not among"));
   for (size_t i = 0; i < file.size(); ++i) {
     std::string damaged = file;
     damaged[i] ^= 0x55;
-    error_of([&] { EXPECT_EQ(read_zip_member(damaged, "a.txt"), content) << i; });
+    error_of([&] { EXPECT_EQ(ZipArchive(damaged).read("a.txt"), content) << i; });
+  }
+}
+
+TEST(Zip, MovesItsMembersBehindAFileOfAnotherLength) {
+  const std::string content = "cat\ncat\ncat\ndog\n";
+  const std::string deflated = bytes_of({75, 78, 44, 225, 74, 134, 226, 148, 252, 116, 46, 0});
+  for (const std::string& file : {with_zip("model", "a.txt", content), with_zip("model", "a.txt", content, deflated)}) {
+    for (const std::string model : {"m", "a longer model"}) {
+      const std::string moved = model + ZipArchive(file).moved_to(model.size());
+      EXPECT_EQ(ZipArchive(moved).read("a.txt"), content);
+      EXPECT_THAT(moved, HasSubstr(little_endian(model.size(), 4) + "a.txtPK\5\6")) << "the member's offset";
+    }
   }
 }
 

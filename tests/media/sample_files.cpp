@@ -5,8 +5,7 @@
 #include <map>
 
 #include <flatbuffers/flatbuffer_builder.h>
-
-#include "media/zip.h"
+#include <zlib.h>
 
 namespace edgewise::testing {
 namespace {
@@ -94,11 +93,15 @@ std::string wav_file(const std::vector<double>& samples, int sample_rate) {
   return wav_file({.sample_rate = sample_rate}, data);
 }
 
+uint32_t crc32_of(std::string_view bytes) {
+  return static_cast<uint32_t>(crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
+}
+
 std::string with_zip(const std::string& file, const std::string& name, const std::string& content,
                      const std::string& deflated) {
   const std::string& stored = deflated.empty() ? content : deflated;
   const std::string facts = little_endian(20, 4) + little_endian(deflated.empty() ? 0 : 8, 6) +
-                            little_endian(crc32(content), 4) + little_endian(stored.size(), 4) +
+                            little_endian(crc32_of(content), 4) + little_endian(stored.size(), 4) +
                             little_endian(content.size(), 4) + little_endian(name.size(), 4);
   const std::string member = "PK\3\4" + facts + name + stored;
   const std::string directory = "PK\1\2" + little_endian(20, 2) + facts + little_endian(0, 14) + name;

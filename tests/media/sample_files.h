@@ -27,6 +27,7 @@ std::string wav_file(const WavHeader& header, const std::string& data);
 /// 16-bit mono, from values between -1 and 1.
 std::string wav_file(const std::vector<double>& samples, int sample_rate = 16000);
 
+uint32_t crc32_of(std::string_view bytes);
 /// Appends an archive of one stored member, or one whose deflated form is given.
 std::string with_zip(const std::string& file, const std::string& name, const std::string& content,
                      const std::string& deflated = "");

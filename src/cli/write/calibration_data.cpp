@@ -34,10 +34,11 @@ std::string beginning_with(const std::string& file, const Error& error) {
 
 std::vector<NamedArray> decode_npz(std::string_view file) {
   std::vector<NamedArray> arrays;
-  for (const std::string& name : zip_member_names(file)) {
+  ZipArchive archive(file);
+  for (const std::string& name : archive.names()) {
     if (!name.ends_with(".npy")) continue;
     try {
-      arrays.emplace_back(name.substr(0, name.size() - 4), decode_npy(read_zip_member(file, name, INT32_MAX - 8)));
+      arrays.emplace_back(name.substr(0, name.size() - 4), decode_npy(archive.read(name, INT32_MAX - 8)));
     } catch (const Error& error) {
       warn(fmt::format("skipped the array {}: {}", name, error.what()));
     }
