@@ -24,6 +24,7 @@ LAYERS = [
     ["src/runtime"],
     ["src/media"],
     ["src/measure", "src/diagnose", "src/boards"],
+    ["src/export"],
     ["src/convert"],
     ["src/quantize", "src/aot"],
     ["src/compat"],

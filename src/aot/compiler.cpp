@@ -6,10 +6,12 @@
 #include "aot/emit.h"
 #include "base/checked.h"
 #include "base/text.h"
+#include "export/flatten.h"
 #include "formats/reader.h"
 #include "micro/self_test.h"
 #include "ops/convert.h"
 #include "ops/movement.h"
+#include "passes/passes.h"
 #include "runtime/entry_point.h"
 #include "runtime/runner.h"
 
@@ -61,8 +63,14 @@ bool computes_floats(const Graph& graph) {
 CompiledModel compile_subject(const Subject& subject, const Target& target) {
   const EntryPoint entry = EntryPoint::of_options(*subject.model, subject.session);
   SourceModel source = subject.model->source();
+  stand_in_for_unsupported(source);
+  std::vector<GraphTensor> arguments;
+  for (const TensorType& type : subject.inputs) arguments.push_back({type});
+  auto [flat, obstacles] = flatten(source, subject.model->folder(), entry, arguments);
   Refusals refusals(target.name);
-  const Graph graph = lower_whole(source, subject.model->folder(), entry, subject.inputs, refusals);
+  for (const Obstacle& obstacle : obstacles) refusals.add(*obstacle.node, obstacle.reason);
+  optimize(flat, subject.model->folder());
+  const Graph& graph = flat;
   Listing listing(graph, target);
   emit_nodes(listing, refusals);
   refusals.require_none();

@@ -1,6 +1,7 @@
 #include "aot/emit.h"
 
 #include "aot/c_text.h"
+#include "export/obstacle.h"
 #include "ops/convert.h"
 #include "ops/gather.h"
 #include "ops/integer_lstm.h"
@@ -59,8 +60,8 @@ constexpr Emitter kEmitters[] = {
 
 void emit_node(Listing& listing, const Node& node) {
   const auto is_empty = [&](TensorId id) { return id != kNoTensor && listing.type(id).size() == 0; };
-  if (node.op.as<Refused>() != nullptr || (!node.outputs.empty() && std::ranges::all_of(node.outputs, is_empty)))
-    return listing.skip(node);
+  if (const auto* stand_in = node.op.as<StandIn>()) fail(ErrorKind::Unsupported, "{}", stand_in->reason);
+  if (!node.outputs.empty() && std::ranges::all_of(node.outputs, is_empty)) return listing.skip(node);
   const Emitter* row = std::ranges::find_if(kEmitters, [&](const Emitter& row) { return row.serves(node.op); });
   require_supported(row != std::end(kEmitters), "");
   require_supported(node.op.as<Concat>() != nullptr || std::ranges::none_of(node.inputs, is_empty), "an empty input");

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "aot/listing.h"
-#include "aot/whole_graph.h"
+#include "aot/refusals.h"
 #include "ops/binary.h"
 #include "ops/checks.h"
 #include "ops/sampled_function.h"

@@ -1,6 +1,6 @@
 #include "aot/interpreted.h"
 
-#include "aot/whole_graph.h"
+#include "aot/refusals.h"
 #include "formats/tflite/operators.h"
 #include "micro/interpreter/host.h"
 #include "micro/kernels/common.h"

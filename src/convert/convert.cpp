@@ -4,10 +4,11 @@
 
 #include "base/text.h"
 #include "convert/empty_tensors.h"
-#include "convert/flatten.h"
+#include "convert/obstacles.h"
 #include "convert/ports.h"
 #include "diagnose/census.h"
 #include "edgewise/edgewise.h"
+#include "export/flatten.h"
 #include "formats/reader.h"
 #include "formats/tflite/serialize.h"
 #include "media/array_input.h"
@@ -184,8 +185,12 @@ class EntryConverter {
 
   Graph lower() {
     const std::vector<GraphTensor> arguments = make_arguments();
-    Flattened flat = flatten(model_, entry_, arguments);
-    if (!flat.obstacles.empty()) fail_on(flat.obstacles, model_.source().graphs[entry_.graph]);
+    Flattened flat = flatten(model_.source(), model_.folder(), entry_, arguments);
+    if (!flat.obstacles.empty()) {
+      spell_out_operators(flat.graph, model_.folder());
+      std::ranges::copy(obstacles_in(flat.graph, model_.folder()), std::back_inserter(flat.obstacles));
+      fail_on(flat.obstacles, model_.source().graphs[entry_.graph]);
+    }
     bypass_empty_tensors(flat.graph, model_.folder());
     label_inputs(flat.graph);
     if (purpose_ == Conversion::Purpose::Quantizing) widen_float16(flat.graph, model_.folder());

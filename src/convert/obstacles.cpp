@@ -4,44 +4,9 @@
 
 #include "base/text.h"
 #include "formats/tflite/writer.h"
-#include "graph/lowering.h"
 
 namespace edgewise {
 namespace {
-
-struct StandIn {
-  std::string reason;
-  std::vector<TensorType> outputs;
-
-  static constexpr std::string_view kName = "StandIn";
-  static constexpr bool kUsesEnvironment = true;
-  void infer(Inference& inference) const { inference.outputs = outputs; }
-  void run(const Operands&) const { fail(ErrorKind::Unsupported, "{}", reason); }
-  bool operator==(const StandIn&) const = default;
-};
-
-/// As declared where that is complete, and otherwise like the first input.
-TensorType likely_type(const TensorInfo& declared, const Lowering& lowering) {
-  const bool known = declared.has_shape && std::ranges::count(declared.type.shape, -1) == 0;
-  return known ? declared.type : lowering.has_input(0) ? lowering.type(lowering.input(0)) : TensorType();
-}
-
-struct LoweringOrStandIn {
-  void operator()(Lowering& lowering) const {
-    try {
-      require_supported(lower != nullptr, "{}", kUnknownOperator);
-      lower(lowering);
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::Unsupported) throw;
-      StandIn stand_in{error.what()};
-      for (const TensorInfo& info : declared) stand_in.outputs.push_back(likely_type(info, lowering));
-      lowering.set_outputs(lowering.add_many(std::move(stand_in), lowering.inputs()));
-    }
-  }
-
-  std::function<void(Lowering&)> lower;
-  std::vector<TensorInfo> declared;  ///< The node's outputs.
-};
 
 std::string cutting_advice(const std::vector<Obstacle>& obstacles, const SourceGraph& graph) {
   const auto first = std::ranges::find_if(
@@ -60,22 +25,6 @@ std::string cutting_advice(const std::vector<Obstacle>& obstacles, const SourceG
 }
 
 }  // namespace
-
-void stand_in_for_unsupported(SourceModel& model) {
-  for (SourceGraph& graph : model.graphs) {
-    for (SourceNode& node : graph.nodes) {
-      std::vector<TensorInfo> declared;
-      for (const TensorId id : node.outputs)
-        declared.push_back(id != kNoTensor ? graph.tensors[id].info : TensorInfo());
-      node.lower = LoweringOrStandIn{std::move(node.lower), std::move(declared)};
-    }
-  }
-}
-
-bool is_unknown(const SourceNode& node) {
-  const auto* lowering = node.lower.target<LoweringOrStandIn>();
-  return lowering != nullptr && !lowering->lower;
-}
 
 std::vector<Obstacle> obstacles_in(const Graph& graph, ConstantFolder& folder) {
   std::vector<Obstacle> obstacles;
@@ -105,8 +54,10 @@ void fail_on(const std::vector<Obstacle>& obstacles, const SourceGraph& graph) {
   }
   std::vector<std::string> parts;
   for (const auto& [first, count] : kinds) {
-    parts.push_back(fmt::format("{}{}: {}", first->node != nullptr ? describe(*first->node) : "a node",
-                                count > 1 ? fmt::format(" and {} more like it", count - 1) : "", first->reason));
+    const std::string& input = first->deciding_input;
+    parts.push_back(fmt::format("{}{}: {}{}", first->node != nullptr ? describe(*first->node) : "a node",
+                                count > 1 ? fmt::format(" and {} more like it", count - 1) : "", first->reason,
+                                input.empty() ? "" : fmt::format(", which --input {}=VALUE fixes", input)));
   }
   fail(ErrorKind::Unsupported, "{} node{} cannot be written in TFLite's builtin operators: {}{}", seen.size(),
        seen.size() > 1 ? "s" : "", join(parts, "; "), cutting_advice(obstacles, graph));

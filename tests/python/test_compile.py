@@ -170,7 +170,7 @@ def test_all_unsupported_operators_are_listed_at_once():
     net.add("WHERE", [x], [2, 1], dtype="int64", name="where")
     net.add("FULLY_CONNECTED", [x, net.constant(2, 4, dtype="int8", zero_point=0), -1], [1, 2])
     message = compile_model(net.bytes(), status=1)
-    for part in ("Mystery", "CUMSUM (2 nodes)", "WHERE (node 'where': a shape", "FULLY_CONNECTED", "dynamic-range"):
+    for part in ("Mystery", "CUMSUM (2 nodes)", "WHERE (node 'where': the size", "FULLY_CONNECTED", "dynamic-range"):
         assert part in message
     assert not Path("out").exists()
     result = subprocess.run(

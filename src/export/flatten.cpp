@@ -1,4 +1,4 @@
-#include "convert/flatten.h"
+#include "export/flatten.h"
 
 #include <set>
 
@@ -7,7 +7,6 @@
 #include "ops/compose.h"
 #include "ops/loop.h"
 #include "ops/while.h"
-#include "passes/passes.h"
 #include "plan/specializer.h"
 
 namespace edgewise {
@@ -20,8 +19,8 @@ constexpr int64_t kMostLoopSteps = 4096;
 
 class Flattener {
  public:
-  Flattener(const LoadedModel& model, Graph& graph, std::vector<Obstacle>& obstacles)
-      : model_(model), graph_(graph), builder_(graph, model.folder()), obstacles_(obstacles) {}
+  Flattener(const SourceModel& model, ConstantFolder& folder, Graph& graph, std::vector<Obstacle>& obstacles)
+      : model_(model), folder_(folder), graph_(graph), builder_(graph, folder), obstacles_(obstacles) {}
 
   void flatten(const EntryPoint& entry, const std::vector<GraphTensor>& arguments) {
     Ids ids;
@@ -36,7 +35,7 @@ class Flattener {
  private:
   Ids lower(size_t index, Ids inputs, Ids outputs, Ids arguments) {
     const CustomOperators none;
-    Specializer specializer(model_.source(), model_.folder(), none, index, std::move(inputs), std::move(outputs));
+    Specializer specializer(model_, folder_, none, index, std::move(inputs), std::move(outputs));
     for (Cursor cursor = specializer.start();;) {
       std::vector<GraphTensor> tensors;
       for (const TensorId id : arguments) tensors.push_back(graph_.tensors[id]);
@@ -47,13 +46,13 @@ class Flattener {
       if (!segment.deciding_output) continue;
       TensorId& deciding = arguments[*segment.deciding_output];
       const Cursor::Frame& frame = cursor.frames.back();
-      obstacles_.push_back({&model_.source().graphs[frame.graph].nodes[frame.next_node], dependence_on(deciding)});
+      obstacles_.push_back(dependence(&model_.graphs[frame.graph].nodes[frame.next_node], deciding));
       deciding = builder_.add_constant(Tensor(builder_.type(deciding)));
     }
   }
 
   Ids call(size_t index, const Ids& arguments, size_t result_count) {
-    const SourceGraph& callee = model_.source().graphs[index];
+    const SourceGraph& callee = model_.graphs[index];
     require(callee.inputs.size() == arguments.size() && callee.outputs.size() == result_count,
             "graph '{}' has {} inputs and {} outputs, but needs {} and {}", callee.name, callee.inputs.size(),
             callee.outputs.size(), arguments.size(), result_count);
@@ -123,7 +122,8 @@ class Flattener {
     return outputs;
   }
 
-  std::string dependence_on(TensorId id) const {
+  /// For a node that needs the value of a tensor that is not constant.
+  Obstacle dependence(const SourceNode* dependent, TensorId id) const {
     std::set<TensorId> sources{id};
     for (auto node = graph_.nodes.rbegin(); node != graph_.nodes.rend(); ++node) {
       const auto is_source = [&](TensorId output) { return sources.contains(output); };
@@ -132,9 +132,9 @@ class Flattener {
     std::erase_if(sources,
                   [&](TensorId source) { return !input_names_.contains(source) || graph_.is_constant(source); });
     if (sources.size() != 1 || graph_.type(*sources.begin()).size() > kMaxRank)
-      return "what it does depends on computed values";
-    return fmt::format("what it does depends on input '{0}', which --input {0}=VALUE fixes",
-                       input_names_.at(*sources.begin()));
+      return {dependent, "what it does depends on computed values"};
+    const std::string& input = input_names_.at(*sources.begin());
+    return {dependent, fmt::format("what it does depends on input '{}'", input), input};
   }
 
   /// Whether a loop takes another step. Where that is not known, it stops, and is an obstacle.
@@ -142,9 +142,11 @@ class Flattener {
     const std::optional<double> value = builder_.scalar_value(condition);
     if (value == 0.0) return false;
     if (value && ++steps_ <= kMostLoopSteps) return true;
-    obstacles_.push_back(
-        {node.origins.front(),
-         !value ? dependence_on(condition) : fmt::format("loops are unrolled, up to {} steps", kMostLoopSteps)});
+    if (value) {
+      obstacles_.push_back({node.origins.front(), fmt::format("loops are unrolled, up to {} steps", kMostLoopSteps)});
+    } else {
+      obstacles_.push_back(dependence(node.origins.front(), condition));
+    }
     return false;
   }
 
@@ -206,7 +208,8 @@ class Flattener {
     return outputs;
   }
 
-  const LoadedModel& model_;
+  const SourceModel& model_;
+  ConstantFolder& folder_;
   Graph& graph_;
   GraphBuilder builder_;
   std::vector<Obstacle>& obstacles_;
@@ -215,30 +218,33 @@ class Flattener {
   int nesting_ = 0;
 };
 
+Ids unread_tensors(const Graph& graph) {
+  std::set<TensorId> unread;
+  for (const Node& node : graph.nodes) {
+    for (const TensorId id : node.inputs) unread.erase(id);
+    unread.insert(node.outputs.begin(), node.outputs.end());
+  }
+  return {unread.begin(), unread.end()};
+}
+
 }  // namespace
 
-Flattened flatten(const LoadedModel& model, const EntryPoint& entry, const std::vector<GraphTensor>& arguments) {
+Flattened flatten(const SourceModel& model, ConstantFolder& folder, const EntryPoint& entry,
+                  const std::vector<GraphTensor>& arguments) {
   Flattened result;
   try {
-    Flattener(model, result.graph, result.obstacles).flatten(entry, arguments);
+    Flattener(model, folder, result.graph, result.obstacles).flatten(entry, arguments);
   } catch (const Error&) {
     // The shapes after an obstacle are guesses, so the failure may not be the model's.
     std::vector<Obstacle> unknown;
-    for (const SourceNode* node : take_census(model.source(), entry.graph, tensors_of(entry.outputs)).nodes) {
+    for (const SourceNode* node : take_census(model, entry.graph, tensors_of(entry.outputs)).nodes) {
       if (is_unknown(*node)) unknown.push_back({node, std::string(kUnknownOperator)});
     }
     if (result.obstacles.empty() && unknown.empty()) throw;
     result.obstacles.insert(result.obstacles.end(), unknown.begin(), unknown.end());
   }
-  if (result.obstacles.empty()) return result;
-  // The graph may end early, and every node is to be judged.
-  result.graph.outputs.clear();
-  for (const Node& node : result.graph.nodes) {
-    result.graph.outputs.insert(result.graph.outputs.end(), node.outputs.begin(), node.outputs.end());
-  }
-  spell_out_operators(result.graph, model.folder());
-  const std::vector<Obstacle> more = obstacles_in(result.graph, model.folder());
-  result.obstacles.insert(result.obstacles.end(), more.begin(), more.end());
+  // Every node is to be judged, so none may be dead.
+  if (!result.obstacles.empty()) result.graph.outputs = unread_tensors(result.graph);
   return result;
 }
 
