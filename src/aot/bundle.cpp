@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "aot/c_program.h"
 #include "aot/c_text.h"
 #include "aot/glow.h"
 #include "aot/sources.h"
@@ -135,7 +136,7 @@ class BundleWriter {
     const std::string banner = fmt::format("// Made by Edgewise {} from {}, for {}.\n", version(),
                                            c_safe(path.substr(path.rfind('/') + 1)), model_.target->name);
     std::string image;
-    for (const ConstantArray& array : model_.constants) image += array.bytes;
+    for (const ConstantArray* array : model_.weights()) image += array->bytes;
     image.resize(model_.weight_bytes());
     const std::string code = program();
     const std::string kernel_code = kernels();
@@ -167,12 +168,10 @@ class BundleWriter {
   /// Scratch was planned for one instruction set. Plain C fits in that of either, which lets a bundle run on a PC.
   std::string kernels() const {
     const Isa isa = model_.target->isa;
-    std::vector<std::string> headers = model_.headers;
-    headers.insert(headers.begin(), "micro/kernels/common.h");
     std::string text = "// The kernels that this model uses.\n";
     if (isa != Isa::Helium) text += "#define EW_NO_HELIUM 1\n";
     if (isa != Isa::Dsp) text += "#define EW_NO_DSP 1\n";
-    text += "\n" + amalgamate(headers, *model_.target);
+    text += "\n" + amalgamate(kernel_headers(model_), *model_.target);
     if (isa == Isa::Plain) return text;
     return text + fmt::format(
                       "#if defined(EW_PLAIN) && defined(__GNUC__) && defined(__ARM_ARCH_PROFILE) && "
@@ -190,14 +189,16 @@ class BundleWriter {
     std::string definitions;
     std::string cases;
     for (size_t i = 0; i < model_.layers.size(); ++i) {
-      const LayerSource& layer = model_.layers[i];
-      if (!layer.definitions.empty())
-        definitions += fmt::format("\n// {}\n{}", layer_title(model_, i), layer.definitions);
+      const ScheduledLayer& layer = model_.layers[i];
+      const CCalls code = c_calls(model_, layer.calls, fmt::format("Layer{}", i));
+      if (!code.definitions.empty())
+        definitions += fmt::format("\n// {}\n{}", layer_title(model_, i), code.definitions);
       cases +=
-          fmt::format("    case {}:  // {}\n      {}\n      break;\n", i, layer.op, join(layer.statements, "\n      "));
+          fmt::format("    case {}:  // {}\n      {}\n      break;\n", i, layer.op, join(code.statements, "\n      "));
     }
     std::string reset;
-    for (const std::string& statement : model_.reset) reset += "  " + statement + "\n";
+    for (const std::string& statement : c_calls(model_, model_.reset, "Reset").statements)
+      reset += "  " + statement + "\n";
     const GlowCopies copies = glow_copies(model_, name_);
     return fill(
         kProgramText,
@@ -208,17 +209,17 @@ class BundleWriter {
 
   std::string weights_header() const {
     std::string members = model_.constants.empty() ? "  int32_t none;\n" : "";
-    for (const ConstantArray& array : model_.constants) {
+    for (const ConstantArray* array : model_.weights()) {
       members +=
-          fmt::format("  {} {}[{}];\n", c_type(array.type), array.name, array.bytes.size() / size_of(array.type));
+          fmt::format("  {} {}[{}];\n", c_type(array->type), array->name, array->bytes.size() / size_of(array->type));
     }
     return fill(kWeightsHeaderText, fmt::arg("members", members));
   }
 
   std::string weights() const {
     std::string values = model_.constants.empty() ? "  0\n" : "";
-    for (const ConstantArray& array : model_.constants) {
-      values += fmt::format("  .{} = {{\n{}  }},\n", array.name, c_values(array.type, bytes_of(array.bytes), 4));
+    for (const ConstantArray* array : model_.weights()) {
+      values += fmt::format("  .{} = {{\n{}  }},\n", array->name, c_values(array->type, bytes_of(array->bytes), 4));
     }
     return fill(kWeightsText, fmt::arg("math", math_include(values)), fmt::arg("values", values));
   }
@@ -253,7 +254,7 @@ class BundleWriter {
 }  // namespace
 
 std::string layer_title(const CompiledModel& model, size_t index) {
-  const LayerSource& layer = model.layers[index];
+  const ScheduledLayer& layer = model.layers[index];
   return fmt::format("{} {}{}", index, layer.op, layer.names.empty() ? "" : ": " + c_safe(layer.names.front()));
 }
 

@@ -1,9 +1,14 @@
 #include "aot/c_text.h"
 
+#include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <functional>
 
+#include "base/error.h"
 #include "base/text.h"
+#include "graph/graph.h"
+#include "micro/kernels/common.h"
 
 namespace edgewise::aot {
 namespace {
@@ -20,7 +25,7 @@ constexpr ElementName kElementNames[] = {
     {DataType::Int32, "int32_t", EW_INT32},   {DataType::Int64, "int64_t", EW_INT64}};
 
 const ElementName& element_name(DataType type) {
-  require_supported(has_c_type(type), "{} values", type);
+  require_c_type(type);
   return *std::ranges::find(kElementNames, type, &ElementName::type);
 }
 
@@ -44,21 +49,6 @@ T element_at(std::span<const std::byte> bytes, size_t offset) {
   T value;
   std::memcpy(&value, bytes.data() + offset, sizeof(T));
   return value;
-}
-
-std::string c_value(DataType type, std::span<const std::byte> bytes, size_t offset) {
-  if (type == DataType::Float32) return c_float(element_at<float>(bytes, offset));
-  const int64_t value = type == DataType::Int8    ? element_at<int8_t>(bytes, offset)
-                        : type == DataType::UInt8 ? element_at<uint8_t>(bytes, offset)
-                        : type == DataType::Int16 ? element_at<int16_t>(bytes, offset)
-                        : type == DataType::Int32 ? element_at<int32_t>(bytes, offset)
-                                                  : element_at<int64_t>(bytes, offset);
-  return value == INT64_MIN ? "INT64_MIN" : std::to_string(value);
-}
-
-std::string c_axis(const ew_axis& axis) {
-  return fmt::format("{{.input = {}, .output = {}, .size = {}, .stride = {}, .dilation = {}, .padding = {}}}",
-                     axis.input, axis.output, axis.size, axis.stride, axis.dilation, axis.padding);
 }
 
 }  // namespace
@@ -98,15 +88,30 @@ std::string bundle_name_for(std::string_view path) {
 }
 
 bool has_c_type(DataType type) { return std::ranges::count(kElementNames, type, &ElementName::type) > 0; }
+void require_c_type(DataType type) { require_supported(has_c_type(type), "{} values", type); }
 std::string_view c_type(DataType type) { return element_name(type).c_name; }
 int32_t type_code(DataType type) { return element_name(type).code; }
 std::string type_constant(DataType type) { return "EW_" + upper_case(name_of(element_name(type).type)); }
+
+std::string type_constant(int32_t code) {
+  return type_constant(std::ranges::find(kElementNames, code, &ElementName::code)->type);
+}
 
 std::string c_float(float value) {
   if (std::isnan(value)) return "NAN";
   if (std::isinf(value)) return value > 0 ? "INFINITY" : "-INFINITY";
   const std::string digits = fmt::format("{}", value);
   return digits + (digits.find_first_of(".e") == std::string::npos ? ".0F" : "F");
+}
+
+std::string c_value(DataType type, std::span<const std::byte> bytes, size_t offset) {
+  if (type == DataType::Float32) return c_float(element_at<float>(bytes, offset));
+  const int64_t value = type == DataType::Int8    ? element_at<int8_t>(bytes, offset)
+                        : type == DataType::UInt8 ? element_at<uint8_t>(bytes, offset)
+                        : type == DataType::Int16 ? element_at<int16_t>(bytes, offset)
+                        : type == DataType::Int32 ? element_at<int32_t>(bytes, offset)
+                                                  : element_at<int64_t>(bytes, offset);
+  return value == INT64_MIN ? "INT64_MIN" : std::to_string(value);
 }
 
 std::string c_values(DataType type, std::span<const std::byte> bytes, int indent) {
@@ -124,25 +129,6 @@ std::string c_values(DataType type, std::span<const std::byte> bytes, int indent
   }
   end_line();
   return text;
-}
-
-std::string c_format(const TensorType& type, Clamp clamp, Rounding rounding) {
-  require_supported(type.element != DataType::Int64, "int64 arithmetic");
-  require_supported(!type.quantization.per_axis(), "a computed tensor with a scale for each channel");
-  if (type.element == DataType::Float32) return "{.type = EW_FLOAT32}";
-  const Quantizer quantizer = Quantizer::of(type, clamp, rounding);
-  return fmt::format("{{.type = {}, .zero_point = {}, .min = {}, .max = {}, .scale = {}}}", type_constant(type.element),
-                     quantizer.zero_point, quantizer.range.min, quantizer.range.max, c_float(quantizer.scale));
-}
-
-std::string c_factor(const Rescale& rescale) { return fmt::format("{{{}, {}}}", rescale.multiplier, rescale.shift); }
-
-std::string c_window(const ew_window& window) {
-  return fmt::format(
-      "{{.batch = {}, .input_channels = {}, .output_channels = {},\n"
-      "               .y = {},\n"
-      "               .x = {}}}",
-      window.batch, window.input_channels, window.output_channels, c_axis(window.y), c_axis(window.x));
 }
 
 }  // namespace edgewise::aot

@@ -1,4 +1,4 @@
-// Writing values, names and the kernels' parameters as C99.
+// Writing values and names as C99.
 #pragma once
 
 #include <cstddef>
@@ -6,8 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "micro/kernels/window.h"
-#include "ops/requantization.h"
+#include "edgewise/tensor.h"
 
 namespace edgewise::aot {
 
@@ -23,18 +22,17 @@ std::string bundle_name_for(std::string_view path);
 
 bool has_c_type(DataType type);
 /// These throw Unsupported for a type that has none.
+void require_c_type(DataType type);
 std::string_view c_type(DataType type);
 int32_t type_code(DataType type);
 /// "EW_INT8"
 std::string type_constant(DataType type);
+std::string type_constant(int32_t code);
 
 std::string c_float(float value);
+/// The element at this byte offset.
+std::string c_value(DataType type, std::span<const std::byte> bytes, size_t offset = 0);
 /// The items of an array's initialiser, as lines that each end in a comma.
 std::string c_values(DataType type, std::span<const std::byte> bytes, int indent);
-
-/// Initialisers of the kernels' structs.
-std::string c_format(const TensorType& type, Clamp clamp = {}, Rounding rounding = Rounding::FixedPoint);
-std::string c_factor(const Rescale& rescale);
-std::string c_window(const ew_window& window);
 
 }  // namespace edgewise::aot

@@ -3,9 +3,8 @@
 #include <utility>
 
 #include "aot/c_text.h"
-#include "aot/emit.h"
+#include "aot/schedulers.h"
 #include "base/checked.h"
-#include "base/text.h"
 #include "export/flatten.h"
 #include "formats/reader.h"
 #include "micro/self_test.h"
@@ -27,29 +26,25 @@ std::unique_ptr<Runner> reference_runner(const Subject& subject) {
 }
 
 /// Each variable starts as the model's initialisers leave it, or else as real zeros.
-std::vector<std::string> reset_statements(const Subject& subject, Listing& listing) {
-  if (listing.states.empty()) return {};
+void schedule_reset(const Subject& subject, ScheduleBuilder& builder) {
+  builder.begin("Reset");
+  if (builder.states().empty()) return;
   const auto runner = reference_runner(subject);
   runner->prepare();
-  listing.begin("Reset");
-  for (const auto& [variable, state] : listing.states) {
+  for (const auto& [variable, state] : builder.states()) {
     const Tensor& initial = runner->variable(variable);
     const TensorType& type = state.type;
-    const std::string buffer = address_of(listing.buffers[state.buffer]);
+    const Address buffer{.index = state.buffer};
     const std::string_view bytes(initial.data<char>(), initial.byte_size());
+    const size_t size = size_of(type.element);
     const bool assigned = bytes.size() == type.byte_size();
-    if (assigned && bytes.substr(size_of(type.element)) != bytes.substr(0, bytes.size() - size_of(type.element))) {
-      listing.statement(
-          fmt::format("memcpy({}, {}, {});", buffer, listing.constant("state", type.element, bytes), bytes.size()));
-      continue;
+    if (assigned && bytes.substr(size) != bytes.substr(0, bytes.size() - size)) {
+      builder.copy(buffer, builder.constant("state", type.element, bytes), bytes.size());
+    } else {
+      const Scalar value = assigned ? Scalar{type.element, std::string(bytes.substr(0, size))} : zero_of(type);
+      builder.call("walk.h", "ew_fill", {value, element_bytes(type.element), buffer, type.size()});
     }
-    const std::string value = assigned ? c_values(type.element, {initial.data(), size_of(type.element)}, 1)
-                                       : std::to_string(type.quantization.zero_point());
-    listing.call("walk.h", "ew_fill",
-                 {fmt::format("&(const {}){{{}}}", c_type(type.element), trimmed(value)),
-                  std::to_string(size_of(type.element)), buffer, std::to_string(type.size())});
   }
-  return std::exchange(listing.layers.back().statements, {});
 }
 
 bool computes_floats(const Graph& graph) {
@@ -71,31 +66,28 @@ CompiledModel compile_subject(const Subject& subject, const Target& target) {
   for (const Obstacle& obstacle : obstacles) refusals.add(*obstacle.node, obstacle.reason);
   optimize(flat, subject.model->folder());
   const Graph& graph = flat;
-  Listing listing(graph, target);
-  emit_nodes(listing, refusals);
+  ScheduleBuilder builder(graph, target);
+  schedule_nodes(builder, refusals);
   refusals.require_none();
 
   std::vector<size_t> outputs;
-  for (const TensorId id : graph.outputs) outputs.push_back(listing.output_buffer(id));
-  CompiledModel result{.target = &target, .reset = reset_statements(subject, listing)};
-  if (!listing.layers.empty() && listing.layers.back().statements.empty()) listing.layers.pop_back();
-  result.arena_bytes = place_buffers(listing.buffers);
+  for (const TensorId id : graph.outputs) outputs.push_back(builder.output_buffer(id));
+  std::vector<size_t> inputs;
+  for (const TensorId id : graph.inputs) inputs.push_back(builder.input_buffer(id));
+  schedule_reset(subject, builder);
+  CompiledModel result{std::move(builder).finish(), &target};
+  result.arena_bytes = place_buffers(result.buffers);
   require_supported(result.arena_bytes <= INT32_MAX, "the arena would take {} bytes", result.arena_bytes);
   const auto port = [&](const std::string& name, TensorId id, size_t buffer) {
     require_supported(has_c_type(graph.type(id).element), "'{}' is {}, which a bundle cannot take or give", name,
                       graph.type(id).element);
-    return Port{name, graph.type(id), listing.buffers[buffer].offset};
+    return Port{name, graph.type(id), result.buffers[buffer].offset};
   };
   for (size_t i = 0; i < graph.inputs.size(); ++i) {
-    result.inputs.push_back(port(entry.inputs[i].name, graph.inputs[i], listing.input_buffer(graph.inputs[i])));
+    result.inputs.push_back(port(entry.inputs[i].name, graph.inputs[i], inputs[i]));
   }
   for (size_t i = 0; i < outputs.size(); ++i)
     result.outputs.push_back(port(entry.outputs[i].name, graph.outputs[i], outputs[i]));
-  result.layers = std::move(listing.layers);
-  result.buffers = std::move(listing.buffers);
-  result.constants = std::move(listing.constants);
-  std::ranges::stable_partition(result.constants, [](const ConstantArray& array) { return size_of(array.type) == 8; });
-  result.headers = std::move(listing.headers);
   result.tolerance = computes_floats(graph) ? 1 : 0;
   result.is_from_tflite = tflite::recognises(subject.model->file());
   return result;
@@ -123,11 +115,21 @@ std::vector<Tensor> Subject::test_inputs() const {
   return values;
 }
 
+std::vector<const ConstantArray*> CompiledModel::weights() const {
+  std::vector<const ConstantArray*> arrays;
+  for (const ConstantArray& array : constants) arrays.push_back(&array);
+  std::ranges::stable_partition(arrays, [](const ConstantArray* array) { return size_of(array->type) == 8; });
+  return arrays;
+}
+
 int64_t CompiledModel::weight_bytes() const {
   int64_t total = 0;
-  for (const ConstantArray& array : constants) total += std::ssize(array.bytes);
-  return std::max<int64_t>(round_up(total, constants.empty() ? 4 : std::max<int64_t>(size_of(constants[0].type), 4)),
-                           4);
+  int64_t alignment = 4;
+  for (const ConstantArray& array : constants) {
+    total += std::ssize(array.bytes);
+    alignment = std::max(alignment, element_bytes(array.type));
+  }
+  return std::max<int64_t>(round_up(total, alignment), 4);
 }
 
 size_t CompiledModel::peak_layer() const {

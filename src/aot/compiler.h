@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "aot/listing.h"
+#include "aot/schedule.h"
 #include "aot/target.h"
 #include "edgewise/session.h"
 #include "runtime/loaded_model.h"
@@ -32,20 +32,17 @@ struct Port {
 };
 
 /// All that a bundle's files are written from.
-struct CompiledModel {
-  const Target* target;
+struct CompiledModel : Schedule {
+  const Target* target = nullptr;
   std::vector<Port> inputs;
   std::vector<Port> outputs;
-  std::vector<LayerSource> layers;
-  std::vector<Buffer> buffers;
-  std::vector<ConstantArray> constants;  ///< In an order that needs no padding between them.
-  std::vector<std::string> headers;      ///< Of its kernels.
-  std::vector<std::string> reset;        ///< The statements that give the state its first values.
   int64_t arena_bytes = 0;
   /// The steps by which an integer output may differ from the host's: 0, unless floats are computed on the way.
   int tolerance = 0;
   bool is_from_tflite = false;
 
+  /// The constants, in an order that needs no padding between them.
+  std::vector<const ConstantArray*> weights() const;
   int64_t weight_bytes() const;
   /// The layer at which the most bytes are in use.
   size_t peak_layer() const;

@@ -26,7 +26,7 @@ struct LayerPair {
 };
 
 /// The interpreter's nodes, each with the compiled layers that first stand for it; then any other layers.
-std::vector<LayerPair> pair_layers(const std::vector<aot::LayerSource>& layers, const MicroRun& compiled,
+std::vector<LayerPair> pair_layers(const std::vector<aot::ScheduledLayer>& layers, const MicroRun& compiled,
                                    const std::vector<aot::InterpreterNeeds::Node>& nodes, const MicroRun& interpreted) {
   std::vector<LayerPair> rows;
   for (size_t i = 0; interpreted.measurement && i < nodes.size(); ++i) {
@@ -87,7 +87,7 @@ void compare_on_microcontroller(const ModelOptions& options, const std::string& 
   const aot::Subject subject = subject_of(*runner, options, model);
 
   MicroRun compiled;
-  std::vector<aot::LayerSource> layers;
+  std::vector<aot::ScheduledLayer> layers;
   compiled.refusal = refusal_of([&] {
     const aot::CompiledModel bundle = compile_with_advice(subject, target, *runner, options);
     compiled.measurement = aot::measure_bundle(subject, bundle, subject.test_inputs());

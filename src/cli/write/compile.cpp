@@ -81,7 +81,7 @@ class Compilation {
     Table layers("rr");
     layers.add({"instructions", "share", "layer"});
     for (size_t i = 0; i < model_.layers.size(); ++i) {
-      const aot::LayerSource& layer = model_.layers[i];
+      const aot::ScheduledLayer& layer = model_.layers[i];
       const int64_t count = measurement_->layer_instructions[i];
       layers.add({with_commas(count),
                   percentage(static_cast<double>(count) / static_cast<double>(measurement_->instructions)), layer.op,
@@ -120,7 +120,7 @@ class Compilation {
   std::string peak_text() const {
     if (model_.layers.empty()) return "";
     const size_t index = model_.peak_layer();
-    const aot::LayerSource& layer = model_.layers[index];
+    const aot::ScheduledLayer& layer = model_.layers[index];
     return fmt::format(", with the peak at layer {}, {}{}", index, layer.op,
                        layer.names.empty() ? "" : " '" + brief_name(layer.names.front()) + "'");
   }

@@ -1,4 +1,4 @@
-// A bundle's program as it is being written: its layers' C statements, and the buffers and constants that they use.
+// Building a bundle's schedule layer by layer, while noting how long each buffer lives and what it may overlap.
 #pragma once
 
 #include <functional>
@@ -8,33 +8,18 @@
 #include <string>
 #include <vector>
 
-#include "aot/memory.h"
+#include "aot/schedule.h"
 #include "aot/target.h"
 #include "graph/graph.h"
 
 namespace edgewise::aot {
 
-struct LayerSource {
-  std::string op;
-  std::vector<std::string> names;  ///< Of the model's nodes that it stands for.
-  std::string definitions;         ///< At file scope.
-  std::vector<std::string> statements;
-};
-
-/// A member of the struct of weights.
-struct ConstantArray {
-  std::string name;
-  DataType type;
-  std::string bytes;  ///< Padded to a multiple of 4.
-};
-
-/// Buffers and constants are handed out as C expressions. A buffer's is a void pointer.
-class Listing {
+class ScheduleBuilder {
  public:
   /// The lead of an input that the output must not overlap.
   static constexpr int64_t kApart = INT64_MAX;
 
-  Listing(const Graph& graph, const Target& target);
+  ScheduleBuilder(const Graph& graph, const Target& target);
 
   const Graph& graph() const { return graph_; }
   const TensorType& type(TensorId id) const { return graph_.type(id); }
@@ -56,34 +41,33 @@ class Listing {
   void insert_layer(std::string op, const std::function<void()>& write);
 
   /// The layer's output may overlap this input, if it starts `lead` or more bytes earlier. Read before writing.
-  std::string read(TensorId id, int64_t lead = kApart);
-  std::string write(TensorId id);
+  Address read(TensorId id, int64_t lead = kApart);
+  Address write(TensorId id);
+  /// Null for an optional input that is left out.
+  Argument read_if_given(TensorId id) { return id != kNoTensor ? Argument(read(id)) : nullptr; }
   /// The same for an 8-bit tensor as int8, whose zero point is then `signed_zero_point`.
-  std::string read_signed(TensorId id, int64_t lead = kApart);
-  std::string write_signed(TensorId id);
+  Address read_signed(TensorId id, int64_t lead = kApart);
+  Address write_signed(TensorId id);
   /// Makes sure that a tensor can be read in this form. Call it before the layer has anything in it.
   void require_form(TensorId id, bool as_signed);
-  /// Gives a node's outputs no memory: they are empty, or it was refused and the listing goes on to find what else is.
+  /// Gives a node's outputs no memory: they are empty, or it was refused and scheduling goes on to find what else is.
   void skip(const Node& node);
   /// The output has the input's bytes.
   void alias(TensorId output, TensorId input);
   /// For this layer alone.
-  std::string scratch(int64_t size);
+  Address scratch(int64_t size);
   /// A buffer that lasts from run to run.
-  std::string state(int64_t variable, const TensorType& type);
+  Address state(int64_t variable, const TensorType& type);
 
-  std::string constant(std::string_view role, DataType type, std::string_view bytes);
+  Address constant(std::string_view role, DataType type, std::string_view bytes);
   template <typename T>
-  std::string constant(std::string_view role, const std::vector<T>& values) {
+  Address constant(std::string_view role, const std::vector<T>& values) {
     return constant(role, data_type_of<T>(), {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)});
   }
-  /// Defines a constant struct, and gives its address.
-  std::string parameters(std::string_view type, const std::vector<std::string>& fields);
-  /// Defines `static TYPE name(ARGUMENTS) { return EXPRESSION; }`, and gives its name.
-  std::string function(std::string_view type, std::string_view arguments, std::string_view expression);
+
   /// `header` is the kernel's file in micro/kernels.
-  void call(std::string_view header, std::string_view kernel, const std::vector<std::string>& arguments);
-  void statement(std::string text) { layers.back().statements.push_back(std::move(text)); }
+  void call(std::string_view header, std::string_view kernel, std::vector<Argument> arguments, int64_t repetitions = 1);
+  void copy(Address to, Address from, size_t bytes) { call("", "memcpy", {to, from, static_cast<int64_t>(bytes)}); }
 
   /// The buffer of one of the graph's inputs or outputs. An output's then lasts to the end.
   size_t input_buffer(TensorId id) const { return inputs_.at(id); }
@@ -93,25 +77,24 @@ class Listing {
     size_t buffer;
     TensorType type;
   };
-
-  std::vector<LayerSource> layers;
-  std::vector<Buffer> buffers;
-  std::vector<ConstantArray> constants;
-  std::map<int64_t, State> states;
-  std::vector<std::string> headers;
+  const std::map<int64_t, State>& states() const { return states_; }
+  /// The latest layer's calls become those that reset the state. The buffers have no offsets yet.
+  Schedule finish() &&;
 
  private:
   /// A uint8 tensor may also exist with its signs flipped.
   using Form = std::pair<TensorId, bool>;
 
-  int layer_number() const { return static_cast<int>(layers.size()) - 1; }
+  int layer_number() const { return static_cast<int>(schedule_.layers.size()) - 1; }
   Form form_of(TensorId id, bool as_signed) const;
   size_t add_buffer(std::string name, int64_t size);
-  std::string read_form(Form form, int64_t lead);
-  std::string write_form(Form form);
+  Address read_form(Form form, int64_t lead);
+  Address write_form(Form form);
 
   const Graph& graph_;
   const Target& target_;
+  Schedule schedule_;
+  std::map<int64_t, State> states_;
   std::vector<const Node*> producers_;
   std::vector<std::vector<const Node*>> readers_;
   std::set<const Node*> absorbed_;
@@ -119,11 +102,8 @@ class Listing {
   std::map<TensorId, size_t> inputs_;
   std::map<size_t, int64_t> leads_;  ///< Of the buffers that the latest layer reads.
   std::multimap<size_t, size_t> constants_by_hash_;
-  int definitions_ = 0;  ///< In the latest layer.
 };
 
-/// "AT(kTensor3)"
-std::string address_of(const Buffer& buffer);
 /// An 8-bit type as int8; any other as it is.
 TensorType signed_form(TensorType type);
 
