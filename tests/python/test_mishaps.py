@@ -2,6 +2,7 @@
 
 import resource
 import shutil
+import signal
 import subprocess
 
 import pytest
@@ -34,6 +35,8 @@ def test_the_content_decides_whatever_the_path(tmp_path, name):
 )
 def test_a_full_disk_is_reported_and_loses_nothing(tmp_path, words):
     def fill_the_disk():
+        # With the signal ignored, writing past the limit fails as it does on a full disk.
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 
     def contents():
@@ -42,8 +45,7 @@ def test_a_full_disk_is_reported_and_loses_nothing(tmp_path, words):
     (tmp_path / "out").mkdir()
     subprocess.run([EXECUTABLE, *words], cwd=tmp_path, check=True, capture_output=True)
     before = contents()
-    # Python ignores SIGXFSZ, so that writing past the limit fails as it does on a full disk.
-    options = {"preexec_fn": fill_the_disk, "restore_signals": False, "capture_output": True, "text": True}
+    options = {"preexec_fn": fill_the_disk, "capture_output": True, "text": True}
     result = subprocess.run([EXECUTABLE, *words], cwd=tmp_path, **options)
     assert result.returncode == 1 and "cannot write it: File too large" in result.stderr
     assert contents() == before
