@@ -49,11 +49,11 @@ double seconds_for(Action action) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-double peak_rate(const cpu_acc::KernelTable& kernels, const cpu_acc::GemmKernel& gemm) {
+double peak_rate(const cpu_acc::GemmKernel& gemm) {
   constexpr int64_t kGroups = 128;
   constexpr int64_t kSegments[] = {0};
-  const int64_t columns = int64_t{kernels.lanes} * kernels.panel_vectors;
-  const int64_t rows = 200 * int64_t{gemm.tile_rows};
+  const int64_t columns = int64_t{gemm.lanes} * gemm.panel_vectors;
+  const int64_t rows = 200 * int64_t{gemm.mr};
   const Tensor zeros({DataType::Int32, {kGroups, columns}});
   Tensor sums({DataType::Int32, {columns}});
   // With strides of zero, every row reads and writes the same memory.
@@ -62,7 +62,7 @@ double peak_rate(const cpu_acc::KernelTable& kernels, const cpu_acc::GemmKernel&
                                .segments = kSegments,
                                .groups = kGroups,
                                .b = zeros.data(),
-                               .panels = kernels.panels(columns),
+                               .panels = gemm.panels(columns),
                                .columns = {0, columns},
                                .c = sums.data()};
   double best = 1;
@@ -97,8 +97,9 @@ void run_layer(benchmark::State& state, const cpu_acc::KernelTable* kernels, Lay
   const double seconds = seconds_for([&] {
     while (state.KeepRunning()) stage.run();
   });
-  const cpu_acc::GemmKernel& integer_gemm = kernels->byte_gemm.run != nullptr ? kernels->byte_gemm : kernels->wide_gemm;
-  const double peak = peak_rate(*kernels, element == DataType::Int8 ? integer_gemm : kernels->float_gemm);
+  const cpu_acc::GemmKernel* gemm = kernels->gemm.find(element, element);
+  const double peak =
+      peak_rate(gemm != nullptr && gemm->largest_weight == 0 ? *gemm : kernels->gemm.of(DataType::Int16));
   const double rate = static_cast<double>(graph.nodes.front().multiply_adds * state.iterations()) / seconds;
   state.SetLabel(fmt::format("{:6.1f} G/s, {:3.0f}% of {:.1f}; {}", rate / 1e9, 100 * rate / peak, peak / 1e9,
                              stage.report().front().kernel));

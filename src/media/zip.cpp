@@ -8,7 +8,6 @@
 #include "media/notes.h"
 
 namespace edgewise {
-namespace {
 
 /// A file in memory, for minizip: it reads `content`, or writes `written` as if `origin` bytes came before it.
 struct MemoryFile {
@@ -57,6 +56,8 @@ struct ZipMember {
   unz_file_info64 info;
   unz64_file_pos entry;
 };
+
+namespace {
 
 void require_whole(bool is_whole) { require_input(is_whole, "the packed files are damaged"); }
 

@@ -95,6 +95,7 @@ MORE_CASES = [
     case("ReduceMean", 13, WIDE, axes=[1, 4]),
     case("Sigmoid", 13, WIDE),
     case("HardSigmoid", 13, 4 * IMAGE),
+    case("ScaledTanh", 9, IMAGE, alpha=1.7, beta=0.6),
     case("Clip", 13, IMAGE, np.float32(-0.5), np.float32(0.7)),
     case("PRelu", 13, IMAGE, floats(4, 1, 1)),
     case("LayerNormalization", 17, IMAGE, floats(6), floats(6)),

@@ -64,10 +64,15 @@ void ElementOp::apply_once(const Worker& worker, const PixelRun& run, const std:
   // A computed operand is repeated in each call, which only a long run repays.
   const bool too_short = layout == Layout::PerChannel && operand && run.count < 2 * repeats;
   if (!dense || too_short || whole_pixels || layout == Layout::PerPixel) {
-    return kernel({x, x_stride, y, y_stride, out, out_stride, run.count, run.channels.size()}, given);
+    return kernel({.x = {x, x_stride},
+                   .y = {y, y_stride},
+                   .out = {out, out_stride},
+                   .rows = run.count,
+                   .columns = run.channels.size()},
+                  given);
   }
   if (layout != Layout::PerChannel || run.count <= repeats)
-    return kernel({x, 0, y, 0, out, 0, 1, run.count * channels}, given);
+    return kernel({.x = {x}, .y = {y}, .out = {out}, .columns = run.count * channels}, given);
   alignas(kAlignment) std::byte repeated[kLongestRow * sizeof(float) + kReadSlack];
   if (operand && repeats > 1) {
     repeat(y, channels * y_size, repeats, repeated);
@@ -75,9 +80,10 @@ void ElementOp::apply_once(const Worker& worker, const PixelRun& run, const std:
   }
   const int64_t row = repeats * channels;
   const int64_t rows = run.count / repeats;
-  kernel({x, row, y, 0, out, row, rows, row}, given);
+  kernel({.x = {x, row}, .y = {y}, .out = {out, row}, .rows = rows, .columns = row}, given);
   if (const int64_t done = rows * row; done < run.count * channels) {
-    kernel({x + done * x_size, 0, y, 0, out + done * out_size, 0, 1, run.count * channels - done}, given);
+    kernel({.x = {x + done * x_size}, .y = {y}, .out = {out + done * out_size}, .columns = run.count * channels - done},
+           given);
   }
 }
 

@@ -52,7 +52,7 @@ struct ElementOp {
 /// Runs a kernel that has no second operand on `count` consecutive elements.
 inline void apply_flat(ElementKernel kernel, const ElementParameters& parameters, const void* x, void* out,
                        int64_t count) {
-  kernel({x, 0, nullptr, 0, out, 0, 1, count}, parameters);
+  kernel({.x = {x}, .out = {out}, .columns = count}, parameters);
 }
 
 /// A quantised tensor's scale and zero point.

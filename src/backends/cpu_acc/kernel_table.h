@@ -7,89 +7,12 @@
 #include <cstdint>
 #include <span>
 
+#include "backends/cpu_acc/gemm_kernel.h"
 #include "ops/binary.h"
 #include "ops/reduce.h"
 #include "ops/unary.h"
 
 namespace edgewise::cpu_acc {
-
-struct Range {
-  int64_t begin = 0;
-  int64_t end = 0;
-
-  int64_t size() const { return end - begin; }
-};
-
-/// How a matrix's columns are cut into the panels that are packed, and multiplied, together.
-struct Panels {
-  int64_t columns = 0;
-  int64_t lanes = 1;
-  int64_t vectors_each = 1;
-
-  int64_t vectors() const { return (columns + lanes - 1) / lanes; }
-  /// A lone last vector joins the panel before it: too few sums would leave the multipliers waiting.
-  int64_t count() const { return vectors() <= 1 ? vectors() : (vectors() + vectors_each - 2) / vectors_each; }
-  /// The first column of a panel, or `columns` for `count()`.
-  int64_t start(int64_t panel) const { return panel == count() ? columns : panel * vectors_each * lanes; }
-  /// The panel that starts at this column.
-  Range at(int64_t column) const {
-    return {column, columns - column <= (vectors_each + 1) * lanes ? columns : column + vectors_each * lanes};
-  }
-  int64_t padded(int64_t width) const { return (width + lanes - 1) / lanes * lanes; }
-};
-
-/// What a float kernel does to each sum before it stores it. Integer kernels store bare sums.
-struct SumFinish {
-  const float* bias = nullptr;  ///< From the call's first column; null for none.
-  Clamp clamp;
-};
-
-/// C = A x B. A row of A is read in 32-bit groups: one float, or several narrow integers.
-/// It may be scattered in segments, which is how a convolution's window is read in place.
-struct GemmCall {
-  const std::byte* a = nullptr;
-  int64_t rows = 0;
-  int64_t row_stride = 0;                ///< In bytes.
-  const int32_t* row_offsets = nullptr;  ///< In bytes; if given, in place of the stride.
-  std::span<const int64_t> segments;     ///< Byte offsets from a row's start.
-  int64_t groups = 0;                    ///< Per segment.
-
-  const std::byte* b = nullptr;  ///< Packed, from the first of `columns`: per panel, per group, the padded columns.
-  Panels panels;
-  Range columns;  ///< Whole panels.
-  /// Memory to fetch into cache meanwhile. By default, each panel fetches the one that follows it.
-  const std::byte* upcoming = nullptr;
-  uint32_t upcoming_per_group = 0;  ///< In bytes.
-
-  void* c = nullptr;  ///< Float or int32, from the first of `columns`.
-  int64_t c_stride = 0;
-  bool accumulate = false;  ///< Add to what C holds. Not with a bias.
-  SumFinish finish;
-};
-
-/// Two products of a byte by a weight of this magnitude add up within 16 bits.
-inline constexpr int kSmallWeight = 64;
-
-struct GemmKernel {
-  const char* name = nullptr;
-  DataType a_type{};
-  DataType b_type{};
-  int tile_rows = 0;            ///< On a panel of the usual width.
-  int group_granule = 1;        ///< A segment has a multiple of this many groups.
-  double groups_per_cycle = 0;  ///< Times a vector of columns, on a typical core. For choosing among algorithms.
-  void (*run)(const GemmCall&) = nullptr;
-  /// Reorders a packed panel within its vectors, if the instructions want that. Narrow weights are still 16-bit then.
-  void (*arrange)(std::byte* panel, int64_t groups, int64_t vectors) = nullptr;
-
-  int64_t group_size() const { return 4 / static_cast<int64_t>(size_of(a_type)); }
-  /// What one group of one column takes in B.
-  int64_t group_bytes() const { return group_size() * static_cast<int64_t>(size_of(b_type)); }
-  /// For a segment of this many elements.
-  int64_t groups_for(int64_t length) const {
-    const int64_t granule = group_size() * group_granule;
-    return (length + granule - 1) / granule * group_granule;
-  }
-};
 
 /// One output row of a float depthwise convolution, from input rows that already hold their padding.
 struct DepthwiseCall {
@@ -217,16 +140,20 @@ struct BlockProduct {
   int64_t c_stride;
 };
 
+/// Rows of elements, of the type that their kernel was chosen for.
+template <typename Element>
+struct StridedRows {
+  Element* data = nullptr;
+  int64_t stride = 0;
+};
+
 /// The rectangle that an elementwise kernel works on. `out` may be `x`.
 struct Block {
-  const void* x;
-  int64_t x_stride;
-  const void* y;  ///< The second operand, if there is one.
-  int64_t y_stride;
-  void* out;
-  int64_t out_stride;
-  int64_t rows;
-  int64_t columns;
+  StridedRows<const void> x;
+  StridedRows<const void> y;  ///< The second operand, if there is one.
+  StridedRows<void> out;
+  int64_t rows = 1;
+  int64_t columns = 0;
 };
 
 /// A Q31 multiplier with its shift as two that are not negative.
@@ -267,18 +194,9 @@ enum class SumRule : uint8_t {
 struct KernelTable {
   const char* name;
   int lanes;
-  int panel_vectors;
   bool estimates_rescaling;  ///< Whether it has the rule Estimated, which is then the quickest exact one.
 
-  GemmKernel float_gemm;
-  GemmKernel narrow_float_gemm;  ///< The same with weights that are float16, if one instruction widens them.
-  GemmKernel half_gemm;    ///< Float16 operands and sums, to float32. Only where the CPU has it; never accumulates.
-  GemmKernel wide_gemm;    ///< 16-bit inputs and weights, with their zero points taken out.
-  GemmKernel narrow_gemm;  ///< The same with the weights left as int8: half the memory for a little more work.
-  GemmKernel byte_gemm;    ///< Stored 8-bit inputs by int8 weights. Only where the CPU has a dot product for them.
-  /// The same for weights within kSmallWeight, where the CPU has only a product of bytes that larger ones would
-  /// saturate.
-  GemmKernel small_byte_gemm;
+  GemmKernels gemm;
   void (*plain_product)(const PlainProduct&);
   void (*transposed_product)(const PlainProduct&);  ///< B has a row for each column.
   bool (*softmax_tile)(const SoftmaxTile&);         ///< False if every weight is 0.
@@ -309,7 +227,7 @@ struct KernelTable {
   ElementKernel lookup;
 
   /// (x - zero point) * scale to float32, or x - zero point to int16. To 8 bits: a copy, moved by 128 if the sign
-  /// changes. Also float32 to float16, wherever there can be a `half_gemm`.
+  /// changes. Also float32 to float16, wherever a matrix kernel can take that.
   ElementKernel (*widen)(DataType from, DataType to);
   /// x / scale, rounded, plus the zero point, clamped.
   ElementKernel (*quantize)(DataType to, bool ties_to_even);
@@ -335,8 +253,6 @@ struct KernelTable {
   void (*butterflies)(float* values, int64_t length, const float* twiddles);
   /// 32-bit elements: `out` has a row for each column of `x`.
   void (*transpose)(const Block&);
-
-  Panels panels(int64_t columns) const { return {columns, lanes, panel_vectors}; }
 };
 
 /// The tables that this CPU can run, fastest first.

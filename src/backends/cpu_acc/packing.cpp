@@ -47,7 +47,7 @@ void pack_stored_panel(const KernelTable& kernels, const StoredMatrix& matrix, c
   if (reinterpret_cast<uintptr_t>(rows) % alignof(float) != 0) {
     rows = static_cast<std::byte*>(std::memcpy(scratch, rows, columns.size() * depth * size));
   }
-  kernels.transpose({rows, depth, nullptr, 0, packed, width, columns.size(), depth});
+  kernels.transpose({.x = {rows, depth}, .out = {packed, width}, .rows = columns.size(), .columns = depth});
 }
 
 }  // namespace
@@ -55,11 +55,12 @@ void pack_stored_panel(const KernelTable& kernels, const StoredMatrix& matrix, c
 const GemmKernel& choose_gemm(const KernelTable& kernels, const GraphTensor& tensor, int64_t rows) {
   const TensorType& weights = tensor.type;
   if (weights.element == DataType::Float32) {
-    const GemmKernel& narrow = kernels.narrow_float_gemm;
-    return narrow.run != nullptr && packable_source(tensor, narrow) ? narrow : kernels.float_gemm;
+    const GemmKernel* narrow = kernels.gemm.find(DataType::Float32, DataType::Float16);
+    return narrow != nullptr && packable_source(tensor, *narrow) ? *narrow : kernels.gemm.of(DataType::Float32);
   }
-  if (weights.element != DataType::Int8 || has_zero_points(weights)) return kernels.wide_gemm;
-  return rows <= kMostRowsForNarrowWeights ? kernels.narrow_gemm : kernels.wide_gemm;
+  const bool stays_int8 =
+      weights.element == DataType::Int8 && !has_zero_points(weights) && rows <= kMostRowsForNarrowWeights;
+  return kernels.gemm.of(DataType::Int16, stays_int8 ? DataType::Int8 : DataType::Int16);
 }
 
 Packer::Packer(const KernelTable& kernels, const GemmKernel& gemm, std::span<const Range> segments)
@@ -67,7 +68,7 @@ Packer::Packer(const KernelTable& kernels, const GemmKernel& gemm, std::span<con
   for (const Range& segment : segments) groups_ += gemm.groups_for(segment.size());
 }
 
-int64_t Packer::scratch_bytes() const { return 2 * (kernels_.panel_vectors + 1) * kernels_.lanes * groups_ * 4; }
+int64_t Packer::scratch_bytes() const { return 2 * gemm_.widest_panel() * groups_ * 4; }
 
 void Packer::gather_column(const MatrixSource& source, int64_t column, std::byte* groups) const {
   const int64_t from = bytes_of(source.type.element);
@@ -80,7 +81,7 @@ void Packer::gather_column(const MatrixSource& source, int64_t column, std::byte
     if (source.depth_stride == 1) {
       apply_flat(widen, parameters, first, groups, segment.size());
     } else {
-      widen({first, source.depth_stride, nullptr, 0, groups, 1, segment.size(), 1}, parameters);
+      widen({.x = {first, source.depth_stride}, .out = {groups, 1}, .rows = segment.size(), .columns = 1}, parameters);
     }
     groups += padded;
   }
@@ -88,7 +89,7 @@ void Packer::gather_column(const MatrixSource& source, int64_t column, std::byte
 
 void Packer::pack_panel(const MatrixSource& source, Range columns, std::byte* scratch, std::byte* packed) const {
   if (groups_ == 0) return;
-  const int64_t width = round_up(columns.size(), kernels_.lanes);
+  const int64_t width = round_up(columns.size(), gemm_.lanes);
   const bool narrow = gemm_.group_bytes() < 4;
   std::byte* wide = narrow ? scratch + width * groups_ * 4 : packed;
   if (width > columns.size()) std::memset(wide, 0, width * groups_ * 4);
@@ -99,15 +100,16 @@ void Packer::pack_panel(const MatrixSource& source, Range columns, std::byte* sc
       source.data + (columns.begin * source.column_stride + source.segments.front().begin * source.depth_stride) *
                         bytes_of(source.type.element);
   if (in_one_piece && source.depth_stride == 1) {
-    kernels_.transpose({first, source.column_stride, nullptr, 0, wide, width, columns.size(), groups_});
+    kernels_.transpose(
+        {.x = {first, source.column_stride}, .out = {wide, width}, .rows = columns.size(), .columns = groups_});
   } else if (in_one_piece && source.column_stride == 1) {
     kernels_.widen(DataType::Float32, DataType::Float32)(
-        {first, source.depth_stride, nullptr, 0, wide, width, groups_, columns.size()}, {});
+        {.x = {first, source.depth_stride}, .out = {wide, width}, .rows = groups_, .columns = columns.size()}, {});
   } else {
     for (int64_t i = 0; i < columns.size(); ++i) gather_column(source, columns.begin + i, scratch + i * groups_ * 4);
-    kernels_.transpose({scratch, groups_, nullptr, 0, wide, width, columns.size(), groups_});
+    kernels_.transpose({.x = {scratch, groups_}, .out = {wide, width}, .rows = columns.size(), .columns = groups_});
   }
-  if (gemm_.arrange != nullptr) gemm_.arrange(wide, groups_, width / kernels_.lanes);
+  if (gemm_.arrange != nullptr) gemm_.arrange(wide, groups_, width / gemm_.lanes);
   if (!narrow) return;
   constexpr int64_t kChunk = 8;  // A fixed count, which compilers vectorise; any panel's row is a multiple of it.
   for (int64_t i = 0; i < width * groups_ * 2; i += kChunk) {
@@ -120,7 +122,7 @@ void Packer::pack_panel(const MatrixSource& source, Range columns, std::byte* sc
 }
 
 std::byte* Packer::pack(const MatrixSource& source, Range columns, std::byte* scratch, std::byte* packed) const {
-  const Panels panels = kernels_.panels(columns.size());
+  const Panels panels = gemm_.panels(columns.size());
   for (Range panel; panel.end < panels.columns; packed += panels.padded(panel.size()) * column_bytes()) {
     panel = panels.at(panel.end);
     pack_panel(source, {columns.begin + panel.begin, columns.begin + panel.end}, scratch, packed);
@@ -150,7 +152,7 @@ std::string layout_name(std::string_view kind, const KernelTable& kernels, const
 PackedWeights::PackedWeights(const Context& context, TensorId weights, const GemmKernel& gemm,
                              std::span<const Segment> segments, int64_t length, int64_t parts)
     : gemm_(gemm),
-      panels_(context.kernels.panels(context.graph.shape(weights).front() / parts)),
+      panels_(gemm.panels(context.graph.shape(weights).front() / parts)),
       length_(length),
       groups_(gemm.groups_for(length)) {
   std::vector<Range> pieces;
@@ -174,7 +176,11 @@ PackedWeights::PackedWeights(const Context& context, TensorId weights, const Gem
     const std::optional<StoredMatrix> stored = is_whole ? packable_source(tensor, gemm_) : std::nullopt;
     const Constant& constant = stored ? *stored->source.constant : *tensor.constant;
     const Bytes values = stored && constant.stored_bytes().size() > 0 ? constant.stored_bytes() : constant.bytes();
-    const MatrixSource source{values.data(), type, type.size() / type.shape.front(), 1, pieces};
+    const MatrixSource source{.data = values.data(),
+                              .type = type,
+                              .column_stride = type.size() / type.shape.front(),
+                              .depth_stride = 1,
+                              .segments = pieces};
 
     const int64_t part_bytes = panels_.padded(panels_.columns) * column_bytes_;
     const std::shared_ptr<std::byte> packed = context.weights.allocate(parts * part_bytes);
@@ -209,7 +215,8 @@ std::vector<int32_t> PackedWeights::column_sums(int64_t parts) const {
   std::ranges::fill(unscattered.input_offsets_, 0);
   std::vector<int32_t> sums(parts * panels_.columns);
   for (int64_t part = 0; part < parts; ++part) {
-    unscattered.multiply({.a = row.get(), .rows = 1, .c = &sums[part * panels_.columns]}, {0, panels_.columns}, part);
+    unscattered.multiply({.a = row.get(), .rows = 1, .c = reinterpret_cast<std::byte*>(&sums[part * panels_.columns])},
+                         {0, panels_.columns}, part);
   }
   return sums;
 }
@@ -221,10 +228,11 @@ PackedWeights PackedWeights::filled_with(const KernelTable& kernels, int8_t valu
   std::fill_n(values.get(), length_, static_cast<std::byte>(value));
   const size_t size = kernels.lanes * column_bytes_;
   const std::shared_ptr<std::byte> packed = allocate(size);
-  packer.pack({values.get(), {DataType::Int8, {}}, 0, 1, pieces}, {0, kernels.lanes},
-              allocate(packer.scratch_bytes()).get(), packed.get());
+  packer.pack(
+      {.data = values.get(), .type = {DataType::Int8, {}}, .column_stride = 0, .depth_stride = 1, .segments = pieces},
+      {0, kernels.lanes}, allocate(packer.scratch_bytes()).get(), packed.get());
   PackedWeights filled = *this;
-  filled.panels_ = kernels.panels(kernels.lanes);
+  filled.panels_ = gemm_.panels(gemm_.lanes);
   filled.packed_ = {packed, size};
   return filled;
 }

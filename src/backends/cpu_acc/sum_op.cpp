@@ -21,12 +21,12 @@ void finish_one_by_one(const Block& block, const ElementParameters& parameters) 
   const IntegerRange range{static_cast<int32_t>(parameters.clamp.min), static_cast<int32_t>(parameters.clamp.max)};
   for (int64_t row = 0; row < block.rows; ++row) {
     for (int64_t i = 0; i < block.columns; ++i) {
-      const Channel& c = static_cast<const Channel*>(block.y)[i];
-      const auto sum = static_cast<int64_t>(static_cast<const From*>(block.x)[row * block.x_stride + i]);
+      const Channel& c = static_cast<const Channel*>(block.y.data)[i];
+      const auto sum = static_cast<int64_t>(static_cast<const From*>(block.x.data)[row * block.x.stride + i]);
       const auto total = static_cast<int64_t>(static_cast<uint64_t>(sum) + c.bias);
       const int64_t steps =
           c.wide ? c.rescale.apply_wide(total, c.rounding) : c.rescale.apply(static_cast<int32_t>(total), c.rounding);
-      static_cast<To*>(block.out)[row * block.out_stride + i] =
+      static_cast<To*>(block.out.data)[row * block.out.stride + i] =
           static_cast<To>(range.clamp(steps + parameters.out.zero_point));
     }
   }

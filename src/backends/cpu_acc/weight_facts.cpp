@@ -47,12 +47,12 @@ ColumnFacts scan_columns(const T* values, const TensorType& type) {
   return facts;
 }
 
-/// Whether every byte is at most 2 * kSmallWeight above `lowest`, wrapping around.
-bool all_in_small_range(const uint8_t* values, int64_t size, uint8_t lowest) {
+/// Whether every byte is at most `span` above `lowest`, wrapping around.
+bool all_in_range(const uint8_t* values, int64_t size, uint8_t lowest, int span) {
   const auto fits = [&](const uint8_t* chunk, auto count) {
     uint8_t largest = 0;
     for (int i = 0; i < count; ++i) largest = std::max(largest, static_cast<uint8_t>(chunk[i] - lowest));
-    return largest <= 2 * kSmallWeight;
+    return largest <= span;
   };
   for (; size >= kChunk; values += kChunk, size -= kChunk) {
     if (!fits(values, std::integral_constant<int, kChunk>())) return false;
@@ -77,13 +77,14 @@ std::optional<int8_t> byte_zero_point(const TensorType& weights) {
   return static_cast<int8_t>(moved);
 }
 
-bool has_small_weights(const Context& context, TensorId weights) {
+bool has_weights_within(const Context& context, TensorId weights, int magnitude) {
   const TensorType& type = context.graph.type(weights);
-  return context.weights.fact<bool>(context.graph.tensors[weights].constant, fmt::format("small {}", type),
-                                    [&](const Bytes& values) {
-                                      return all_in_small_range(values.data<uint8_t>(), type.size(),
-                                                                static_cast<uint8_t>(middle_of(type) - kSmallWeight));
-                                    });
+  const auto check = [&](const Bytes& values) {
+    return all_in_range(values.data<uint8_t>(), type.size(), static_cast<uint8_t>(middle_of(type) - magnitude),
+                        2 * magnitude);
+  };
+  return context.weights.fact<bool>(context.graph.tensors[weights].constant,
+                                    fmt::format("{} within {}", type, magnitude), check);
 }
 
 bool has_filter_of_one_sign(const Context& context, TensorId weights) {

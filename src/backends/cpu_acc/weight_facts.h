@@ -10,8 +10,8 @@ namespace edgewise::cpu_acc {
 bool has_zero_points(const TensorType& weights);
 /// The zero point that the weights have once they are stored as int8. Nothing if they have several, or it does not fit.
 std::optional<int8_t> byte_zero_point(const TensorType& weights);
-/// Whether all lie within kSmallWeight once they are stored as int8, as those of 7 bits or fewer do.
-bool has_small_weights(const Context& context, TensorId weights);
+/// Whether all lie within this magnitude once they are stored as int8.
+bool has_weights_within(const Context& context, TensorId weights, int magnitude);
 
 /// Whether some output channel has float weights that are not all zero, and of which none is negative or none positive.
 bool has_filter_of_one_sign(const Context& context, TensorId weights);

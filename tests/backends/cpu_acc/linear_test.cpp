@@ -18,12 +18,17 @@ using ::testing::Contains;
 using ::testing::ContainsRegex;
 using ::testing::IsSupersetOf;
 
-/// Otherwise 8-bit layers may rightly choose the dot product, over Winograd too.
-bool has_only_wide_products() { return cpu_acc::supported_kernels().front().byte_gemm.run == nullptr; }
+bool has_byte_kernel(const cpu_acc::KernelTable& kernels, std::string_view name) {
+  const cpu_acc::GemmKernel* gemm = kernels.gemm.find(DataType::Int8, DataType::Int8);
+  return gemm != nullptr && gemm->name == name;
+}
 
-bool any_set_has(cpu_acc::GemmKernel cpu_acc::KernelTable::*gemm) {
+/// Otherwise 8-bit layers may rightly choose the dot product, over Winograd too.
+bool has_only_wide_products() { return !has_byte_kernel(cpu_acc::supported_kernels().front(), "i8"); }
+
+bool any_set_has(std::string_view byte_kernel) {
   return std::ranges::any_of(cpu_acc::supported_kernels(), [&](const cpu_acc::KernelTable& kernels) {
-    return is_under_test(kernels) && (kernels.*gemm).run != nullptr;
+    return is_under_test(kernels) && has_byte_kernel(kernels, byte_kernel);
   });
 }
 
@@ -265,7 +270,7 @@ TEST(CpuAccLinear, WeightsWithAZeroPointMultiplyAsBytes) {
     const Shape shape{c.between(1, 2), length_for(c, window[0], 9), length_for(c, window[1], 9), c.between(17, 30)};
     return add_conv(c, Form::UInt8, input_for(c, Form::UInt8, shape), window, c.between(40, 150));
   });
-  if (any_set_has(&cpu_acc::KernelTable::byte_gemm)) {
+  if (any_set_has("i8")) {
     EXPECT_THAT(used, IsSupersetOf({"gemm i8 with offset", "conv i8 with offset"}));
   }
 }
@@ -283,7 +288,7 @@ TEST(CpuAccLinear, OnlyWeightsThatCannotSaturateCountAsSmall) {
     });
     if (std::abs(largest) > 64) {
       EXPECT_FALSE(used.contains("gemm i8xi7"));
-    } else if (any_set_has(&cpu_acc::KernelTable::small_byte_gemm)) {
+    } else if (any_set_has("i8xi7")) {
       EXPECT_THAT(used, Contains("gemm i8xi7"));
     }
   }
@@ -371,7 +376,8 @@ TEST(CpuAccLinear, Float16ArithmeticIsCloseWhereItIsAllowed) {
     const Shape shape{1, length_for(c, window[0], 9), length_for(c, window[1], 14), c.between(1, 12)};
     return add_conv(c, Form::Float, input_for(c, Form::Float, shape), window, c.between(2, 50));
   });
-  EXPECT_EQ(used.contains("conv f16"), cpu_acc::supported_kernels().front().half_gemm.run != nullptr);
+  EXPECT_EQ(used.contains("conv f16"),
+            cpu_acc::supported_kernels().front().gemm.find(DataType::Float16, DataType::Float16) != nullptr);
 }
 
 TEST(CpuAccFusion, PoolsPullFromConvolutions) {

@@ -123,7 +123,7 @@ TEST(CpuAccWeights, LargeOnesArePackedFromTheirStoredForm) {
     return c.add(Dense{}, {x, stored_weights(c, c.between(330, 400), depth)});
   });
   const bool widens = std::ranges::any_of(cpu_acc::supported_kernels(), [](const cpu_acc::KernelTable& kernels) {
-    return is_under_test(kernels) && kernels.narrow_float_gemm.run != nullptr;
+    return is_under_test(kernels) && kernels.gemm.find(DataType::Float32, DataType::Float16) != nullptr;
   });
   EXPECT_EQ(used.contains("gemm f32xf16"), widens);
 }

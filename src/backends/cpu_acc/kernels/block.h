@@ -12,10 +12,10 @@ EDGEWISE_INLINE void map_block(const Block& given, Compute compute) {
   using V = decltype(compute(static_cast<const X*>(nullptr), static_cast<const Y*>(nullptr)));
   const Block block = given;  // A copy, since a store could be to the original for all that the compiler knows.
   // An operand that a kernel does not have is null, and must not be offset.
-  const Y* y = static_cast<const Y*>(block.y != nullptr ? block.y : block.x);
-  const X* x = static_cast<const X*>(block.x);
-  auto* out = static_cast<LaneOf<V>*>(block.out);
-  for (int64_t row = 0; row < block.rows; ++row, x += block.x_stride, y += block.y_stride, out += block.out_stride) {
+  const Y* y = static_cast<const Y*>(block.y.data != nullptr ? block.y.data : block.x.data);
+  const X* x = static_cast<const X*>(block.x.data);
+  auto* out = static_cast<LaneOf<V>*>(block.out.data);
+  for (int64_t row = 0; row < block.rows; ++row, x += block.x.stride, y += block.y.stride, out += block.out.stride) {
     for (int64_t i = 0; i < block.columns; i += kLanesOf<V>) {
       store_up_to(out + i, compute(x + i, YPerRow ? y : y + i), block.columns - i);
     }

@@ -186,7 +186,7 @@ void gemm(const GemmCall& call) {
                 range.size(),
                 call.a,
                 call.row_offsets,
-                static_cast<std::byte*>(call.c) + first * 4,
+                call.c + first * 4,
                 reinterpret_cast<uintptr_t>(own ? next : call.upcoming),
                 0};
     unroll<kPanelVectors + 1>([&](auto v) EDGEWISE_INLINED {
@@ -198,38 +198,57 @@ void gemm(const GemmCall& call) {
   }
 }
 
+/// Completes a kernel with what follows from its format.
 template <typename Format>
-GemmKernel kernel_of(const char* name, DataType a, DataType b, double groups_per_cycle,
-                     decltype(GemmKernel::arrange) arrange) {
-  return {name, a, b, most_rows<Format>(kPanelVectors), Format::kGroupGranule, groups_per_cycle, gemm<Format>, arrange};
+GemmKernel in_format(GemmKernel kernel) {
+  kernel.mr = most_rows<Format>(kPanelVectors);
+  kernel.lanes = kLanes;
+  kernel.panel_vectors = kPanelVectors;
+  kernel.group_granule = Format::kGroupGranule;
+  kernel.run = gemm<Format>;
+  return kernel;
 }
 
 }  // namespace
 
 void add_gemm(KernelTable& table) {
   using enum DataType;
+  GemmKernels& kernels = table.gemm;
   // An extension compiles only the formats that its instructions change.
 #if !defined(EDGEWISE_INHERITS_FLOATS)
-  table.float_gemm = kernel_of<Floats<false>>("f32", Float32, Float32, 2, nullptr);
+  kernels.add(in_format<Floats<false>>({.name = "f32", .a_type = Float32, .b_type = Float32, .groups_per_cycle = 2}));
 #if defined(EDGEWISE_LOADS_HALVES)
-  table.narrow_float_gemm = kernel_of<Floats<true>>("f32xf16", Float32, Float16, 2, nullptr);
+  kernels.add(
+      in_format<Floats<true>>({.name = "f32xf16", .a_type = Float32, .b_type = Float16, .groups_per_cycle = 2}));
 #endif
 #endif
 #if !defined(EDGEWISE_INHERITS_PAIRS)
-  table.wide_gemm = kernel_of<Int16Pairs<false>>("i16", Int16, Int16, kPairGroupsPerCycle, kArrangePairs);
-  table.narrow_gemm = kernel_of<Int16Pairs<true>>("i16xi8", Int16, Int8, kPairGroupsPerCycle, kArrangePairs);
+  kernels.add(in_format<Int16Pairs<false>>({.name = "i16",
+                                            .a_type = Int16,
+                                            .b_type = Int16,
+                                            .arrange = kArrangePairs,
+                                            .groups_per_cycle = kPairGroupsPerCycle}));
+  kernels.add(in_format<Int16Pairs<true>>({.name = "i16xi8",
+                                           .a_type = Int16,
+                                           .b_type = Int8,
+                                           .arrange = kArrangePairs,
+                                           .groups_per_cycle = kPairGroupsPerCycle}));
 #endif
 #if defined(EDGEWISE_HAS_HALF_PRODUCTS)
-  table.half_gemm = kernel_of<Float16Pairs>("f16", Float16, Float16, 2, nullptr);
+  kernels.add(in_format<Float16Pairs>({.name = "f16", .a_type = Float16, .b_type = Float16, .groups_per_cycle = 2}));
 #else
   add_block_product(table);
 #endif
 #if defined(EDGEWISE_HAS_BYTE_PRODUCTS)
-  table.byte_gemm = kernel_of<Int8DotProduct>("i8", data_type_of<ByteInput>(), Int8, 2 * Int8DotProduct::kGroupGranule,
-                                              Int8DotProduct::arrange);
-  table.small_byte_gemm = {};  // That of the set which this one extends.
+  kernels.add(in_format<Int8DotProduct>({.name = "i8",
+                                         .a_type = data_type_of<ByteInput>(),
+                                         .b_type = Int8,
+                                         .arrange = Int8DotProduct::arrange,
+                                         .groups_per_cycle = 2 * Int8DotProduct::kGroupGranule}));
 #elif defined(EDGEWISE_HAS_SMALL_BYTE_PRODUCTS)
-  table.small_byte_gemm = kernel_of<Int7DotProduct>("i8xi7", UInt8, Int8, 1, nullptr);
+  // Two products of a byte by a weight within 64 add up within 16 bits.
+  kernels.add(in_format<Int7DotProduct>(
+      {.name = "i8xi7", .a_type = UInt8, .b_type = Int8, .largest_weight = 64, .groups_per_cycle = 1}));
 #endif
 }
 

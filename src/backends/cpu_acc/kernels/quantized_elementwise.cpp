@@ -114,7 +114,7 @@ void byte_maximum(const Block& block, const ElementParameters& parameters) {
 }
 
 void lookup(const Block& block, const ElementParameters&) {
-  const ByteLookup table(static_cast<const uint8_t*>(block.y));
+  const ByteLookup table(static_cast<const uint8_t*>(block.y.data));
   map_block<uint8_t, uint8_t, true>(
       block, [&](const uint8_t* x, const uint8_t*) EDGEWISE_INLINED { return table(load<U8>(x)); });
 }

@@ -10,8 +10,8 @@ template <ReduceKind Kind, typename T>
 void reduce_each_row(const Block& block, const ElementParameters&) {
   using V = decltype(load_lanes<T>(nullptr));
   for (int64_t row = 0; row < block.rows; ++row) {
-    const T* x = static_cast<const T*>(block.x) + row * block.x_stride;
-    static_cast<LaneOf<V>*>(block.out)[row * block.out_stride] =
+    const T* x = static_cast<const T*>(block.x.data) + row * block.x.stride;
+    static_cast<LaneOf<V>*>(block.out.data)[row * block.out.stride] =
         Reduction<Kind, V>::along(block.columns, [&](int64_t i) EDGEWISE_INLINED { return load_lanes(x + i); });
   }
 }
@@ -22,13 +22,13 @@ void reduce_each_column(const Block& block, const ElementParameters&) {
   using R = Reduction<Kind, V>;
   // Rows are taken in batches, which stay in cache from one strip of columns to the next, and lose less to rounding.
   constexpr int64_t kBatch = 64;
-  auto* out = static_cast<LaneOf<V>*>(block.out);
+  auto* out = static_cast<LaneOf<V>*>(block.out.data);
   for (int64_t first = 0; first < block.rows; first += kBatch) {
     const int64_t rows = block.rows - first < kBatch ? block.rows - first : kBatch;
     for (int64_t column = 0; column < block.columns; column += kChains * kLanes) {
-      const T* x = static_cast<const T*>(block.x) + first * block.x_stride + column;
+      const T* x = static_cast<const T*>(block.x.data) + first * block.x.stride + column;
       V partial[kChains] = {R::neutral(), R::neutral(), R::neutral(), R::neutral()};
-      for (int64_t row = 0; row < rows; ++row, x += block.x_stride) {
+      for (int64_t row = 0; row < rows; ++row, x += block.x.stride) {
         unroll<kChains>([&](int c)
                             EDGEWISE_INLINED { partial[c] = R::combine(partial[c], load_lanes(x + c * kLanes)); });
       }
@@ -59,7 +59,7 @@ ElementKernel find_reduce(ReduceKind kind, DataType element, bool per_column) {
 }
 
 void value_range(const Block& block, const ElementParameters&) {
-  const auto* x = static_cast<const float*>(block.x);
+  const auto* x = static_cast<const float*>(block.x.data);
   F32 least[kChains] = {};
   F32 greatest[kChains] = {};
   int64_t i = 0;
@@ -77,15 +77,15 @@ void value_range(const Block& block, const ElementParameters&) {
     low = x[i] < low ? x[i] : low;
     high = x[i] > high ? x[i] : high;
   }
-  *static_cast<Clamp*>(block.out) = {low, high};
+  *static_cast<Clamp*>(block.out.data) = {low, high};
 }
 
 /// Calls `body(x, out, count)` on each row.
 template <typename Body>
 EDGEWISE_INLINE void for_each_row(const Block& block, Body body) {
   for (int64_t row = 0; row < block.rows; ++row) {
-    body(static_cast<const float*>(block.x) + row * block.x_stride,
-         static_cast<float*>(block.out) + row * block.out_stride, block.columns);
+    body(static_cast<const float*>(block.x.data) + row * block.x.stride,
+         static_cast<float*>(block.out.data) + row * block.out.stride, block.columns);
   }
 }
 

@@ -7,7 +7,7 @@ namespace edgewise::cpu_acc::EDGEWISE_ISA {
 
 const KernelTable& kernels() {
   static const KernelTable filled = [] {
-    KernelTable table{EDGEWISE_NAME_OF(EDGEWISE_ISA), kLanes, kPanelVectors};
+    KernelTable table{EDGEWISE_NAME_OF(EDGEWISE_ISA), kLanes};
     add_gemm(table);
     add_block_conversions(table);
     add_attention(table);

@@ -6,13 +6,13 @@ namespace {
 /// A square of kLanes, of which only `rows` x `columns` exist.
 EDGEWISE_INLINE void transpose_square(const Block& block, const float* x, float* out, int64_t rows, int64_t columns) {
   F32 square[kLanes];
-  unroll<kLanes>([&](int i) EDGEWISE_INLINED { square[i] = i < rows ? load<F32>(x + i * block.x_stride) : F32{}; });
+  unroll<kLanes>([&](int i) EDGEWISE_INLINED { square[i] = i < rows ? load<F32>(x + i * block.x.stride) : F32{}; });
   transpose(square);
   // With rows shorter than a vector and back to back, each store's excess is overwritten by those that follow.
-  const bool dense = block.out_stride == block.rows && block.rows < kLanes;
-  const float* end = static_cast<const float*>(block.out) + block.rows * block.columns;
+  const bool dense = block.out.stride == block.rows && block.rows < kLanes;
+  const float* end = static_cast<const float*>(block.out.data) + block.rows * block.columns;
   unroll<kLanes>([&](int i) EDGEWISE_INLINED {
-    float* target = out + i * block.out_stride;
+    float* target = out + i * block.out.stride;
     if (i < columns) store_up_to(target, square[i], dense ? end - target : rows);
   });
 }
@@ -30,11 +30,11 @@ EDGEWISE_INLINE F32 mix_in(F32 mixed, F32 row, std::integer_sequence<int, Lane..
 /// A few planes to dense pixels, as at the start of a network with channels first. Returns the columns that are left.
 template <int Rows>
 Block interleave(Block block) {
-  const auto* x = static_cast<const float*>(block.x);
-  auto* out = static_cast<float*>(block.out);
+  const auto* x = static_cast<const float*>(block.x.data);
+  auto* out = static_cast<float*>(block.out.data);
   for (; block.columns >= kLanes; block.columns -= kLanes, x += kLanes, out += Rows * kLanes) {
     F32 rows[Rows];
-    unroll<Rows>([&](int r) EDGEWISE_INLINED { rows[r] = load<F32>(x + r * block.x_stride); });
+    unroll<Rows>([&](int r) EDGEWISE_INLINED { rows[r] = load<F32>(x + r * block.x.stride); });
     unroll<Rows>([&](auto part) EDGEWISE_INLINED {
       F32 mixed = rows[0];
       unroll<Rows - 1>([&](auto r) EDGEWISE_INLINED {
@@ -44,22 +44,22 @@ Block interleave(Block block) {
       store(out + part * kLanes, mixed);
     });
   }
-  block.x = x;
-  block.out = out;
+  block.x.data = x;
+  block.out.data = out;
   return block;
 }
 
 void transpose_block(const Block& given) {
   Block block = given;
-  if (block.out_stride == block.rows && block.rows == 2) block = interleave<2>(block);
-  if (block.out_stride == block.rows && block.rows == 3) block = interleave<3>(block);
+  if (block.out.stride == block.rows && block.rows == 2) block = interleave<2>(block);
+  if (block.out.stride == block.rows && block.rows == 3) block = interleave<3>(block);
   // Strips of a few cache lines, so that neither side is written or read a lone vector at a time.
   constexpr int64_t kStrip = 32;
   for (int64_t strip = 0; strip < block.rows; strip += kStrip) {
     for (int64_t column = 0; column < block.columns; column += kLanes) {
       for (int64_t row = strip; row < strip + kStrip && row < block.rows; row += kLanes) {
-        const float* x = static_cast<const float*>(block.x) + row * block.x_stride + column;
-        float* out = static_cast<float*>(block.out) + column * block.out_stride + row;
+        const float* x = static_cast<const float*>(block.x.data) + row * block.x.stride + column;
+        float* out = static_cast<float*>(block.out.data) + column * block.out.stride + row;
         if (row + kLanes <= block.rows && column + kLanes <= block.columns) {
           transpose_square(block, x, out, kLanes, kLanes);
         } else {

@@ -26,11 +26,11 @@ class BlockLayer final : public Layer {
     extent = ImageShape::of_pixels(builder.graph.shape(node.output()));
     cycles = static_cast<double>(node.multiply_adds) / (2.0 * kernels_.lanes) +
              static_cast<double>(packed_.memory.size()) / 8;
-    const Panels panels = kernels_.panels(extent.channels);
+    const Panels panels = float_gemm_.panels(extent.channels);
     if (extent.channels > extent.height) channel_split = panels;
     scratch_ = builder.own_scratch(rounds_input_ ? std::min(extent.height, kRoundedBandRows) * unit_count() *
                                                        int64_t{sizeof(RoundedInputs)}
-                                                 : depth_ * (panels.vectors_each + 1) * panels.lanes * 4);
+                                                 : depth_ * float_gemm_.widest_panel() * 4);
   }
 
   void compute(const Worker& worker, const Region& region, const OutputBlock& target) const override {
@@ -64,8 +64,13 @@ class BlockLayer final : public Layer {
     for (int64_t column = band.channels.begin; column < band.channels.end; column += kColumnChunk) {
       const Range columns{column, std::min(column + kColumnChunk, band.channels.end)};
       const OutputBlock out = advanced(target, 0, column - band.channels.begin);
-      kernels_.block_product({rounded, rows, weights_from(column), columns.size(), bias_from(worker, column),
-                              reinterpret_cast<float*>(out.data), out.row_stride});
+      kernels_.block_product({.a = rounded,
+                              .rows = rows,
+                              .b = weights_from(column),
+                              .columns = columns.size(),
+                              .bias = bias_from(worker, column),
+                              .c = reinterpret_cast<float*>(out.data),
+                              .c_stride = out.row_stride});
       run_epilogue(worker, {0, band.rows, columns}, out);
     }
   }
@@ -73,31 +78,32 @@ class BlockLayer final : public Layer {
   /// One panel at a time exists as floats.
   void multiply_floats(const Worker& worker, const Region& region, const OutputBlock& target) const {
     static constexpr int64_t kOneSegment[] = {0};
-    const Panels panels = kernels_.panels(extent.channels);
+    const Panels panels = float_gemm_.panels(extent.channels);
     for (Range columns{0, region.channels.begin}; columns.end < region.channels.end;) {
       columns = panels.at(columns.end);
       for (int64_t lane = 0; lane < columns.size(); lane += panels.lanes) {
         kernels_.expand_blocks(weights_from(columns.begin + lane), depth_, worker.own<float>(scratch_) + lane,
                                panels.padded(columns.size()));
       }
-      kernels_.float_gemm.run({.a = worker.input(input_) + region.rows.begin * depth_ * 4,
-                               .rows = region.rows.size(),
-                               .row_stride = depth_ * 4,
-                               .segments = kOneSegment,
-                               .groups = depth_,
-                               .b = worker.own(scratch_),
-                               .panels = panels,
-                               .columns = columns,
-                               .upcoming = weights_from(columns.end / panels.lanes * panels.lanes).data,
-                               .upcoming_per_group = static_cast<uint32_t>(columns.size() * packed_.layout.bits / 6),
-                               .c = advanced(target, 0, columns.begin - region.channels.begin).data,
-                               .c_stride = target.row_stride,
-                               .finish = {bias_from(worker, columns.begin)}});
+      float_gemm_.run({.a = worker.input(input_) + region.rows.begin * depth_ * 4,
+                       .rows = region.rows.size(),
+                       .row_stride = depth_ * 4,
+                       .segments = kOneSegment,
+                       .groups = depth_,
+                       .b = worker.own(scratch_),
+                       .panels = panels,
+                       .columns = columns,
+                       .upcoming = weights_from(columns.end / panels.lanes * panels.lanes).data,
+                       .upcoming_per_group = static_cast<uint32_t>(columns.size() * packed_.layout.bits / 6),
+                       .c = advanced(target, 0, columns.begin - region.channels.begin).data,
+                       .c_stride = target.row_stride,
+                       .finish = {bias_from(worker, columns.begin)}});
     }
     run_epilogue(worker, region, target);
   }
 
   const KernelTable& kernels_;
+  const GemmKernel& float_gemm_ = kernels_.gemm.of(DataType::Float32);
   bool rounds_input_;
   int64_t depth_;
   PackedBlocks packed_;

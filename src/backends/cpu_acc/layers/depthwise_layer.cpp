@@ -35,12 +35,16 @@ Bytes pack_taps(const Context& context, const LinearView& linear, WeightPart par
   const std::string kind = fmt::format("depthwise {}", static_cast<int>(part));
   return context.weights.get(constant, layout_name(kind, kernels, linear.weights, {}), [&](const Bytes& values) {
     const Range taps{0, linear.taps()};
-    const Packer packer(kernels, kernels.float_gemm, {&taps, 1});
+    const Packer packer(kernels, kernels.gemm.of(DataType::Float32), {&taps, 1});
     const size_t size = round_up(linear.groups, kernels.lanes) * packer.column_bytes();
     const std::shared_ptr<std::byte> packed = context.weights.allocate(size);
     const std::shared_ptr<std::byte> scratch = allocate(packer.scratch_bytes());
     for (int64_t channel = 0; channel < linear.groups; channel += kernels.lanes) {
-      packer.pack_panel({values.data(), linear.weights, taps.end, 1, {&taps, 1}},
+      packer.pack_panel({.data = values.data(),
+                         .type = linear.weights,
+                         .column_stride = taps.end,
+                         .depth_stride = 1,
+                         .segments = {&taps, 1}},
                         {channel, std::min(channel + kernels.lanes, linear.groups)}, scratch.get(),
                         packed.get() + channel * packer.column_bytes());
     }
@@ -109,7 +113,7 @@ class DepthwiseLayer final : public LinearLayer {
     second.weights = pass.weights.data<float>();
     second.out = worker.own<float>(pass.sums);
     run_(second);
-    pass.add({first.out, 0, second.out, 0, first.out, 0, 1, extent.width * extent.channels}, {});
+    pass.add({.x = {first.out}, .y = {second.out}, .out = {first.out}, .columns = extent.width * extent.channels}, {});
   }
 
   void (*run_)(const DepthwiseCall&);

@@ -45,7 +45,7 @@ class GemmLayer final : public LinearLayer {
                  : std::max(kChannelGranule, kMostSumBytes / 4 / band_pixels / kChannelGranule * kChannelGranule);
     plan_sums(builder, linear, band_pixels * std::min(extent.channels, chunk_ + kChannelGranule),
               is_8_bit(gemm.a_type) ? plan_bytes(builder, linear) : std::vector<int32_t>());
-    if (flat) row_granule = std::min<int64_t>(weights_.gemm().tile_rows, extent.height);
+    if (flat) row_granule = std::min<int64_t>(weights_.gemm().mr, extent.height);
     if (groups_ == 1 && !upstream && linear.weights.size() > 4 * linear.input.size()) channel_split = weights_.panels();
   }
 
@@ -146,10 +146,12 @@ class GemmLayer final : public LinearLayer {
       }
     }
     if (zero_term_) {
-      zero_term_->subtract(
-          {sums.data, sums.pixel_stride, worker.own(zero_term_->sums), zero_term_->weights.panels().columns, sums.data,
-           sums.pixel_stride, block.rows.size() * extent.width, block.channels.size()},
-          {});
+      zero_term_->subtract({.x = {sums.data, sums.pixel_stride},
+                            .y = {worker.own(zero_term_->sums), zero_term_->weights.panels().columns},
+                            .out = {sums.data, sums.pixel_stride},
+                            .rows = block.rows.size() * extent.width,
+                            .columns = block.channels.size()},
+                           {});
     }
     finish(worker, block, target);
   }

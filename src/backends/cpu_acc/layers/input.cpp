@@ -27,7 +27,7 @@ DynamicQuantizer::DynamicQuantizer(StepBuilder& builder, int64_t size, int64_t p
 
 Clamp DynamicQuantizer::range_of(const float* values, int64_t count) const {
   Clamp range{0, 0};
-  kernels_.value_range({values, 0, nullptr, 0, &range, 0, 1, count}, {});
+  kernels_.value_range({.x = {values}, .out = {&range}, .columns = count}, {});
   return range;
 }
 
@@ -99,7 +99,8 @@ void LayerInput::convert(const std::byte* from, std::byte* to, int64_t to_stride
   const int64_t rows = to_stride == extent.channels ? 1 : pixels;
   const int64_t columns = pixels / rows * extent.channels;
   if (convert_ != nullptr)
-    return convert_({from, extent.channels, nullptr, 0, to, to_stride, rows, columns}, parameters_);
+    return convert_({.x = {from, extent.channels}, .out = {to, to_stride}, .rows = rows, .columns = columns},
+                    parameters_);
   for (int64_t i = 0; i < rows; ++i) {
     std::memcpy(to + i * to_stride * working_size, from + i * columns * working_size, columns * working_size);
   }

@@ -34,12 +34,10 @@ double largest_stored_sum(const LinearView& linear) {
 }
 
 /// A zero point in the weights costs one more vector of columns, and a pass over the sums.
-bool zero_point_pays(const KernelTable& kernels, const LinearView& linear) {
-  const auto vectors = static_cast<double>(divide_up(linear.output.shape.back(), kernels.lanes));
-  const auto cycles = [&](const GemmKernel& gemm) {
-    return static_cast<double>(gemm.groups_for(depth_of(linear))) / gemm.groups_per_cycle;
-  };
-  return linear.groups == 1 && (vectors + 1) * (cycles(kernels.byte_gemm) + 1) < vectors * cycles(kernels.wide_gemm);
+bool zero_point_pays(const GemmKernel& on_bytes, const GemmKernel& on_int16, const LinearView& linear) {
+  const auto vectors = static_cast<double>(divide_up(linear.output.shape.back(), on_bytes.lanes));
+  const int64_t depth = depth_of(linear);
+  return linear.groups == 1 && (vectors + 1) * (on_bytes.cycles(depth) + 1) < vectors * on_int16.cycles(depth);
 }
 
 /// The kernel that multiplies the inputs as 8-bit values with their zero point left in, if one can and it pays.
@@ -50,13 +48,14 @@ const GemmKernel* byte_gemm_for(const Context& context, const LinearView& linear
       (is_8_bit(linear.input.element) && stored_range({linear.input.element}, {}, linear.rounding).clamp(zero) == zero);
   const std::optional<int8_t> weight_zero = byte_zero_point(linear.weights);
   if (!has_bytes || !weight_zero || largest_stored_sum(linear) >= 0x1p30) return nullptr;
-  const KernelTable& kernels = context.kernels;
-  if (kernels.byte_gemm.run != nullptr) {
-    return weight_zero == 0 || zero_point_pays(kernels, linear) ? &kernels.byte_gemm : nullptr;
+  const GemmKernel* kernel = context.kernels.gemm.find(DataType::Int8, DataType::Int8);
+  if (kernel == nullptr) return nullptr;
+  if (kernel->largest_weight > 0) {
+    return weight_zero == 0 && has_weights_within(context, linear.weights_id, kernel->largest_weight) ? kernel
+                                                                                                      : nullptr;
   }
-  const bool small =
-      kernels.small_byte_gemm.run != nullptr && weight_zero == 0 && has_small_weights(context, linear.weights_id);
-  return small ? &kernels.small_byte_gemm : nullptr;
+  return weight_zero == 0 || zero_point_pays(*kernel, context.kernels.gemm.of(DataType::Int16), linear) ? kernel
+                                                                                                        : nullptr;
 }
 
 double largest_sum(const Context& context, const LinearView& linear, double enough) {
@@ -117,7 +116,8 @@ const GemmKernel& direct_gemm(const Context& context, const LinearView& linear) 
   const KernelTable& kernels = context.kernels;
   if (linear.has_float_weights()) {
     // With an odd depth, a last group would multiply a stray value by zero, and that value could be NaN.
-    if (context.fp16 && kernels.half_gemm.run != nullptr && linear.depth() % 2 == 0) return kernels.half_gemm;
+    const GemmKernel* on_halves = kernels.gemm.find(DataType::Float16, DataType::Float16);
+    if (context.fp16 && on_halves != nullptr && linear.depth() % 2 == 0) return *on_halves;
   } else if (const GemmKernel* on_bytes = byte_gemm_for(context, linear)) {
     return *on_bytes;
   }

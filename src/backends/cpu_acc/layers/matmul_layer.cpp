@@ -41,7 +41,7 @@ class MatMulLayer final : public Layer {
   MatMulLayer(StepBuilder& builder, const Node& node, ChainPosition position)
       : transpose_b_(node.op.as<MatMul>()->transpose_b),
         b_type_(builder.graph.type(node.inputs[1])),
-        gemm_(b_type_.element == DataType::Float32 ? builder.kernels.float_gemm : builder.kernels.wide_gemm),
+        gemm_(builder.kernels.gemm.of(b_type_.element == DataType::Float32 ? DataType::Float32 : DataType::Int16)),
         a_(builder, node.inputs[0], matrices_of(builder.graph.shape(node.inputs[0])), position.upstream.get(),
            gemm_.a_type),
         band_(builder, a_, {0, 1}, kBandRows, true),
@@ -55,8 +55,8 @@ class MatMulLayer final : public Layer {
     element_size = bytes_of(output.element);
     cycles = static_cast<double>(node.multiply_adds) / (2.0 * builder.kernels.lanes) +
              static_cast<double>(b_type_.size()) / 2;
-    row_granule = gemm_.tile_rows;
-    panels_ = builder.kernels.panels(extent.channels);
+    row_granule = gemm_.mr;
+    panels_ = gemm_.panels(extent.channels);
     a_matrices_ = matrix_numbers(builder.graph.shape(node.inputs[0]), output.shape);
     b_matrices_ = matrix_numbers(b_type_.shape, output.shape);
     packed_number_ = builder.own_scratch(sizeof(int64_t));
@@ -116,17 +116,25 @@ class MatMulLayer final : public Layer {
   }
 
   void multiply_in_place(const Worker& worker, const Region& region, const OutputBlock& target) const {
-    plain_product_(
-        {reinterpret_cast<const float*>(band_.load(worker, a_matrices_[region.image], region.rows)),
-         band_.row_stride() / 4, worker.input<float>(b_) + b_matrices_[region.image] * depth_.end * extent.channels,
-         reinterpret_cast<float*>(target.data), extent.channels, region.rows.size(), extent.channels, depth_.end});
+    plain_product_({.a = reinterpret_cast<const float*>(band_.load(worker, a_matrices_[region.image], region.rows)),
+                    .a_stride = band_.row_stride() / 4,
+                    .b = worker.input<float>(b_) + b_matrices_[region.image] * depth_.end * extent.channels,
+                    .c = reinterpret_cast<float*>(target.data),
+                    .c_stride = extent.channels,
+                    .rows = region.rows.size(),
+                    .columns = extent.channels,
+                    .depth = depth_.end});
     run_epilogue(worker, region, target);
   }
 
   void pack(const Worker& worker, int64_t number) const {
     if (std::exchange(*worker.own<int64_t>(packed_number_), number) == number) return;
     const std::byte* matrix = worker.input(b_) + number * depth_.end * extent.channels * bytes_of(b_type_.element);
-    packer_.pack({matrix, b_type_, transpose_b_ ? depth_.end : 1, transpose_b_ ? 1 : extent.channels, {&depth_, 1}},
+    packer_.pack({.data = matrix,
+                  .type = b_type_,
+                  .column_stride = transpose_b_ ? depth_.end : 1,
+                  .depth_stride = transpose_b_ ? 1 : extent.channels,
+                  .segments = {&depth_, 1}},
                  {0, extent.channels}, worker.own(packer_scratch_), worker.own(packed_));
   }
 

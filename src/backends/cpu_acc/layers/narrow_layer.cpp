@@ -31,10 +31,22 @@ class NarrowLayer final : public LinearLayer {
       const int64_t count = std::min(kNarrowBandPixels, region.rows.end - first);
       const OutputBlock out = advanced(target, first - region.rows.begin);
       const auto* pixels = reinterpret_cast<const float*>(input_.row(worker, 0, first));
-      kernels_.transposed_product(
-          {weights_.data<float>(), depth, pixels, planes, count, extent.channels, count, depth});
-      add_({planes, count, finishing.bias, 1, planes, count, extent.channels, count}, {.clamp = finishing.clamp});
-      kernels_.transpose({planes, count, nullptr, 0, out.data, out.pixel_stride, extent.channels, count});
+      kernels_.transposed_product({.a = weights_.data<float>(),
+                                   .a_stride = depth,
+                                   .b = pixels,
+                                   .c = planes,
+                                   .c_stride = count,
+                                   .rows = extent.channels,
+                                   .columns = count,
+                                   .depth = depth});
+      add_({.x = {planes, count},
+            .y = {finishing.bias, 1},
+            .out = {planes, count},
+            .rows = extent.channels,
+            .columns = count},
+           {.clamp = finishing.clamp});
+      kernels_.transpose(
+          {.x = {planes, count}, .out = {out.data, out.pixel_stride}, .rows = extent.channels, .columns = count});
       finish(worker, {0, {first, first + count}, region.channels}, out);
     }
   }

@@ -93,7 +93,7 @@ class PoolLayer final : public Layer {
     const std::byte* so_far = nullptr;
     for (const std::byte* row : std::span(rows, op_.window[0].size)) {
       if (row == nullptr) continue;
-      if (so_far != nullptr) combine_({so_far, 0, row, 0, combined, 0, 1, length}, open_);
+      if (so_far != nullptr) combine_({.x = {so_far}, .y = {row}, .out = {combined}, .columns = length}, open_);
       so_far = so_far != nullptr ? combined : row;
     }
     if (so_far == nullptr) return fill_neutral(combined, input_.extent.width);
@@ -105,12 +105,26 @@ class PoolLayer final : public Layer {
     const int64_t stride = axis.stride * extent.channels;
     const std::byte* row = worker.own(row_);
     if (axis.size == 1) {  // A copy, by an operation that changes nothing.
-      if (average_) return divide_({row, stride, &kOne, 0, out, out_stride, extent.width, extent.channels}, last);
-      return combine_({row, stride, row, stride, out, out_stride, extent.width, extent.channels}, last);
+      if (average_)
+        return divide_({.x = {row, stride},
+                        .y = {&kOne},
+                        .out = {out, out_stride},
+                        .rows = extent.width,
+                        .columns = extent.channels},
+                       last);
+      return combine_({.x = {row, stride},
+                       .y = {row, stride},
+                       .out = {out, out_stride},
+                       .rows = extent.width,
+                       .columns = extent.channels},
+                      last);
     }
     for (int64_t tap = 1; tap < axis.size; ++tap) {
-      combine_({tap == 1 ? row : out, tap == 1 ? stride : out_stride, row + tap * axis.dilation * pixel_bytes(), stride,
-                out, out_stride, extent.width, extent.channels},
+      combine_({.x = {tap == 1 ? row : out, tap == 1 ? stride : out_stride},
+                .y = {row + tap * axis.dilation * pixel_bytes(), stride},
+                .out = {out, out_stride},
+                .rows = extent.width,
+                .columns = extent.channels},
                tap + 1 == axis.size ? last : open_);
     }
   }
@@ -122,7 +136,11 @@ class PoolLayer final : public Layer {
       divisors[x] = static_cast<float>(std::max<int64_t>(down * counts_across_[x], 1));
     auto* sums = worker.own<float>(sums_);
     if (type_.element == DataType::Float32) {
-      return divide_({sums, extent.channels, divisors, 1, out.data, out.pixel_stride, extent.width, extent.channels},
+      return divide_({.x = {sums, extent.channels},
+                      .y = {divisors, 1},
+                      .out = {out.data, out.pixel_stride},
+                      .rows = extent.width,
+                      .columns = extent.channels},
                      bounds_);
     }
     for (int64_t x = 0; x < extent.width; ++x) {
@@ -132,7 +150,7 @@ class PoolLayer final : public Layer {
         rounding.out = {divisors[x] * type_.quantization.scale() / source_.scale, type_.quantization.zero_point()};
       } else {  // This rule rounds the average of the stored values themselves.
         const float zeros = static_cast<float>(source_.zero_point) * divisors[x];
-        add_({pixel, 0, &zeros, 0, pixel, 0, 1, extent.channels}, open_);
+        add_({.x = {pixel}, .y = {&zeros}, .out = {pixel}, .columns = extent.channels}, open_);
         rounding.out.scale = divisors[x];
       }
       apply_flat(round_, rounding, pixel, out.data + x * out.pixel_stride * element_size, extent.channels);

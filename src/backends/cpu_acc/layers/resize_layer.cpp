@@ -115,8 +115,13 @@ class ResizeLayer final : public Layer {
     }
     resample_(rows);
     float* values = widen_ != nullptr ? worker.own<float>(resampled_) : reinterpret_cast<float*>(out);
-    resample_({rows.out, extent.channels, across_.sources.data(), across_.weights.data(), across_.taps, extent.width,
-               values});
+    resample_({.pixels = rows.out,
+               .channels = extent.channels,
+               .sources = across_.sources.data(),
+               .weights = across_.weights.data(),
+               .taps = across_.taps,
+               .count = extent.width,
+               .out = values});
     if (widen_ != nullptr) apply_flat(quantize_, parameters_, values, out, extent.width * extent.channels);
   }
 

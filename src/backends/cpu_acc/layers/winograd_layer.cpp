@@ -33,7 +33,7 @@ struct Plan {
 };
 
 const GemmKernel& gemm_of(const LinearView& linear, const KernelTable& kernels) {
-  return linear.has_float_weights() ? kernels.float_gemm : kernels.wide_gemm;
+  return kernels.gemm.of(linear.has_float_weights() ? DataType::Float32 : DataType::Int16);
 }
 
 /// In cycles, for one image, as a GemmLayer.
@@ -42,8 +42,7 @@ double estimate_direct(const Context& context, const LinearView& linear) {
   const GemmKernel& gemm = direct_gemm(context, linear);
   const auto vectors =
       static_cast<double>(extent.height * extent.width * divide_up(extent.channels, context.kernels.lanes));
-  return vectors *
-         (3 * static_cast<double>(gemm.groups_for(3 * linear.input.shape.back())) / gemm.groups_per_cycle + 2);
+  return vectors * (3 * gemm.cycles(3 * linear.input.shape.back()) + 2);
 }
 
 double estimate(const LinearView& linear, const KernelTable& kernels, const Plan& plan) {
@@ -94,7 +93,7 @@ class WinogradLayer final : public LinearLayer {
                     linear.has_float_weights() ? DataType::Float32 : DataType::Int32),
         winograd_(*plan.kernel),
         gemm_(gemm_of(linear, builder.kernels)),
-        panels_(builder.kernels.panels(extent.channels)),
+        panels_(gemm_.panels(extent.channels)),
         stored_(plan.stored),
         top_(linear.window[0].pad_before),
         tiles_across_(divide_up(extent.width, winograd_.tile)),
@@ -174,7 +173,12 @@ class WinogradLayer final : public LinearLayer {
         panel = panels_.at(panel.end);
         std::byte* taps =
             keeps_taps ? packed.get() + taps_offset() + panel.begin * tap_column_bytes() : passing_taps.get();
-        packer.pack_panel({values.data(), linear.weights, 9 * depth, 1, pieces}, panel, scratch.get(), taps);
+        packer.pack_panel({.data = values.data(),
+                           .type = linear.weights,
+                           .column_stride = 9 * depth,
+                           .depth_stride = 1,
+                           .segments = pieces},
+                          panel, scratch.get(), taps);
         const int64_t matrix = groups_ * panels_.padded(panel.size()) * 4;
         if (stored_)
           winograd_.transform_weights(taps, matrix, packed.get() + panel.begin * column_bytes(), matrix, matrix);
@@ -228,10 +232,17 @@ class WinogradLayer final : public LinearLayer {
       multiply_panel(worker, tiles.size(), panel.begin, width);
       for_each_tile_run(tiles, [&](int64_t y, int64_t x, int64_t before, int64_t count) {
         const int64_t corner = y * sums.row_stride + x * sums.pixel_stride + panel.begin - rows.channels.begin;
-        is_sound &= winograd_.transform_output({sums.data + corner * 4, sums.row_stride, sums.pixel_stride,
-                                                panel.size(), count, worker.own(products_) + before * width * 4,
-                                                position_stride(tiles.size() * width * 4) / 4, width,
-                                                rows.rows.size() - y, extent.width - x, sum_finish(panel.begin)});
+        is_sound &= winograd_.transform_output({.pixels = sums.data + corner * 4,
+                                                .row_stride = sums.row_stride,
+                                                .pixel_stride = sums.pixel_stride,
+                                                .channels = panel.size(),
+                                                .tiles = count,
+                                                .values = worker.own(products_) + before * width * 4,
+                                                .position_stride = position_stride(tiles.size() * width * 4) / 4,
+                                                .tile_stride = width,
+                                                .height = rows.rows.size() - y,
+                                                .width = extent.width - x,
+                                                .finish = sum_finish(panel.begin)});
       });
     }
     return is_sound;

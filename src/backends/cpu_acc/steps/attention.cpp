@@ -102,21 +102,35 @@ class AttentionRunner {
     for (Range tile{0, seen.begin}; tile.end < seen.end;) {
       tile = {tile.end, std::min(seen.end, (tile.end / kTileKeys + 1) * kTileKeys)};
       multiply(worker,
-               {queries, key_size_, keys.row(band.key_head, tile.begin), scores, kTileKeys, band.rows.size(),
-                tile.size(), key_size_},
+               {.a = queries,
+                .a_stride = key_size_,
+                .b = keys.row(band.key_head, tile.begin),
+                .c = scores,
+                .c_stride = kTileKeys,
+                .rows = band.rows.size(),
+                .columns = tile.size(),
+                .depth = key_size_},
                /*transposed=*/true);
       const float* rows = values.row(band.key_head, tile.begin);
       if (!weigh(worker, band, tile) && packs_ && are_finite({rows, static_cast<size_t>(tile.size() * value_size_)}))
         continue;
       multiply(worker,
-               {scores, kTileKeys, rows, results, value_size_, band.rows.size(), value_size_, tile.size(), true},
+               {.a = scores,
+                .a_stride = kTileKeys,
+                .b = rows,
+                .c = results,
+                .c_stride = value_size_,
+                .rows = band.rows.size(),
+                .columns = value_size_,
+                .depth = tile.size(),
+                .accumulate = true},
                /*transposed=*/false);
     }
     for (int64_t i = 0; i < band.rows.size(); ++i) {
       const RunningSoftmax state = worker.own<RunningSoftmax>(states_)[i];
       float* result = results + i * value_size_;
       if (const std::optional<float> factor = op_.normalizer(state.largest, state.sum)) {
-        scale_({result, 0, &*factor, 0, result, 0, 1, value_size_}, {});
+        scale_({.x = {result}, .y = {&*factor}, .out = {result}, .columns = value_size_}, {});
       } else {
         std::fill_n(result, value_size_, 0.0F);
       }
@@ -131,15 +145,15 @@ class AttentionRunner {
       const int64_t head = row / queries_;
       const float* bias = Attention::bias_row(worker.operands(), head / heads_, head % heads_, row % queries_);
       const Range own = visible(worker, row);
-      any |= kernels_.softmax_tile({worker.own<float>(scores_) + i * kTileKeys,
-                                    tile.size(),
-                                    {own.begin - tile.begin, std::min(own.end, tile.end) - tile.begin},
-                                    bias != nullptr ? bias + tile.begin : nullptr,
-                                    op_.scale,
-                                    op_.softcap,
-                                    worker.own<RunningSoftmax>(states_) + i,
-                                    worker.output<float>() + row * value_size_,
-                                    value_size_});
+      any |= kernels_.softmax_tile({.scores = worker.own<float>(scores_) + i * kTileKeys,
+                                    .count = tile.size(),
+                                    .visible = {own.begin - tile.begin, std::min(own.end, tile.end) - tile.begin},
+                                    .bias = bias != nullptr ? bias + tile.begin : nullptr,
+                                    .scale = op_.scale,
+                                    .softcap = op_.softcap,
+                                    .state = worker.own<RunningSoftmax>(states_) + i,
+                                    .results = worker.output<float>() + row * value_size_,
+                                    .result_count = value_size_});
     }
     return any;
   }
@@ -148,24 +162,24 @@ class AttentionRunner {
     if (!packs_) return (transposed ? kernels_.transposed_product : kernels_.plain_product)(product);
     static constexpr int64_t kOneSegment[] = {0};
     const Range depth{0, product.depth};
-    const MatrixSource source{reinterpret_cast<const std::byte*>(product.b),
-                              floats_,
-                              transposed ? product.depth : 1,
-                              transposed ? 1 : product.columns,
-                              {&depth, 1}};
-    Packer(kernels_, kernels_.float_gemm, source.segments)
-        .pack(source, {0, product.columns}, nullptr, worker.own(packed_));
-    kernels_.float_gemm.run({.a = reinterpret_cast<const std::byte*>(product.a),
-                             .rows = product.rows,
-                             .row_stride = product.a_stride * 4,
-                             .segments = kOneSegment,
-                             .groups = product.depth,
-                             .b = worker.own(packed_),
-                             .panels = kernels_.panels(product.columns),
-                             .columns = {0, product.columns},
-                             .c = product.c,
-                             .c_stride = product.c_stride,
-                             .accumulate = product.accumulate});
+    const MatrixSource source{.data = reinterpret_cast<const std::byte*>(product.b),
+                              .type = floats_,
+                              .column_stride = transposed ? product.depth : 1,
+                              .depth_stride = transposed ? 1 : product.columns,
+                              .segments = {&depth, 1}};
+    const GemmKernel& gemm = kernels_.gemm.of(DataType::Float32);
+    Packer(kernels_, gemm, source.segments).pack(source, {0, product.columns}, nullptr, worker.own(packed_));
+    gemm.run({.a = reinterpret_cast<const std::byte*>(product.a),
+              .rows = product.rows,
+              .row_stride = product.a_stride * 4,
+              .segments = kOneSegment,
+              .groups = product.depth,
+              .b = worker.own(packed_),
+              .panels = gemm.panels(product.columns),
+              .columns = {0, product.columns},
+              .c = reinterpret_cast<std::byte*>(product.c),
+              .c_stride = product.c_stride,
+              .accumulate = product.accumulate});
   }
 
   Attention op_;

@@ -25,21 +25,15 @@ void run_spread(const ElementOp& op, const Block& block, bool swapped) {
   for (int64_t row = 0; row < block.rows; row += kPiece / width) {
     const int64_t rows = std::min(kPiece / width, block.rows - row);
     for (int64_t i = 0; i < rows; ++i) {
-      std::memset(spread + i * width, static_cast<const uint8_t*>(block.y)[(row + i) * block.y_stride], width);
+      std::memset(spread + i * width, static_cast<const uint8_t*>(block.y.data)[(row + i) * block.y.stride], width);
     }
     for (int64_t column = 0; column < block.columns; column += width) {
-      Block piece{static_cast<const uint8_t*>(block.x) + row * block.x_stride + column,
-                  block.x_stride,
-                  spread,
-                  width,
-                  static_cast<uint8_t*>(block.out) + row * block.out_stride + column,
-                  block.out_stride,
-                  rows,
-                  std::min(width, block.columns - column)};
-      if (swapped) {
-        std::swap(piece.x, piece.y);
-        std::swap(piece.x_stride, piece.y_stride);
-      }
+      Block piece{.x = {static_cast<const uint8_t*>(block.x.data) + row * block.x.stride + column, block.x.stride},
+                  .y = {spread, width},
+                  .out = {static_cast<uint8_t*>(block.out.data) + row * block.out.stride + column, block.out.stride},
+                  .rows = rows,
+                  .columns = std::min(width, block.columns - column)};
+      if (swapped) std::swap(piece.x, piece.y);
       op.kernel(piece, op.parameters);
     }
   }
@@ -73,9 +67,11 @@ void Broadcaster::run(const Worker& caller, const ElementOp& op, const void* a, 
       const auto at = [&](size_t operand) {
         return (block[operand] + rows.begin * rows_.steps[operand]) * (operand == 2 ? op.out_size : op.x_size);
       };
-      const Block part{
-          xs + at(x),     rows_.steps[x], ys + at(1 - x),  rows_.steps[1 - x], static_cast<std::byte*>(out) + at(2),
-          rows_.steps[2], rows.size(),    walk_.row.length};
+      const Block part{.x = {xs + at(x), rows_.steps[x]},
+                       .y = {ys + at(1 - x), rows_.steps[1 - x]},
+                       .out = {static_cast<std::byte*>(out) + at(2), rows_.steps[2]},
+                       .rows = rows.size(),
+                       .columns = walk_.row.length};
       if (op.x_size == 1 && y_per_row()) {
         run_spread(op, part, swapped());
       } else {

@@ -46,9 +46,10 @@ std::optional<Step> transpose_step(StepBuilder& builder, NodeId id) {
     caller.in_parallel(tasks, [&](const Worker& worker, int64_t task) {
       const Range mine = part_of(columns.length, tasks, task, lanes);
       walk.for_each_row([&](const StridedWalk::Offsets& at) {
-        transpose({worker.input<float>(input) + at[0] + mine.begin, walk.row.steps[0], nullptr, 0,
-                   worker.output<float>() + at[1] + mine.begin * columns.steps[1], columns.steps[1], walk.row.length,
-                   mine.size()});
+        transpose({.x = {worker.input<float>(input) + at[0] + mine.begin, walk.row.steps[0]},
+                   .out = {worker.output<float>() + at[1] + mine.begin * columns.steps[1], columns.steps[1]},
+                   .rows = walk.row.length,
+                   .columns = mine.size()});
       });
     });
   });

@@ -18,7 +18,11 @@ Routine along_rows(StepBuilder& builder, ElementKernel kernel, const ElementPara
     caller.in_parallel(tasks, [&](const Worker&, int64_t task) {
       const Range rows = part_of(axes.outer, tasks, task);
       const int64_t first = rows.begin * axes.length;
-      kernel({x + first, axes.length, nullptr, 0, out + first, axes.length, rows.size(), axes.length}, parameters);
+      kernel({.x = {x + first, axes.length},
+              .out = {out + first, axes.length},
+              .rows = rows.size(),
+              .columns = axes.length},
+             parameters);
     });
   };
 }

@@ -21,7 +21,7 @@ class Cells {
         batch_(builder.graph.shape(node.output())[1]),
         units_(builder.graph.shape(node.output())[2]),
         gates_(builder.graph.shape(node.inputs[kWeights])[0] / units_),
-        weights_(builder.context, node.inputs[kWeights], builder.kernels.float_gemm,
+        weights_(builder.context, node.inputs[kWeights], builder.kernels.gemm.of(DataType::Float32),
                  std::array{PackedWeights::Segment{0, 0}}, units_, gates_),
         scratch_(builder.shared_scratch(gates_ * batch_ * units_ * 4)) {
     for (const Input input : {kGateInputs, kHidden, kCell, kCandidateBias}) {
@@ -51,15 +51,19 @@ class Cells {
     weights_.multiply({.a = reinterpret_cast<const std::byte*>(state),
                        .rows = batch_,
                        .row_stride = units_ * 4,
-                       .c = sums,
+                       .c = reinterpret_cast<std::byte*>(sums),
                        .c_stride = units_,
                        .finish = {bias}},
                       {0, units_}, gate);
     return sums;
   }
   float* add_inputs(float* sums, int gate, const float* inputs) const {
-    kernels_.binary(BinaryKind::Add, false, false)(
-        {sums, units_, inputs + gate * units_, gates_ * units_, sums, units_, batch_, units_}, {});
+    kernels_.binary(BinaryKind::Add, false, false)({.x = {sums, units_},
+                                                    .y = {inputs + gate * units_, gates_ * units_},
+                                                    .out = {sums, units_},
+                                                    .rows = batch_,
+                                                    .columns = units_},
+                                                   {});
     return sums;
   }
   float* gate_sums(const Worker& worker, int gate, const float* inputs, const float* state) const {
@@ -72,7 +76,8 @@ class Cells {
   }
   float* activate(const Unary& function, float* x) const { return activate(function, x, x); }
   float* combine(BinaryKind kind, const float* a, const float* b, float* out, Clamp clamp = {}) const {
-    kernels_.binary(kind, false, false)({a, 0, b, 0, out, 0, 1, batch_ * units_}, {.clamp = clamp});
+    kernels_.binary(kind, false, false)({.x = {a}, .y = {b}, .out = {out}, .columns = batch_ * units_},
+                                        {.clamp = clamp});
     return out;
   }
 

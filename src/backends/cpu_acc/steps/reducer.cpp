@@ -25,7 +25,8 @@ Step float_step(StepBuilder& builder, NodeId id, ReduceKind kind, ReducedAxes ax
   return builder.finish({id}, "reduce", [=](const Worker& worker) {
     reduce(worker, worker.input(input), worker.output());
     const auto count = static_cast<float>(axes.length);
-    if (divide != nullptr) divide({worker.output(), 0, &count, 0, worker.output(), 0, 1, axes.outer * axes.inner}, {});
+    if (divide != nullptr)
+      divide({.x = {worker.output()}, .y = {&count}, .out = {worker.output()}, .columns = axes.outer * axes.inner}, {});
   });
 }
 
@@ -116,12 +117,13 @@ void Reducer::operator()(const Worker& caller, const void* values, void* results
     const Range outer = part_of(axes_.outer, tasks_, task);
     const auto* x = static_cast<const std::byte*>(values) + outer.begin * axes_.length * axes_.inner * size_;
     auto* out = static_cast<std::byte*>(results) + outer.begin * axes_.inner * 4;
-    if (axes_.inner == 1) return kernel_({x, axes_.length, nullptr, 0, out, 1, outer.size(), axes_.length}, {});
+    if (axes_.inner == 1)
+      return kernel_({.x = {x, axes_.length}, .out = {out, 1}, .rows = outer.size(), .columns = axes_.length}, {});
     for (int64_t i = 0; i < outer.size(); ++i, x += axes_.length * axes_.inner * size_, out += axes_.inner * 4) {
       if (fold_ > 1 || parts_ > 1) {
         reduce_in_parts(worker, x, out);
       } else {
-        kernel_({x, axes_.inner, nullptr, 0, out, 0, axes_.length, axes_.inner}, {});
+        kernel_({.x = {x, axes_.inner}, .out = {out}, .rows = axes_.length, .columns = axes_.inner}, {});
       }
     }
   });
@@ -133,11 +135,23 @@ void Reducer::reduce_in_parts(const Worker& caller, const std::byte* values, std
   std::byte* partial = caller.shared(partial_);
   caller.in_parallel(parts_, [&](const Worker&, int64_t part) {
     const Range mine = part_of(rows, parts_, part);
-    kernel_({values + mine.begin * row * size_, row, nullptr, 0, partial + part * row * 4, 0, mine.size(), row}, {});
+    kernel_({.x = {values + mine.begin * row * size_, row},
+             .out = {partial + part * row * 4},
+             .rows = mine.size(),
+             .columns = row},
+            {});
   });
   const int64_t left = axes_.length % fold_;
-  kernel_({values + rows * row * size_, axes_.inner, nullptr, 0, partial + parts_ * row * 4, 0, left, axes_.inner}, {});
-  combine_({partial, axes_.inner, nullptr, 0, results, 0, parts_ * fold_ + (left > 0 ? 1 : 0), axes_.inner}, {});
+  kernel_({.x = {values + rows * row * size_, axes_.inner},
+           .out = {partial + parts_ * row * 4},
+           .rows = left,
+           .columns = axes_.inner},
+          {});
+  combine_({.x = {partial, axes_.inner},
+            .out = {results},
+            .rows = parts_ * fold_ + (left > 0 ? 1 : 0),
+            .columns = axes_.inner},
+           {});
 }
 
 Refusal check_reduce(const Context& context, const Node& node) {
