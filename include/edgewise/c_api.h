@@ -60,18 +60,14 @@ typedef struct edgewise_tensor {
   size_t quantized_axis;
 } edgewise_tensor;
 
-/* A session's setting, as text:
+/* A session's setting, as text. The keys are the members of SessionOptions in edgewise/session.h, which gives their
+ * meanings and defaults.
  *
- *   backends, outputs          names with commas between them
- *   threads, max_delegated_partitions, min_nodes_per_partition
- *                              a whole number
- *   timeout_seconds            a number
- *   exact, strict, fp16        0 or 1
- *   signature, opencl_library, npu_delegate
- *   npu_option                 KEY=VALUE; may be repeated
- *   carry                      OUTPUT=INPUT; may be repeated
- *
- * SessionOptions in edgewise/session.h gives their meanings and defaults. */
+ *   a number, as for threads       in decimal
+ *   a switch, as for exact         0 or 1
+ *   a list, as for backends        names with commas between them
+ *   npu_option (not npu_options)   KEY=VALUE; may be repeated
+ *   carry                          OUTPUT=INPUT; may be repeated */
 typedef struct edgewise_option {
   const char* key;
   const char* value;

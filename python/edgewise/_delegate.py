@@ -12,9 +12,13 @@ def delegate_path() -> str:
     return os.path.join(os.path.dirname(_native.__file__), "libedgewise_delegate.so")
 
 
+def npu_option_texts(settings: Mapping[Any, Any] | None) -> dict[str, str]:
+    """Keys and values go through `str`, as in TFLite."""
+    return {str(key): str(value) for key, value in (settings or {}).items()}
+
+
 def set_npu(
     options: _native.Options, library: str | os.PathLike[str] | None, settings: Mapping[Any, Any] | None
 ) -> None:
-    """Keys and values go through `str`, as in TFLite."""
     options.npu_delegate = os.fspath(library or "")
-    options.npu_options = [(str(key), str(value)) for key, value in (settings or {}).items()]
+    options.npu_options = list(npu_option_texts(settings).items())

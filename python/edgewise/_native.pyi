@@ -84,19 +84,13 @@ class Model:
         """`name` replaces the tensor's own."""
 
 class Options:
+    """Has an attribute for each row of src/runtime/option_table.h. These are the ones that the package names."""
+
     backends: Sequence[str]
     threads: int
-    exact: bool | None
     strict: bool | None
-    fp16: bool
-    timeout_seconds: float
-    max_delegated_partitions: int
-    min_nodes_per_partition: int
     npu_delegate: str
     npu_options: Sequence[tuple[str, str]]
-    signature: str
-    outputs: Sequence[str]
-    carry: Sequence[tuple[str, str]]
 
 class Session:
     def __init__(self, model: Model, options: Options, concurrent: bool) -> None: ...

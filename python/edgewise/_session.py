@@ -8,14 +8,12 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from . import _native
-from ._delegate import set_npu
+from ._delegate import npu_option_texts
 from ._loading import Bundle, ModelSource, absolute_path, load, portable_source
 from ._native import TensorInfo
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
-
-_OPTIONS = [name for name in vars(_native.Options) if not name.startswith("_")]
 
 
 class Signature(NamedTuple):
@@ -104,19 +102,20 @@ class Session:
         outputs: str | Sequence[str] = (),
         carry: Mapping[str, str] | None = None,
     ) -> None:
-        model = model if isinstance(model, Model) else Model(model)
+        arguments = {name: value for name, value in locals().items() if name not in ("self", "model")}
+        # As plain values that the caller cannot change, since a pickle holds them.
+        arguments |= {
+            "backends": [backends] if isinstance(backends, str) else list(backends),
+            "npu_delegate": os.fspath(npu_delegate or ""),
+            "npu_options": npu_option_texts(npu_options),
+            "signature": signature or "",
+            "outputs": [outputs] if isinstance(outputs, str) else list(outputs),
+            "carry": dict(carry or {}),
+        }
         options = _native.Options()
-        options.backends = [backends] if isinstance(backends, str) else backends
-        options.threads, options.exact, options.strict, options.fp16 = threads, exact, strict, fp16
-        options.timeout_seconds = timeout_seconds
-        options.max_delegated_partitions = max_delegated_partitions
-        options.min_nodes_per_partition = min_nodes_per_partition
-        set_npu(options, npu_delegate, npu_options)
-        options.signature = signature or ""
-        options.outputs = [outputs] if isinstance(outputs, str) else outputs
-        options.carry = list((carry or {}).items())
-        arguments = {name: getattr(options, name) for name in _OPTIONS}
-        arguments |= {"npu_options": dict(options.npu_options), "carry": dict(options.carry)}
+        for name, value in arguments.items():
+            setattr(options, name, list(value.items()) if isinstance(value, dict) else value)
+        model = model if isinstance(model, Model) else Model(model)
         self._adopt(model, arguments, _native.Session(model._native, options, concurrent=False))
 
     def __reduce__(self) -> tuple[functools.partial[Session], tuple[Model]]:

@@ -19,6 +19,7 @@
 #include "python/src/model_handle.h"
 #include "python/src/session.h"
 #include "python/src/writing.h"
+#include "runtime/option_table.h"
 #include "runtime/settings.h"
 
 namespace edgewise::python {
@@ -176,21 +177,10 @@ void bind_model(nb::module_& module) {
 }
 
 void bind_session(nb::module_& module) {
-  nb::class_<SessionOptions>(module, "Options")
-      .def(nb::init<>())
-      .def_rw("backends", &SessionOptions::backends)
-      .def_rw("threads", &SessionOptions::threads)
-      .def_rw("exact", &SessionOptions::exact, nb::for_setter(nb::arg().none()))
-      .def_rw("fp16", &SessionOptions::fp16)
-      .def_rw("timeout_seconds", &SessionOptions::timeout_seconds)
-      .def_rw("max_delegated_partitions", &SessionOptions::max_delegated_partitions)
-      .def_rw("min_nodes_per_partition", &SessionOptions::min_nodes_per_partition)
-      .def_rw("npu_delegate", &SessionOptions::npu_delegate)
-      .def_rw("npu_options", &SessionOptions::npu_options)
-      .def_rw("strict", &SessionOptions::strict, nb::for_setter(nb::arg().none()))
-      .def_rw("signature", &SessionOptions::signature)
-      .def_rw("outputs", &SessionOptions::outputs)
-      .def_rw("carry", &SessionOptions::carry);
+  auto option_class = nb::class_<SessionOptions>(module, "Options").def(nb::init<>());
+  for_each_option([&]<typename Value>(const Option<Value>& option) {
+    option_class.def_rw(option.name, option.member, nb::for_setter(nb::arg().none()));
+  });
 
   nb::class_<Session>(module, "Session")
       .def(

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "runtime/option_table.h"
 
 namespace edgewise::c_api {
 namespace {
@@ -35,39 +36,21 @@ void parse(std::string_view text, std::vector<std::pair<std::string, std::string
   target.emplace_back(text.substr(0, equals), text.substr(equals + 1));
 }
 
-template <auto Field>
-void set(std::string_view text, SessionOptions& options) {
-  parse(text, options.*Field);
-}
+/// Each key gives one pair, so that of `npu_options` is singular.
+std::string_view key_of(std::string_view name) { return name == "npu_options" ? "npu_option" : name; }
 
-struct Setting {
-  std::string_view key;
-  void (*set)(std::string_view text, SessionOptions& options);
-};
-
-constexpr Setting kSettings[] = {
-    {"backends", set<&SessionOptions::backends>},
-    {"threads", set<&SessionOptions::threads>},
-    {"exact", set<&SessionOptions::exact>},
-    {"strict", set<&SessionOptions::strict>},
-    {"fp16", set<&SessionOptions::fp16>},
-    {"timeout_seconds", set<&SessionOptions::timeout_seconds>},
-    {"max_delegated_partitions", set<&SessionOptions::max_delegated_partitions>},
-    {"min_nodes_per_partition", set<&SessionOptions::min_nodes_per_partition>},
-    {"opencl_library", set<&SessionOptions::opencl_library>},
-    {"npu_delegate", set<&SessionOptions::npu_delegate>},
-    {"npu_option", set<&SessionOptions::npu_options>},
-    {"signature", set<&SessionOptions::signature>},
-    {"outputs", set<&SessionOptions::outputs>},
-    {"carry", set<&SessionOptions::carry>},
-};
-
-const Setting& setting_named(std::string_view key) {
-  const Setting* found = std::ranges::find(kSettings, key, &Setting::key);
-  if (found != std::end(kSettings)) return *found;
+void set_option(std::string_view key, std::string_view value, SessionOptions& options) {
   std::vector<std::string> keys;
-  for (const Setting& setting : kSettings) keys.emplace_back(setting.key);
-  fail(ErrorKind::InvalidArgument, "there is no option '{}'{}", key, suggestion(key, keys));
+  for_each_option([&](const auto& option) {
+    if (keys.emplace_back(key_of(option.name)) != key) return;
+    try {
+      parse(value, options.*option.member);
+    } catch (const Error& error) {
+      throw with_context(error, key);
+    }
+  });
+  if (std::ranges::count(keys, key) == 0)
+    fail(ErrorKind::InvalidArgument, "there is no option '{}'{}", key, suggestion(key, keys));
 }
 
 }  // namespace
@@ -76,12 +59,7 @@ SessionOptions parse_options(std::span<const edgewise_option> given) {
   SessionOptions options;
   for (const auto& [key, value] : given) {
     if (key == nullptr || value == nullptr) fail(ErrorKind::InvalidArgument, "an option's key or value is null");
-    const Setting& setting = setting_named(key);
-    try {
-      setting.set(value, options);
-    } catch (const Error& error) {
-      throw with_context(error, key);
-    }
+    set_option(key, value, options);
   }
   return options;
 }

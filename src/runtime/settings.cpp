@@ -11,6 +11,7 @@
 #include "base/os/cores.h"
 #include "base/text.h"
 #include "base/thread_pool.h"
+#include "runtime/option_table.h"
 
 namespace edgewise {
 namespace {
@@ -139,13 +140,15 @@ Settings::Settings(const SessionOptions& options)
     fail(ErrorKind::InvalidArgument, "cannot use {} threads; choose from 1 to {}, or 0 to suit the machine", threads,
          kMaxThreads);
   }
-  if (!(timeout_seconds >= 0)) fail(ErrorKind::InvalidArgument, "a timeout cannot be {} s", timeout_seconds);
+  for_each_option([&]<typename Value>(const Option<Value>& option) {
+    if constexpr (std::is_arithmetic_v<Value> && !std::is_same_v<Value, bool>) {
+      const Value value = options.*option.member;
+      if (!(value >= 0)) fail(ErrorKind::InvalidArgument, "{} cannot be {}", option.name, value);
+    }
+  });
   std::vector<std::string> names = names_or_default(join(options.backends, ","), options);
   measured = take_auto(names);
   backends = usable_backends(measured ? candidate_names(names, options) : names, options, strict);
-  if (std::min(partition_limits.most_partitions, partition_limits.fewest_nodes) < 0) {
-    fail(ErrorKind::InvalidArgument, "max_delegated_partitions and min_nodes_per_partition cannot be negative");
-  }
 
   for (const CustomOperator& custom : options.custom_operators) {
     if (!custom.infer || !custom.run) {

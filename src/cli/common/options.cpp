@@ -4,11 +4,10 @@
 
 #include "media/array_input.h"
 #include "media/audio.h"
+#include "runtime/option_table.h"
 
 namespace edgewise::cli {
 namespace {
-
-constexpr int kMostPartitions = 1'000'000;
 
 /// "NAME=1,3,416,416", "NAME=1x3x416x416", or the dimensions alone.
 ShapeChoice parse_shape(const std::string& text) {
@@ -22,6 +21,27 @@ ShapeChoice parse_shape(const std::string& text) {
   return {equals == std::string::npos ? "" : text.substr(0, equals), shape};
 }
 
+template <typename Value>
+void add_flag(Parser& parser, const Option<Value>& option, Value& target) {
+  if constexpr (std::is_same_v<Value, bool> || std::is_same_v<Value, std::optional<bool>>) {
+    parser.flag(option.flag, option.help, [&target] { target = true; });
+  } else if constexpr (std::is_arithmetic_v<Value>) {
+    parser.number(option.flag, option.help, target, Value{0}, static_cast<Value>(option.highest));
+  } else if constexpr (std::is_same_v<Value, std::string>) {
+    parser.text(option.flag, option.form, option.help, target);
+  } else if constexpr (std::is_same_v<Value, std::vector<std::string>>) {
+    parser.list(option.flag, option.form, option.help, target);
+  } else {
+    parser.assignments(option.flag, option.form, option.help, target);
+  }
+}
+
+void add_session_flags(Parser& parser, SessionOptions& session, OptionScope scope) {
+  for_each_option([&](const auto& option) {
+    if (option.scope == scope) add_flag(parser, option, session.*option.member);
+  });
+}
+
 }  // namespace
 
 void add_graph_flags(Parser& parser, ModelOptions& model) {
@@ -29,8 +49,7 @@ void add_graph_flags(Parser& parser, ModelOptions& model) {
   parser.value("--shape", "NAME=1,3,416,416",
                "Set an input's shape, or a named dimension's length; NAME may have *; may be repeated",
                [&](const std::string& text) { model.shapes.push_back(parse_shape(text)); });
-  parser.text("--signature", "NAME", "Use this signature instead of the main graph", model.session.signature);
-  parser.list("--outputs", "TENSOR,...", "Cut the graph at these tensors", model.session.outputs);
+  add_session_flags(parser, model.session, OptionScope::Graph);
 }
 
 void add_model_flags(Parser& parser, ModelOptions& model, bool& json) {
@@ -40,30 +59,17 @@ void add_model_flags(Parser& parser, ModelOptions& model, bool& json) {
 }
 
 void add_driver_flags(Parser& parser, SessionOptions& session) {
-  parser.text("--opencl-library", "PATH", "The OpenCL driver for GpuAcc (default: the usual places)",
-              session.opencl_library);
-  parser.text("--npu-delegate", "PATH", "A vendor's TFLite delegate for Npu (default: the usual places)",
-              session.npu_delegate);
-  parser.assignments("--npu-option", "KEY=VALUE", "An option for that delegate", session.npu_options);
+  add_session_flags(parser, session, OptionScope::Driver);
 }
 
 void add_backend_option_flags(Parser& parser, SessionOptions& session) {
-  parser.flag("--exact", "Give CpuRef's bits on integer nodes", [&] { session.exact = true; });
-  parser.flag("--fp16", "Allow float16 arithmetic where the hardware has it", session.fp16);
-  parser.flag("--strict", "Fail rather than fall back to an unlisted backend", [&] { session.strict = true; });
-  parser.number("--timeout", "Fail if one run takes more than this many seconds", session.timeout_seconds, 0.0, 1e9);
-  parser.number("--max-delegated-partitions", "Give an accelerator only this many, the largest (default: no limit)",
-                session.max_delegated_partitions, 0, kMostPartitions);
-  parser.number("--min-nodes-per-partition", "Leave smaller partitions off an accelerator",
-                session.min_nodes_per_partition, 0, kMostPartitions);
+  add_session_flags(parser, session, OptionScope::Backend);
   add_driver_flags(parser, session);
 }
 
 void add_common_flags(Parser& parser, ModelOptions& model, bool& json) {
   add_model_flags(parser, model, json);
-  parser.list("--backends", "NAME,...", "In priority order, with CpuRef implied last; or auto (default CpuAcc)",
-              model.session.backends);
-  parser.number("--threads", "0 suits the machine (default 1)", model.session.threads, 0, kMaxThreads);
+  add_session_flags(parser, model.session, OptionScope::Session);
   add_backend_option_flags(parser, model.session);
 }
 
