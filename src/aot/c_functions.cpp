@@ -29,8 +29,10 @@ std::string c_expression(const UnaryFunction& function) {
     case Softplus: return "(x > 0 ? x : 0) + log1pf(expf(-fabsf(x)))";
     case Gelu: return "0.5F * x * erfcf(x * -0.70710678F)";
     case GeluTanh: return "0.5F * x * (1 + tanhf(0.79788456F * (x + 0.044715F * x * x * x)))";
-    case Not: case IsNan: return "";
-    default: return lower_case(op.name()) + "f(x)";  // The rest have the C library's names.
+    case Floor: case Ceil: case Sqrt: case Exp: case Log: case Erf: case Sin: case Cos: case Tan: case Asin: case Acos:
+    case Atan: case Sinh: case Cosh: case Tanh: case Asinh: case Acosh: case Atanh:
+      return lower_case(op.name()) + "f(x)";  // The C library's names.
+    default: return "";
   }
   // clang-format on
 }

@@ -92,7 +92,7 @@ Address samples_of(ScheduleBuilder& builder, std::string_view role, const Sample
 }
 
 UnaryFunction real_function(const Unary& op) {
-  require_supported(!c_expression(UnaryFunction{op}).empty(), "logic");
+  require_supported(!c_expression(UnaryFunction{op}).empty(), "the function {}", op.name());
   return {op};
 }
 
