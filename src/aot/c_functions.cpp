@@ -23,6 +23,7 @@ std::string c_expression(const UnaryFunction& function) {
     case LeakyRelu: return fmt::format("x < 0 ? {} * x : x", alpha);
     case Elu: return fmt::format("x < 0 ? {} * expm1f(x) : x", alpha);
     case HardSigmoid: return fmt::format("ew_clamp_real({} * x + {}, 0, 1)", alpha, beta);
+    case ScaledTanh: return fmt::format("{} * tanhf({} * x)", alpha, beta);
     case HardSwish: return "x * ew_clamp_real(x + 3, 0, 6) / 6";
     case Sigmoid: return "1 / (1 + expf(-x))";
     case Silu: return "x / (1 + expf(-x))";

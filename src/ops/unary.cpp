@@ -14,10 +14,11 @@ namespace {
 using enum UnaryKind;
 
 constexpr std::string_view kNames[] = {
-    "Abs",     "Negate", "Sign",     "Floor", "Ceil",     "Round", "Reciprocal", "Square", "Sqrt",        "Rsqrt",
-    "Exp",     "Log",    "Erf",      "Sin",   "Cos",      "Tan",   "Asin",       "Acos",   "Atan",        "Sinh",
-    "Cosh",    "Tanh",   "Asinh",    "Acosh", "Atanh",    "Clip",  "LeakyRelu",  "Elu",    "HardSigmoid", "HardSwish",
-    "Sigmoid", "Silu",   "Softplus", "Gelu",  "GeluTanh", "Not",   "IsNan"};
+    "Abs",   "Negate",   "Sign",      "Floor",    "Ceil",        "Round",      "Reciprocal", "Square",
+    "Sqrt",  "Rsqrt",    "Exp",       "Log",      "Erf",         "Sin",        "Cos",        "Tan",
+    "Asin",  "Acos",     "Atan",      "Sinh",     "Cosh",        "Tanh",       "Asinh",      "Acosh",
+    "Atanh", "Clip",     "LeakyRelu", "Elu",      "HardSigmoid", "ScaledTanh", "HardSwish",  "Sigmoid",
+    "Silu",  "Softplus", "Gelu",      "GeluTanh", "Not",         "IsNan"};
 static_assert(std::size(kNames) == static_cast<size_t>(IsNan) + 1);
 
 template <typename T>
@@ -56,6 +57,7 @@ T real_function(const Unary& op, T x) {
     case LeakyRelu: return x < 0 ? op.alpha * x : x;
     case Elu: return x < 0 ? op.alpha * std::expm1(x) : x;
     case HardSigmoid: return Clamp{0, 1}.apply(op.alpha * x + op.beta);
+    case ScaledTanh: return op.alpha * std::tanh(op.beta * x);
     case HardSwish: return x * Clamp{0, 6}.apply(x + 3) / 6;
     case Sigmoid: return 1 / (1 + std::exp(-x));
     case Silu: return x / (1 + std::exp(-x));

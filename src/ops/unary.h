@@ -15,6 +15,7 @@ enum class UnaryKind : uint8_t {
   LeakyRelu,    ///< alpha * x below zero.
   Elu,          ///< alpha * (exp(x) - 1) below zero.
   HardSigmoid,  ///< alpha * x + beta, clipped to [0, 1].
+  ScaledTanh,   ///< alpha * tanh(beta * x).
   HardSwish, Sigmoid, Silu, Softplus, Gelu, GeluTanh,
   Not,          ///< Logical on bool, bitwise on integers.
   IsNan,        ///< Gives bool.

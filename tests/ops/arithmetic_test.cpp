@@ -28,6 +28,7 @@ TEST(Unary, GivesTheRightValues) {
           {Unary{Silu}, {x}, row({-0.2384058, 0.3112297})},
           {Unary{Gelu}, {x}, row({-0.0455003, 0.3457312})},
           {Unary{GeluTanh}, {x}, row({-0.0454023, 0.3457140})},
+          {Unary{ScaledTanh, 2, 0.5F}, {x}, row({-1.5231883, 0.4898373})},
           {Unary{Softplus}, {row({-200, 0, 200})}, row({0, 0.6931472, 200})},
           {Unary{Sigmoid}, {typed(Float64, {-1000, 1000})}, typed(Float64, {0, 1})},
           {Unary{IsNan}, {row({kNan, kInf})}, typed(Bool, {1, 0})},

@@ -100,6 +100,8 @@ CASES = [
     case("STFT", 17, floats(2, 40, 1), 5, floats(12)),
     case("SimplifiedLayerNormalization", 17, IMAGE, floats(6)),
     recurrent("RNN", 1, activations=["Relu", "LeakyRelu"], activation_alpha=[0.3]),
+    case("ScaledTanh", 9, IMAGE, alpha=1.7, beta=0.6),
+    recurrent("RNN", 1, directions=1, activations=["ScaledTanh"], activation_alpha=[1.7], activation_beta=[0.6]),
     recurrent("GRU", 3, linear_before_reset=1),
     recurrent("GRU", 3, directions=1, clip=0.8),
     recurrent("LSTM", 4, floats(2, 2, 4), floats(2, 12)),

@@ -181,6 +181,7 @@ constexpr Row kOperators[] = {
     {"RotaryEmbedding", lower_rotary_embedding, "Slice, Binary"},
     {"Round", with<lower_unary, U::Round>, "Unary"},
     {"STFT", lower_stft, "Gather, Fourier"},
+    {"ScaledTanh", with<lower_unary, U::ScaledTanh>, "Unary"},
     {"Scan", lower_scan, "Scan"},
     {"Scatter", lower_scatter_elements, "ScatterElements"},
     {"ScatterElements", lower_scatter_elements, "ScatterElements"},

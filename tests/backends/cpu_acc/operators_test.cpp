@@ -44,9 +44,10 @@ std::vector<int> neighbouring_axes(Case& c, const Shape& shape) {
 
 Unary any_function(Case& c) {
   using K = UnaryKind;
-  const K kind = c.one_of({K::Abs, K::Negate, K::Reciprocal, K::Square, K::Sqrt, K::Rsqrt, K::Exp, K::Log, K::Erf,
-                           K::Tanh, K::Clip, K::LeakyRelu, K::Elu, K::HardSigmoid, K::HardSwish, K::Sigmoid, K::Silu,
-                           K::Gelu, K::GeluTanh});
+  const K kind =
+      c.one_of({K::Abs,       K::Negate,  K::Reciprocal, K::Square, K::Sqrt,      K::Rsqrt,     K::Exp,
+                K::Log,       K::Erf,     K::Tanh,       K::Clip,   K::LeakyRelu, K::Elu,       K::HardSigmoid,
+                K::HardSwish, K::Sigmoid, K::Silu,       K::Gelu,   K::GeluTanh,  K::ScaledTanh});
   return {kind, c.real(0.1F, 0.3F), c.real(0.4F, 0.6F), c.rounding()};
 }
 

@@ -20,6 +20,7 @@ EDGEWISE_INLINE F32 function(F32 x, float alpha, float beta) {
   if constexpr (Kind == UnaryKind::LeakyRelu) return x < 0 ? x * alpha : x;
   if constexpr (Kind == UnaryKind::Elu) return x < 0 ? expm1_of_negative(x) * alpha : x;
   if constexpr (Kind == UnaryKind::HardSigmoid) return clamp(x * alpha + beta, 0, 1);
+  if constexpr (Kind == UnaryKind::ScaledTanh) return tanh(x * beta) * alpha;
   if constexpr (Kind == UnaryKind::HardSwish) return x * clamp(x * (1.0F / 6) + 0.5F, 0, 1);
   if constexpr (Kind == UnaryKind::Sigmoid) return sigmoid(x);
   if constexpr (Kind == UnaryKind::Silu) return x * sigmoid(x);
@@ -39,8 +40,8 @@ void unary(const Block& block, const ElementParameters& parameters) {
 ElementKernel find_unary(UnaryKind kind) {
   using enum UnaryKind;
   return find_among<Abs, Negate, Reciprocal, Square, Sqrt, Rsqrt, Exp, Log, Erf, Tanh, Clip, LeakyRelu, Elu,
-                    HardSigmoid, HardSwish, Sigmoid, Silu, Gelu, GeluTanh>(kind,
-                                                                           []<UnaryKind Kind> { return unary<Kind>; });
+                    HardSigmoid, ScaledTanh, HardSwish, Sigmoid, Silu, Gelu, GeluTanh>(
+      kind, []<UnaryKind Kind> { return unary<Kind>; });
 }
 
 template <BinaryKind Kind, bool YPerRow, bool Swapped>

@@ -44,6 +44,7 @@ std::string_view formula_of(UnaryKind kind) {
     case LeakyRelu: return "select({0}, {1} * {0}, {0} < 0.0f)";
     case Elu: return "select({0}, {1} * expm1({0}), {0} < 0.0f)";
     case HardSigmoid: return "limited({1} * {0} + {2}, 0.0f, 1.0f)";
+    case ScaledTanh: return "{1} * tanh({2} * {0})";
     case HardSwish: return "{0} * limited({0} + 3.0f, 0.0f, 6.0f) * (1.0f / 6.0f)";
     case Sigmoid: return "1.0f / (1.0f + exp(-{0}))";
     case Silu: return "{0} / (1.0f + exp(-{0}))";

@@ -42,6 +42,7 @@ Unary with_default_parameters(UnaryKind kind) {
   if (kind == UnaryKind::Elu) return {kind, 1};
   if (kind == UnaryKind::LeakyRelu) return {kind, 0.01F};
   if (kind == UnaryKind::HardSigmoid) return {kind, 0.2F, 0.5F};
+  if (kind == UnaryKind::ScaledTanh) return {kind, 1, 1};
   return {kind};
 }
 
@@ -216,7 +217,8 @@ Unary named_activation(std::string_view name, std::vector<float>& alphas, std::v
   if (is("clip")) return {UnaryKind::Clip, take(alphas, -INFINITY), take(betas, INFINITY)};
   for (const auto& [known, kind] : {std::pair("elu", UnaryKind::Elu),
                                     {"leakyrelu", UnaryKind::LeakyRelu},
-                                    {"hardsigmoid", UnaryKind::HardSigmoid}}) {
+                                    {"hardsigmoid", UnaryKind::HardSigmoid},
+                                    {"scaledtanh", UnaryKind::ScaledTanh}}) {
     const Unary defaults = with_default_parameters(kind);
     if (is(known)) return {kind, take(alphas, defaults.alpha), defaults.beta != 0 ? take(betas, defaults.beta) : 0};
   }

@@ -64,6 +64,7 @@ TensorId decompose_unary(Translator& graph, const Node& node, const Unary& op) {
     case Acosh: return (x + (x.of(Square) + -1).of(Sqrt)).of(Log).id;
     case Atanh: return (((x + 1) / (one() - x)).of(Log) * 0.5).id;
     case HardSigmoid: return hard_sigmoid(x, op.alpha, op.beta).id;
+    case ScaledTanh: return ((x * op.beta).of(Tanh) * op.alpha).id;
     case Silu: return (x * x.of(Sigmoid)).id;
     case Softplus: return (positive_part() + ((x.of(Abs) * -1).of(Exp) + 1).of(Log)).id;
     case Elu: return op.alpha == 1 ? kNoTensor : (positive_part() + x.of(Clip, Clamp{}.min, 0).of(Elu, 1) * op.alpha).id;
