@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from micro_net import Net
 from models import onnx_model
-from onnx import helper
+from onnx import helper, parser
 
 ROOT = Path(__file__).parents[2]
 EXECUTABLE = Path(os.getenv("EDGEWISE_EXECUTABLE", ROOT / "build/release/edgewise")).absolute()
@@ -72,7 +72,24 @@ def case_name(value):
 
 @pytest.mark.parametrize(("make", "dtype"), micro_models.COMPILED, ids=case_name)
 def test_a_bundle_gives_the_hosts_answers(make, dtype):
-    compile_model(make(dtype, 0))
+    check_bundle(make(dtype, 0))
+
+
+def test_a_loop_with_a_known_count_is_unrolled():
+    model = parser.parse_model("""
+        <ir_version: 8, opset_import: ["" : 17]>
+        main (float[2, 3] x) => (float[2, 3] y) <int64 count = {3}, bool go = {1}> {
+          y = Loop (count, go, x) <body = step (int64 i, bool more, float[2, 3] a) => (bool again, float[2, 3] b) {
+            again = Identity (more)
+            t = Tanh (a)
+            b = Add (t, x)
+          }>
+        }""")
+    check_bundle(model.SerializeToString())
+
+
+def check_bundle(content):
+    compile_model(content)
     subprocess.run([*CC, "-shared", "-fPIC", *Path("out").glob("*.c"), "-lm", "-o", "net.so"], check=True)
     bundle = ctypes.CDLL(str(Path("net.so").absolute()))
     macros = {
