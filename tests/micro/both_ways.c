@@ -1,15 +1,16 @@
 // Firmware for test_build_flags.py. Two bundles must pass their self-tests, and the interpreter must agree with them.
-#include "integers.h"
+#include <integers.h>
+#include <reals.h>
+
 #include "micro/board/board.h"
 #include "micro/interpreter/interpreter.h"
 #include "micro/self_test.h"
-#include "reals.h"
 
 static const uint8_t kIntegersFile[] __attribute__((aligned(16))) = {
-#include "integers.txt"
+#include <integers.txt>
 };
 static const uint8_t kRealsFile[] __attribute__((aligned(16))) = {
-#include "reals.txt"
+#include <reals.txt>
 };
 
 static uint64_t bundle_arena[1 << 14], interpreter_arena[1 << 14];

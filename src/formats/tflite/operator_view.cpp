@@ -82,7 +82,7 @@ Clamp OperatorView::clamp() const {
 }
 
 TensorId OperatorView::read_state(Lowering& graph, size_t input, Shape shape) const {
-  if (graph.has_input(input)) return reshape(graph, graph.input(input), std::move(shape));
+  if (graph.has_input(input)) return reshape(graph, graph.input(input), shape);
   const TensorType type = supported_element(tensor(op_.inputs, input, "input")).with_shape(std::move(shape));
   return graph.add(ReadVariable{variable_number(graph_, op_.inputs[input]), type, ReadVariable::Mismatch::Restart}, {});
 }
