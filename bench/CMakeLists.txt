@@ -3,6 +3,12 @@ find_package(benchmark REQUIRED)
 add_executable(kernel_benchmarks kernels.cpp)
 target_link_libraries(kernel_benchmarks PRIVATE edgewise edgewise_internal benchmark::benchmark)
 
+set(pool_run _ZN8edgewise10ThreadPool3runElNS_11FunctionRefIFvliEEE)  # ThreadPool::run, where int64_t is long.
+add_executable(task_balance EXCLUDE_FROM_ALL task_balance.cpp)
+target_link_libraries(task_balance PRIVATE edgewise edgewise_internal)
+target_compile_definitions(task_balance PRIVATE EDGEWISE_POOL_RUN="${pool_run}")
+target_link_options(task_balance PRIVATE LINKER:--wrap=${pool_run})
+
 # Only where CLBlast is installed (libclblast-dev).
 find_library(CLBLAST_LIBRARY clblast)
 if(CLBLAST_LIBRARY)

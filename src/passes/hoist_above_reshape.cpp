@@ -27,11 +27,20 @@ std::vector<TensorId> inputs_before(Rewriter& rewriter, const Node& node) {
     const TensorId constant = reshape(rewriter, operation->constant, {channels});
     return operation->constant_first ? std::vector{constant, source} : std::vector{source, constant};
   }
-  const TensorId a = source_of(rewriter, node.input(0));
-  const TensorId b = source_of(rewriter, node.input(1));
-  const bool alike = a != kNoTensor && b != kNoTensor && same_shape(rewriter, a, b) &&
-                     same_shape(rewriter, node.input(0), node.input(1));
-  return {alike ? a : kNoTensor, b};
+  if (!same_shape(rewriter, node.input(0), node.input(1))) return {kNoTensor};
+  const Pair sources{source_of(rewriter, node.input(0)), source_of(rewriter, node.input(1))};
+  if (sources[0] != kNoTensor && sources[1] != kNoTensor && same_shape(rewriter, sources[0], sources[1])) {
+    return {sources[0], sources[1]};
+  }
+  // A residual connection around a 1-D convolution, which has one axis more than its neighbours.
+  for (const size_t side : {0, 1}) {
+    const TensorId other = node.input(1 - side);
+    if (!rewriter.match_sole<Conv>(sources[side]) || rewriter.element_type(other).quantization.per_axis()) continue;
+    std::vector<TensorId> inputs(2, sources[side]);
+    inputs[1 - side] = reshape(rewriter, other, rewriter.extents(sources[side]));
+    return inputs;
+  }
+  return {kNoTensor};
 }
 
 }  // namespace

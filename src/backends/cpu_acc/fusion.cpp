@@ -156,8 +156,8 @@ class Fuser {
     const TensorType& between = graph_.type(consumer.inputs[0]);
     int64_t resident = resident_bytes(unit);
     for (const Unit& earlier : chain.units) resident += resident_bytes(earlier);
-    return static_cast<int64_t>(between.byte_size()) >= kBytesWorthFusing && between.shape[2] >= kNarrowestFusedRow &&
-           resident <= kMostChainBytes;
+    return static_cast<int64_t>(between.byte_size()) >= kBytesWorthFusing && between.shape[1] > 1 &&
+           between.shape[2] >= kNarrowestFusedRow && resident <= kMostChainBytes;
   }
 
   const Context& context_;

@@ -46,6 +46,10 @@ struct WinogradTiles {
   SumFinish finish;
 };
 
+/// A tile's outputs share its rounding error, which is about 2^-20 of the largest. This bounds the sum of their squares
+/// before the bias, and lies beyond the activations of trained networks, which mostly fit float16.
+inline constexpr float kMostTileEnergy = 0x1p34F;
+
 /// F(tile x tile, 3 x 3), on floats, or on 16-bit integers with 32-bit sums.
 struct WinogradKernel {
   int tile;
@@ -61,6 +65,36 @@ struct WinogradKernel {
 
   int side() const { return tile + 2; }
   int positions() const { return side() * side(); }
+};
+
+/// One small matrix applied to each of a run of tiles. A tile's values are lines of floats, which stay apart.
+struct LineTransform {
+  template <typename Float>
+  struct Tiles {
+    Float* data;
+    int64_t line_stride;
+    int64_t tile_stride = 0;
+  };
+  Tiles<const float> x;
+  Tiles<float> out;
+  int64_t length;  ///< Of a line.
+  int64_t tiles = 1;
+  bool lacks_last_tap = false;  ///< For weights: that line counts as zeros, and is not read.
+  Clamp clamp;                  ///< For outputs.
+};
+
+/// F(4, taps) in one dimension, on floats.
+struct Winograd1dKernel {
+  static constexpr int kTile = 4;
+  /// What is added to the products of this position is added to every output.
+  static constexpr int kBiasPosition = 1;
+
+  int taps;
+  void (*transform_input)(const LineTransform&);
+  void (*transform_weights)(const LineTransform&);
+  bool (*transform_output)(const LineTransform&);  ///< False as in WinogradKernel.
+
+  int positions() const { return kTile + taps - 1; }
 };
 
 /// Each output pixel is a weighted sum of `taps` input pixels. Both sides are dense.
@@ -79,7 +113,8 @@ struct ResampleCall {
 struct PlainProduct {
   const float* a;
   int64_t a_stride;
-  const float* b;  ///< Dense.
+  const float* b;
+  int64_t b_stride;
   float* c;
   int64_t c_stride;
   int64_t rows;
@@ -209,6 +244,7 @@ struct KernelTable {
   void (*resample)(const ResampleCall&);
   WinogradKernel float_winograd[2];  ///< Tiles of 2, then of 4.
   WinogradKernel integer_winograd[2];
+  Winograd1dKernel winograd_1d[3];  ///< For 3, 4 and 5 taps.
 
   ElementKernel (*unary)(UnaryKind kind);
   /// `y_per_row`: y has one value per row, not one per element. `swapped`: the function is f(y, x).
@@ -251,6 +287,8 @@ struct KernelTable {
   /// Transforms `lanes` signals in place, from bit-reversed order. A value is a vector of real parts and then one of
   /// imaginary parts. `twiddles` are the first half of the roots of unity, as pairs.
   void (*butterflies)(float* values, int64_t length, const float* twiddles);
+  /// Multiplies such values by one complex factor each, and stores value i at `places[i]`.
+  void (*modulate)(const float* values, int64_t length, const float* factors, const int32_t* places, float* out);
   /// 32-bit elements: `out` has a row for each column of `x`.
   void (*transpose)(const Block&);
 };

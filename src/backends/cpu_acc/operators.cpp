@@ -10,6 +10,7 @@
 #include "ops/block_dense.h"
 #include "ops/cache_append.h"
 #include "ops/convert.h"
+#include "ops/dynamic_quantize.h"
 #include "ops/fourier.h"
 #include "ops/gather.h"
 #include "ops/movement.h"
@@ -73,10 +74,11 @@ constexpr KernelEntry kKernelEntries[] = {
     entry<Dequantize>("8-bit, int16, int32", check_element_op),
     entry<Cast>("bool, 8-bit, int16 or int32 to float32", check_element_op),
     step_entry<Reduce>(kUsualTypes, check_reduce, make_reduce_step),
+    step_entry<DynamicScale>("float32", check_nothing, make_dynamic_scale_step),
     step_entry<Softmax>(kUsualTypes, check_softmax, make_softmax_step),
     step_entry<Normalize>("float32", check_normalize, make_normalize_step),
     step_entry<Recurrent>("float32", check_recurrent, make_recurrent_step),
-    step_entry<Fourier>("float32, of a power of two", check_fourier, make_fourier_step),
+    step_entry<Fourier>("float32", check_fourier, make_fourier_step),
     movement_entry<Reshape>(),
     movement_entry<Transpose>(),
     movement_entry<Slice>(),

@@ -66,6 +66,8 @@ class PackedWeights {
   /// One vector of columns that hold this value in place of every weight, for the same inputs.
   PackedWeights filled_with(const KernelTable& kernels, int8_t value) const;
 
+  /// The panel that starts at this column, of weights in one part.
+  const std::byte* panel(int64_t column) const { return packed_.data() + column * column_bytes_; }
   /// One output's weights, if they are floats in one part.
   void read_floats(int64_t column, float* out) const;
 

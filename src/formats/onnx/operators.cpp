@@ -75,7 +75,7 @@ constexpr Row kOperators[] = {
     {"Det", lower_det, "Determinant"},
     {"Div", with<lower_binary, B::Div>, "Binary"},
     {"Dropout", lower_dropout},
-    {"DynamicQuantizeLinear", lower_dynamic_quantize_linear, "DynamicQuantize"},
+    {"DynamicQuantizeLinear", lower_dynamic_quantize_linear, "DynamicQuantize, DynamicScale"},
     {"Einsum", lower_einsum, "MatMul, Reduce"},
     {"Elu", with<lower_unary, U::Elu>, "Unary"},
     {"Equal", with<lower_binary, B::Equal>, "Binary"},

@@ -19,12 +19,14 @@ const NodeProto* dynamic_quantizer(const Names& results, const Writers& writers)
 }
 
 /// Mul(Cast(MatMulInteger(q, w, zero, w_zero)), Mul(scale, w_scale)), with q, scale and zero from one
-/// DynamicQuantizeLinear of x, becomes one node that reads x, w, w_scale and w_zero. Likewise for ConvInteger.
+/// DynamicQuantizeLinear of x, becomes one node that reads x, w, w_scale and w_zero. Likewise for ConvInteger, whose
+/// sums may first have an integer bias added: the node then also reads that bias and the product of the scales.
 void fuse_dynamic_chain(NodeProto& node, const Writers& writers) {
   for (const size_t side : {0, 1}) {
     const NodeProto* cast = writers.of_input(&node, side, "Cast");
     const NodeProto* scales = writers.of_input(&node, 1 - side, "Mul");
-    const NodeProto* conv = writers.of_input(cast, 0, "ConvInteger");
+    const NodeProto* biased = writers.of_input(cast, 0, "Add");
+    const NodeProto* conv = writers.of_input(is_plain(biased, 2) ? biased : cast, 0, "ConvInteger");
     const NodeProto* sums = conv != nullptr ? conv : writers.of_input(cast, 0, "MatMulInteger");
     if (sums == nullptr || sums->lower != nullptr || sums->inputs.size() > 4 || !is_plain(scales, 2) ||
         !is_plain(cast, 1, {"to", "saturate", "round_mode"})) {
@@ -38,6 +40,8 @@ void fuse_dynamic_chain(NodeProto& node, const Writers& writers) {
       NodeProto fused = *sums;
       fused.inputs = {name_at(quantizer->inputs, 0), name_at(sums->inputs, 1), name_at(scales->inputs, 1 - own),
                       name_at(sums->inputs, 3)};
+      if (biased != nullptr)
+        fused.inputs.insert(fused.inputs.end(), {name_at(biased->inputs, 1), node.inputs[1 - side]});
       fused.outputs = node.outputs;
       fused.lower = conv != nullptr ? lower_dynamic_quantize_conv : lower_dynamic_quantize_matmul;
       node = std::move(fused);

@@ -36,7 +36,7 @@ std::set<std::string> check_random_graphs(int count, const std::function<TensorI
     for (const cpu_acc::KernelTable& kernels : cpu_acc::supported_kernels()) {
       if (!is_under_test(kernels)) continue;
       for (const bool exact : {false, true}) {
-        const int threads = exact == (seed % 2 == 0) ? 1 : 3;
+        const int threads = exact == (seed % 2 == 0) ? 1 : 2 + seed / 2 % 7;
         const StageRun result = run(test, kernels, exact, threads);
         std::string names;
         for (const StepReport& step : result.steps) {

@@ -13,7 +13,7 @@ namespace edgewise::testing {
 /// Emulation is slow, so EDGEWISE_TEST_ISAS may name the only instruction sets to test, with commas.
 bool is_under_test(const cpu_acc::KernelTable& kernels);
 
-/// Builds this many graphs, each of which returns its output, and checks them in both modes, on 1 and on 3 threads.
+/// Builds this many graphs, each of which returns its output, and checks them in both modes, on 1 thread and on 2 to 8.
 /// Returns the names of the kernels that ran, without the instruction set, so that a test can tell what it covered.
 std::set<std::string> check_random_graphs(int count, const std::function<TensorId(Case&)>& build);
 

@@ -126,6 +126,33 @@ TEST(CpuAccLinear, Winograd) {
   }
 }
 
+TEST(CpuAccLinear, Sequences) {
+  const auto used = check_random_graphs(80, [](Case& c) {
+    const Form form = any_form(c);
+    const Window window{{}, {c.between(1, 9), c.between(1, 4), c.one_of({1, 1, 3}), c.between(0, 6), c.between(0, 6)}};
+    const int64_t groups = c.one_of({1, 1, 1, 2});
+    const int64_t depth = c.between(2, 20);
+    const int64_t length = 12 + length_for(c, window[1], c.one_of({5, 40, 700}));
+    const TensorId x = input_for(c, form, {c.between(1, 2), 1, length, groups * depth});
+    const Shape weights{groups * c.between(1, c.one_of({2, 20})), 1, window[1].size, depth};
+    const bool transposed = form != Form::Dynamic && c.chance(30);
+    return transposed ? add_layer(c, form, TransposedConv{window, groups}, x, weights)
+                      : add_layer(c, form, Conv{window, groups}, x, weights);
+  });
+  EXPECT_THAT(used, IsSupersetOf({"conv f32", "conv i16", "transposed f32", "transposed i16", "dot products"}));
+}
+
+TEST(CpuAccLinear, WinogradAlongASequence) {
+  const auto used = check_random_graphs(24, [](Case& c) {
+    const Window window{{},
+                        {c.one_of({3, 4, 5, 7, 8, 11}), 1, c.one_of({1, 1, 2, 5}), c.between(0, 9), c.between(0, 9)}};
+    const TensorId x = input_for(c, Form::Float, {c.between(1, 2), 1, c.between(260, 330), c.between(30, 40)});
+    if (c.chance(30)) c.spoil_last_input();
+    return add_conv(c, Form::Float, x, window, c.between(33, c.one_of({40, 100})));
+  });
+  EXPECT_THAT(used, Contains("winograd 1-D f32"));
+}
+
 TEST(CpuAccLinear, WinogradTransformsLargeWeightsAsItRuns) {
   int turn = 0;
   const auto used = check_random_graphs(2, [&](Case& c) {

@@ -1,5 +1,6 @@
 #include <cmath>
 #include <limits>
+#include <numbers>
 #include <numeric>
 
 #include <gmock/gmock.h>
@@ -45,14 +46,15 @@ std::vector<int> neighbouring_axes(Case& c, const Shape& shape) {
 Unary any_function(Case& c) {
   using K = UnaryKind;
   const K kind =
-      c.one_of({K::Abs,       K::Negate,  K::Reciprocal, K::Square, K::Sqrt,      K::Rsqrt,     K::Exp,
-                K::Log,       K::Erf,     K::Tanh,       K::Clip,   K::LeakyRelu, K::Elu,       K::HardSigmoid,
-                K::HardSwish, K::Sigmoid, K::Silu,       K::Gelu,   K::GeluTanh,  K::ScaledTanh});
+      c.one_of({K::Abs,       K::Negate,  K::Reciprocal, K::Square, K::Sqrt,      K::Rsqrt,      K::Exp,
+                K::Log,       K::Erf,     K::Tanh,       K::Clip,   K::LeakyRelu, K::Elu,        K::HardSigmoid,
+                K::HardSwish, K::Sigmoid, K::Silu,       K::Gelu,   K::GeluTanh,  K::ScaledTanh, K::Sin,
+                K::Cos,       K::Atan,    K::Floor,      K::Ceil,   K::Round,     K::Softplus});
   return {kind, c.real(0.1F, 0.3F), c.real(0.4F, 0.6F), c.rounding()};
 }
 
 TEST(CpuAccElementwise, FloatFunctionsOverEveryMagnitude) {
-  check_random_graphs(400, [](Case& c) {
+  check_random_graphs(600, [](Case& c) {
     c.share = 2e-6;
     Tensor x = random_tensor({DataType::Float32, {c.between(1, 70)}}, c.random);
     const float magnitude = c.one_of({1e-30F, 1e-4F, 0.5F, 1.0F, 4.0F, 12.0F, 80.0F, 1e6F});
@@ -60,6 +62,20 @@ TEST(CpuAccElementwise, FloatFunctionsOverEveryMagnitude) {
     x.data<float>()[0] = magnitude;
     if (x.size() > 2 && c.chance()) x.data<float>()[1] = c.one_of({0.0F, std::numeric_limits<float>::quiet_NaN()});
     return c.add(any_function(c), {c.input(x)});
+  });
+}
+
+TEST(CpuAccElementwise, SinesKeepTheirDigitsNearTheirZeros) {
+  check_random_graphs(40, [](Case& c) {
+    c.share = 1e-6;
+    const UnaryKind kind = c.one_of({UnaryKind::Sin, UnaryKind::Cos});
+    Tensor x({DataType::Float32, {40}});
+    const int64_t most = c.one_of({10, 5000, 20'000, 1'000'000});
+    for (float& value : x.values<float>()) {
+      const double half_turns = static_cast<double>(c.between(-most, most)) + (kind == UnaryKind::Cos ? 0.5 : 0);
+      value = static_cast<float>(half_turns * std::numbers::pi + 1e-3);
+    }
+    return c.add(Unary{kind}, {c.input(x)});
   });
 }
 
@@ -326,7 +342,8 @@ TEST(CpuAccOperators, Recurrent) {
 
 TEST(CpuAccOperators, Fourier) {
   const auto used = check_random_graphs(60, [](Case& c) {
-    const Shape shape{c.between(1, 24), int64_t{1} << c.between(0, 9), c.one_of({1, 1, 3}), c.between(1, 2)};
+    const int64_t length = c.chance() ? int64_t{1} << c.between(0, 9) : c.between(3, c.one_of({24, 420}));
+    const Shape shape{c.between(1, 24), length, c.one_of({1, 1, 3}), c.between(1, 2)};
     return c.add(Fourier{1, c.chance(), c.chance()}, {c.input({DataType::Float32, shape})});
   });
   EXPECT_THAT(used, ElementsAre("fourier"));

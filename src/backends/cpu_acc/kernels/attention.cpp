@@ -15,7 +15,7 @@ EDGEWISE_INLINE void weigh_rows(const PlainProduct& call, const float* a, float*
   const float* b = call.b + column;
   const auto add = [&](int set, float weight) EDGEWISE_INLINED {
     unroll<Vectors>([&](int v) EDGEWISE_INLINED { sums[set][v] += load<F32>(b + v * kLanes) * weight; });
-    b += call.columns;
+    b += call.b_stride;
   };
   int64_t k = 0;
   for (; k + 2 <= call.depth; k += 2) {
@@ -60,13 +60,13 @@ EDGEWISE_INLINE F32 sum_each(F32 (&vectors)[kLanes]) {
 
 /// The products of `a` with `count` rows of B, of which there are a vector's worth unless `Ragged`.
 template <bool Ragged>
-EDGEWISE_INLINE F32 dot_products(const float* a, const float* b, int64_t depth, int64_t count) {
+EDGEWISE_INLINE F32 dot_products(const float* a, const float* b, int64_t stride, int64_t depth, int64_t count) {
   F32 sums[kLanes] = {};
   const auto add = [&](int64_t k, auto read) EDGEWISE_INLINED {
     const F32 x = read(a + k);
     const float* row = b + k;
     unroll<kLanes>([&](int i) EDGEWISE_INLINED {
-      if (!Ragged || i < count) sums[i] += x * read(advance(row, depth));
+      if (!Ragged || i < count) sums[i] += x * read(advance(row, stride));
     });
   };
   int64_t k = 0;
@@ -80,9 +80,9 @@ EDGEWISE_INLINE F32 dot_products(const float* a, const float* b, int64_t depth, 
 
 void transposed_product(const PlainProduct& given) {
   const PlainProduct call = given;
-  const int64_t group_bytes = kLanes * call.depth * 4;
+  const int64_t group_bytes = kLanes * call.b_stride * 4;
   for (int64_t column = 0; column < call.columns; column += kLanes) {
-    const float* b = call.b + column * call.depth;
+    const float* b = call.b + column * call.b_stride;
     // The rows are read side by side, which hardware does not recognise as a stream.
     for (int64_t ahead = group_bytes; ahead < 2 * group_bytes; ahead += 64) {
       __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(b) + ahead));
@@ -90,8 +90,8 @@ void transposed_product(const PlainProduct& given) {
     const int64_t count = call.columns - column;
     for (int64_t row = 0; row < call.rows; ++row) {
       const float* a = call.a + row * call.a_stride;
-      const F32 sums =
-          count >= kLanes ? dot_products<false>(a, b, call.depth, count) : dot_products<true>(a, b, call.depth, count);
+      const F32 sums = count >= kLanes ? dot_products<false>(a, b, call.b_stride, call.depth, count)
+                                       : dot_products<true>(a, b, call.b_stride, call.depth, count);
       store_up_to(call.c + row * call.c_stride + column, sums, count);
     }
   }

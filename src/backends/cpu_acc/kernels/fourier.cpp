@@ -7,17 +7,33 @@
 namespace edgewise::cpu_acc::EDGEWISE_ISA {
 namespace {
 
+constexpr int64_t kValue = 2 * kLanes;
+
+struct Product {
+  F32 real;
+  F32 imaginary;
+
+  EDGEWISE_INLINE Product(const float* value, const float* factor)
+      : real(load<F32>(value) * factor[0] - load<F32>(value + kLanes) * factor[1]),
+        imaginary(load<F32>(value) * factor[1] + load<F32>(value + kLanes) * factor[0]) {}
+};
+
+void modulate(const float* values, int64_t length, const float* factors, const int32_t* places, float* out) {
+  for (int64_t i = 0; i < length; ++i) {
+    const auto [real, imaginary] = Product(values + i * kValue, factors + 2 * i);
+    store(out + places[i] * kValue, real);
+    store(out + places[i] * kValue + kLanes, imaginary);
+  }
+}
+
 void butterflies(float* values, int64_t length, const float* twiddles) {
-  constexpr int64_t kValue = 2 * kLanes;
   for (int64_t half = 1; half < length; half *= 2) {
     const int64_t twiddle_step = length / half;
     for (int64_t group = 0; group < length; group += 2 * half) {
       for (int64_t i = 0; i < half; ++i) {
         float* a = values + (group + i) * kValue;
         float* b = a + half * kValue;
-        const float cosine = twiddles[i * twiddle_step], sine = twiddles[i * twiddle_step + 1];
-        const F32 real = load<F32>(b) * cosine - load<F32>(b + kLanes) * sine;
-        const F32 imaginary = load<F32>(b) * sine + load<F32>(b + kLanes) * cosine;
+        const auto [real, imaginary] = Product(b, twiddles + i * twiddle_step);
         const F32 a_real = load<F32>(a), a_imaginary = load<F32>(a + kLanes);
         store(a, a_real + real);
         store(a + kLanes, a_imaginary + imaginary);
@@ -30,6 +46,9 @@ void butterflies(float* values, int64_t length, const float* twiddles) {
 
 }  // namespace
 
-void add_fourier(KernelTable& table) { table.butterflies = butterflies; }
+void add_fourier(KernelTable& table) {
+  table.butterflies = butterflies;
+  table.modulate = modulate;
+}
 
 }  // namespace edgewise::cpu_acc::EDGEWISE_ISA

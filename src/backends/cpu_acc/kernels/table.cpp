@@ -14,6 +14,7 @@ const KernelTable& kernels() {
     add_depthwise(table);
     add_resample(table);
     add_winograd(table);
+    add_winograd_1d(table);
     add_float_elementwise(table);
     add_quantized_elementwise(table);
     add_index_elementwise(table);

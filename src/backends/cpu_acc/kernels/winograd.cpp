@@ -110,10 +110,6 @@ void transform_weights(const std::byte* taps, int64_t tap_stride, std::byte* pos
   }
 }
 
-/// A tile's outputs share its rounding error, which is about 2^-20 of the largest. This bounds the sum of their squares
-/// before the bias, and lies beyond the activations of trained networks, which mostly fit float16.
-constexpr float kMostTileEnergy = 0x1p34F;
-
 template <typename Tile, typename V>
 bool transform_output(const WinogradTiles& tiles) {
   constexpr int kSize = Tile::kSize;
@@ -158,9 +154,7 @@ bool transform_output(const WinogradTiles& tiles) {
       }
     }
   }
-  int32_t in_every_lane = -1;
-  for (int lane = 0; lane < kLanes; ++lane) in_every_lane &= in_range[lane];
-  return in_every_lane != 0;
+  return is_true_in_every_lane(in_range);
 }
 
 template <typename Tile, typename Operand, typename Sum>

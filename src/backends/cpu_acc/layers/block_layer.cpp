@@ -26,8 +26,9 @@ class BlockLayer final : public Layer {
     extent = ImageShape::of_pixels(builder.graph.shape(node.output()));
     cycles = static_cast<double>(node.multiply_adds) / (2.0 * kernels_.lanes) +
              static_cast<double>(packed_.memory.size()) / 8;
-    const Panels panels = float_gemm_.panels(extent.channels);
-    if (extent.channels > extent.height) channel_split = panels;
+    // Each range of rows unpacks the weights again, which costs about what fetching them as floats would.
+    channel_split = ChannelSplit::of_bytes(float_gemm_.panels(extent.channels), depth_ * extent.channels * 4,
+                                           extent.height * depth_ * 4);
     scratch_ = builder.own_scratch(rounds_input_ ? std::min(extent.height, kRoundedBandRows) * unit_count() *
                                                        int64_t{sizeof(RoundedInputs)}
                                                  : depth_ * float_gemm_.widest_panel() * 4);

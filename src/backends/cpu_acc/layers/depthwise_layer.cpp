@@ -56,7 +56,7 @@ Bytes pack_taps(const Context& context, const LinearView& linear, WeightPart par
 class DepthwiseLayer final : public LinearLayer {
  public:
   DepthwiseLayer(StepBuilder& builder, const LinearView& linear, ChainPosition position, bool twice)
-      : LinearLayer(builder, linear, std::move(position.upstream), false, DataType::Float32,
+      : LinearLayer(builder, linear, std::move(position.upstream), Geometry::Images, DataType::Float32,
                     twice ? DataType::Int32 : DataType::Float32),
         run_(builder.kernels.depthwise),
         ring_(builder, input_, linear.window[0], columns_under(linear.window[1], extent.width)),

@@ -22,8 +22,9 @@ int64_t far_band_bytes() { return std::clamp(second_level_cache_bytes() * 25 / 6
 
 class GemmLayer final : public LinearLayer {
  public:
-  GemmLayer(StepBuilder& builder, const LinearView& linear, ChainPosition position, bool flat, const GemmKernel& gemm)
-      : LinearLayer(builder, linear, std::move(position.upstream), flat, gemm.a_type,
+  GemmLayer(StepBuilder& builder, const LinearView& linear, ChainPosition position, Geometry geometry,
+            const GemmKernel& gemm)
+      : LinearLayer(builder, linear, std::move(position.upstream), geometry, gemm.a_type,
                     linear.has_float_weights() ? DataType::Float32 : DataType::Int32),
         vertical_(linear.window[0]),
         groups_(linear.groups),
@@ -45,8 +46,11 @@ class GemmLayer final : public LinearLayer {
                  : std::max(kChannelGranule, kMostSumBytes / 4 / band_pixels / kChannelGranule * kChannelGranule);
     plan_sums(builder, linear, band_pixels * std::min(extent.channels, chunk_ + kChannelGranule),
               is_8_bit(gemm.a_type) ? plan_bytes(builder, linear) : std::vector<int32_t>());
-    if (flat) row_granule = std::min<int64_t>(weights_.gemm().mr, extent.height);
-    if (groups_ == 1 && !upstream && linear.weights.size() > 4 * linear.input.size()) channel_split = weights_.panels();
+    if (geometry != Geometry::Images) row_granule = std::min<int64_t>(weights_.gemm().mr, extent.height);
+    if (groups_ == 1 && !upstream) {
+      channel_split = ChannelSplit::of_bytes(weights_.panels(), linear.weights.size() * bytes_of(gemm.b_type),
+                                             linear.input.size() * input_.working_size);
+    }
   }
 
   void compute(const Worker& worker, const Region& region, const OutputBlock& target) const override {
@@ -169,9 +173,10 @@ class GemmLayer final : public LinearLayer {
 
 }  // namespace
 
-std::unique_ptr<Layer> make_gemm_layer(StepBuilder& builder, const LinearView& linear, ChainPosition position) {
-  const bool flat = linear.is_pointwise() && !position.upstream && !position.feeds_layer;
-  return std::make_unique<GemmLayer>(builder, linear, std::move(position), flat, direct_gemm(builder.context, linear));
+std::unique_ptr<Layer> make_gemm_layer(StepBuilder& builder, const LinearView& linear, ChainPosition position,
+                                       Geometry geometry) {
+  return std::make_unique<GemmLayer>(builder, linear, std::move(position), geometry,
+                                     direct_gemm(builder.context, linear));
 }
 
 }  // namespace edgewise::cpu_acc

@@ -131,6 +131,7 @@ const std::byte* PaddedBand::load(const Worker& worker, int64_t image, Range row
 
   std::byte* band = worker.own(band_);
   if (real.size() == rows.size() && columns_.begin == 0 && columns_.end == extent.width) {
+    if (input_.is_ready()) return source;
     input_.convert(source, band, extent.channels, rows.size() * extent.width);
     return band;
   }

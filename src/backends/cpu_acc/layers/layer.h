@@ -8,6 +8,13 @@
 
 namespace edgewise::cpu_acc {
 
+/// How a layer sees its tensors. Work is divided by rows, so it pays to have many.
+enum class Geometry : uint8_t {
+  Images,
+  Pixels,     ///< One column of all the pixels.
+  Sequences,  ///< Images of one row, stood on end. That moves nothing.
+};
+
 /// A tensor seen as images. One without spatial axes is a single image, one pixel wide.
 struct ImageShape {
   int64_t images = 1;
@@ -17,6 +24,7 @@ struct ImageShape {
 
   static ImageShape of_images(const Shape& shape) { return {shape[0], shape[1], shape[2], shape[3]}; }
   static ImageShape of_pixels(const Shape& shape);
+  static ImageShape of(const Shape& shape, Geometry geometry);
 
   int64_t pixels() const { return images * height * width; }
   int64_t first_pixel(int64_t image, int64_t row) const { return (image * height + row) * width; }
@@ -33,6 +41,18 @@ struct OutputBlock {
   std::byte* data;
   int64_t row_stride;
   int64_t pixel_stride;
+};
+
+/// Where a layer's channels may be divided among tasks, and the cycles that each cut repeats.
+struct ChannelSplit {
+  Panels panels;
+  double weight_cycles;  ///< Each range of rows fetches all the weights.
+  double input_cycles;   ///< Each range of channels fetches and stages all the input.
+
+  /// Where only fetching is repeated. Input counts for more, since a cut by rows would find it in the core's own cache.
+  static ChannelSplit of_bytes(Panels panels, int64_t weight_bytes, int64_t input_bytes) {
+    return {panels, static_cast<double>(weight_bytes) / 32, static_cast<double>(input_bytes) / 8};
+  }
 };
 
 /// A kernel that computes any range of its output's rows into any memory, and then runs an epilogue over them.
@@ -55,10 +75,9 @@ class Layer {
   std::string kernel;  ///< For reports.
   ImageShape extent;
   int64_t element_size = 4;
-  double cycles = 0;        ///< A rough cost of the whole output.
-  int64_t row_granule = 1;  ///< Regions of a multiple of this many rows waste no work.
-  /// Set if threads should divide the channels, at these panels, rather than each read all the weights.
-  std::optional<Panels> channel_split;
+  double cycles = 0;                          ///< A rough cost of the whole output.
+  int64_t row_granule = 1;                    ///< Regions of a multiple of this many rows waste no work.
+  std::optional<ChannelSplit> channel_split;  ///< Set if a region may have only some of the channels.
   std::vector<ElementOp> epilogue;
   std::unique_ptr<Layer> upstream;
 

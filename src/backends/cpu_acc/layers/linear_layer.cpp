@@ -110,6 +110,13 @@ Refusal check_integers(const Context& context, const LinearView& linear) {
   return fits ? Refusal() : "the sums could be too large";
 }
 
+Geometry geometry_of(const LinearView& linear, const ChainPosition& position) {
+  if (position.upstream || position.feeds_layer) return Geometry::Images;
+  if (linear.is_pointwise() && !linear.transposed) return Geometry::Pixels;
+  const bool is_one_row = linear.input.shape[1] == 1 && linear.window[0] == WindowAxis{};
+  return is_one_row ? Geometry::Sequences : Geometry::Images;
+}
+
 }  // namespace
 
 const GemmKernel& direct_gemm(const Context& context, const LinearView& linear) {
@@ -125,10 +132,9 @@ const GemmKernel& direct_gemm(const Context& context, const LinearView& linear) 
                      ImageShape::of_pixels(linear.output.shape).height);
 }
 
-LinearLayer::LinearLayer(StepBuilder& builder, const LinearView& linear, std::unique_ptr<Layer> source, bool flat,
-                         DataType working, DataType sums)
-    : input_(builder, linear.node.inputs[0], (flat ? ImageShape::of_pixels : ImageShape::of_images)(linear.input.shape),
-             source.get(), working,
+LinearLayer::LinearLayer(StepBuilder& builder, const LinearView& linear, std::unique_ptr<Layer> source,
+                         Geometry geometry, DataType working, DataType sums)
+    : input_(builder, linear.node.inputs[0], ImageShape::of(linear.input.shape, geometry), source.get(), working,
              linear.is_dynamic() ? std::optional(DynamicQuantizer(builder, linear.input.size(), dynamic_parts(linear),
                                                                   linear.input_quantization,
                                                                   is_8_bit(working) ? working : DataType::Int16))
@@ -136,7 +142,7 @@ LinearLayer::LinearLayer(StepBuilder& builder, const LinearView& linear, std::un
       output_(linear.output),
       sums_type_(sums) {
   upstream = std::move(source);
-  extent = (flat ? ImageShape::of_pixels : ImageShape::of_images)(linear.output.shape);
+  extent = ImageShape::of(linear.output.shape, geometry);
   element_size = bytes_of(linear.output.element);
   // Both float and 16-bit kernels do about two vectors of products a cycle.
   cycles = static_cast<double>(linear.node.multiply_adds * bytes_of(working)) / (8.0 * builder.kernels.lanes) +
@@ -231,12 +237,15 @@ Refusal check_linear(const Context& context, const Node& node) {
 }
 
 std::unique_ptr<Layer> make_linear_layer(StepBuilder& builder, const Node& node, ChainPosition position) {
-  const LinearView linear(builder.graph, node);
-  if (linear.transposed) return make_transposed_layer(builder, linear);
+  LinearView linear(builder.graph, node);
   if (linear.is_depthwise()) return make_depthwise_layer(builder, linear, std::move(position));
+  const Geometry geometry = geometry_of(linear, position);
+  if (geometry == Geometry::Sequences) std::swap(linear.window[0], linear.window[1]);
+  if (linear.transposed) return make_transposed_layer(builder, linear, geometry);
   if (std::unique_ptr<Layer> winograd = make_winograd_layer(builder, linear)) return winograd;
-  if (std::unique_ptr<Layer> narrow = make_narrow_layer(builder, linear, position)) return narrow;
-  return make_gemm_layer(builder, linear, std::move(position));
+  if (std::unique_ptr<Layer> winograd = make_winograd_1d_layer(builder, linear, geometry)) return winograd;
+  if (std::unique_ptr<Layer> narrow = make_narrow_layer(builder, linear, geometry)) return narrow;
+  return make_gemm_layer(builder, linear, std::move(position), geometry);
 }
 
 }  // namespace edgewise::cpu_acc

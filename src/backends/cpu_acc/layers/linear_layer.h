@@ -2,6 +2,7 @@
 
 #include "backends/cpu_acc/layers/input.h"
 #include "backends/cpu_acc/sum_op.h"
+#include "base/checked.h"
 #include "ops/linear_view.h"
 
 namespace edgewise::cpu_acc {
@@ -18,8 +19,8 @@ class LinearLayer : public Layer {
   bool write_steps_as(const Context& context, DataType working) override;
 
  protected:
-  /// `flat` sees the tensors as one column of pixels. The kernel reads `working` values and gives `sums`.
-  LinearLayer(StepBuilder& builder, const LinearView& linear, std::unique_ptr<Layer> upstream, bool flat,
+  /// The kernel reads `working` values and gives `sums`.
+  LinearLayer(StepBuilder& builder, const LinearView& linear, std::unique_ptr<Layer> upstream, Geometry geometry,
               DataType working, DataType sums);
 
   /// Sets up the way from sums to outputs, with room for `count` of them at a time. A kernel that leaves the
@@ -48,18 +49,23 @@ class LinearLayer : public Layer {
   int64_t pixels_per_scale_ = 0;
 };
 
+/// Between the matrices of Winograd's positions: an odd number of cache lines, so that they fall into different sets.
+inline int64_t position_stride(int64_t bytes) { return (divide_up(bytes, kAlignment) | 1) * int64_t{kAlignment}; }
+
 /// For nodes that `LinearView` describes.
 Refusal check_linear(const Context& context, const Node& node);
 std::unique_ptr<Layer> make_linear_layer(StepBuilder& builder, const Node& node, ChainPosition position);
 
-std::unique_ptr<Layer> make_gemm_layer(StepBuilder& builder, const LinearView& linear, ChainPosition position);
+std::unique_ptr<Layer> make_gemm_layer(StepBuilder& builder, const LinearView& linear, ChainPosition position,
+                                       Geometry geometry);
 /// How often the depthwise kernel must run for its sums to be as exact as the layer needs: 1, 2, or 0 if it cannot.
 int depthwise_passes(const Context& context, const LinearView& linear);
 std::unique_ptr<Layer> make_depthwise_layer(StepBuilder& builder, const LinearView& linear, ChainPosition position);
-std::unique_ptr<Layer> make_transposed_layer(StepBuilder& builder, const LinearView& linear);
+std::unique_ptr<Layer> make_transposed_layer(StepBuilder& builder, const LinearView& linear, Geometry geometry);
 /// Null unless the layer has few outputs, and the other kernels would be slower.
-std::unique_ptr<Layer> make_narrow_layer(StepBuilder& builder, const LinearView& linear, const ChainPosition& position);
+std::unique_ptr<Layer> make_narrow_layer(StepBuilder& builder, const LinearView& linear, Geometry geometry);
 /// Null where Winograd does not apply or would not pay.
 std::unique_ptr<Layer> make_winograd_layer(StepBuilder& builder, const LinearView& linear);
+std::unique_ptr<Layer> make_winograd_1d_layer(StepBuilder& builder, const LinearView& linear, Geometry geometry);
 
 }  // namespace edgewise::cpu_acc

@@ -119,6 +119,7 @@ class MatMulLayer final : public Layer {
     plain_product_({.a = reinterpret_cast<const float*>(band_.load(worker, a_matrices_[region.image], region.rows)),
                     .a_stride = band_.row_stride() / 4,
                     .b = worker.input<float>(b_) + b_matrices_[region.image] * depth_.end * extent.channels,
+                    .b_stride = transpose_b_ ? depth_.end : extent.channels,
                     .c = reinterpret_cast<float*>(target.data),
                     .c_stride = extent.channels,
                     .rows = region.rows.size(),

@@ -1,5 +1,5 @@
-// Dense and pointwise float layers with so few outputs, as a detector's heads have, that a matrix product would leave
-// most lanes idle. Here a lane is a pixel.
+// Float layers with so few outputs, as a detector's heads and a vocoder's last layer have, that a matrix product would
+// leave most lanes idle. Here a lane is a pixel. Each window must be one run of memory.
 
 #include <algorithm>
 
@@ -13,9 +13,12 @@ constexpr int64_t kNarrowBandPixels = 256;
 
 class NarrowLayer final : public LinearLayer {
  public:
-  NarrowLayer(StepBuilder& builder, const LinearView& linear)
-      : LinearLayer(builder, linear, nullptr, /*flat=*/true, DataType::Float32, DataType::Float32),
+  NarrowLayer(StepBuilder& builder, const LinearView& linear, Geometry geometry)
+      : LinearLayer(builder, linear, nullptr, geometry, DataType::Float32, DataType::Float32),
         kernels_(builder.kernels),
+        axis_(linear.window[0]),
+        band_(builder, input_, {0, 1}, (kNarrowBandPixels - 1) * axis_.stride + axis_.size,
+              geometry == Geometry::Pixels),
         weights_(builder.graph.tensors[linear.weights_id].constant->bytes()),
         planes_(builder.own_scratch(extent.channels * kNarrowBandPixels * 4)) {
     kernel = "dot products";
@@ -25,15 +28,17 @@ class NarrowLayer final : public LinearLayer {
 
   void compute(const Worker& worker, const Region& region, const OutputBlock& target) const override {
     auto* planes = worker.own<float>(planes_);
-    const int64_t depth = input_.extent.channels;
+    const int64_t depth = axis_.size * input_.extent.channels;
     const SumFinish finishing = sum_finish(0);
     for (int64_t first = region.rows.begin; first < region.rows.end; first += kNarrowBandPixels) {
       const int64_t count = std::min(kNarrowBandPixels, region.rows.end - first);
       const OutputBlock out = advanced(target, first - region.rows.begin);
-      const auto* pixels = reinterpret_cast<const float*>(input_.row(worker, 0, first));
+      const Range inputs{axis_.source(first, 0), axis_.source(first + count - 1, axis_.size)};
+      const auto* pixels = reinterpret_cast<const float*>(band_.load(worker, region.image, inputs));
       kernels_.transposed_product({.a = weights_.data<float>(),
                                    .a_stride = depth,
                                    .b = pixels,
+                                   .b_stride = axis_.stride * input_.extent.channels,
                                    .c = planes,
                                    .c_stride = count,
                                    .rows = extent.channels,
@@ -47,12 +52,14 @@ class NarrowLayer final : public LinearLayer {
            {.clamp = finishing.clamp});
       kernels_.transpose(
           {.x = {planes, count}, .out = {out.data, out.pixel_stride}, .rows = extent.channels, .columns = count});
-      finish(worker, {0, {first, first + count}, region.channels}, out);
+      finish(worker, {region.image, {first, first + count}, region.channels}, out);
     }
   }
 
  private:
   const KernelTable& kernels_;
+  WindowAxis axis_;
+  PaddedBand band_;
   ElementKernel add_ = kernels_.binary(BinaryKind::Add, true, false);
   Bytes weights_;
   Slot planes_;
@@ -60,18 +67,18 @@ class NarrowLayer final : public LinearLayer {
 
 }  // namespace
 
-std::unique_ptr<Layer> make_narrow_layer(StepBuilder& builder, const LinearView& linear,
-                                         const ChainPosition& position) {
-  if (!linear.has_float_weights() || !linear.is_pointwise() || linear.groups != 1 || position.upstream ||
-      position.feeds_layer)
+std::unique_ptr<Layer> make_narrow_layer(StepBuilder& builder, const LinearView& linear, Geometry geometry) {
+  if (!linear.has_float_weights() || linear.groups != 1 || geometry == Geometry::Images ||
+      linear.window[0].dilation != 1) {
     return nullptr;
+  }
   // In vector operations for each pixel. Adding up a dot product's lanes takes about three.
-  const ImageShape output = ImageShape::of_pixels(linear.output.shape);
-  const int64_t depth = linear.input.shape.back();
+  const ImageShape output = ImageShape::of(linear.output.shape, geometry);
+  const int64_t depth = linear.taps() * linear.depth();
   const int64_t operations = output.channels * (divide_up(depth, builder.kernels.lanes) + 3);
   if (2 * operations > depth || output.channels >= builder.kernels.lanes || output.height < builder.kernels.lanes)
     return nullptr;
-  return std::make_unique<NarrowLayer>(builder, linear);
+  return std::make_unique<NarrowLayer>(builder, linear, geometry);
 }
 
 }  // namespace edgewise::cpu_acc

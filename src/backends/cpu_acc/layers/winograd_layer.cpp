@@ -89,7 +89,8 @@ std::optional<Plan> choose_plan(const Context& context, const LinearView& linear
 class WinogradLayer final : public LinearLayer {
  public:
   WinogradLayer(StepBuilder& builder, const LinearView& linear, Plan plan)
-      : LinearLayer(builder, linear, nullptr, false, linear.has_float_weights() ? DataType::Float32 : DataType::Int16,
+      : LinearLayer(builder, linear, nullptr, Geometry::Images,
+                    linear.has_float_weights() ? DataType::Float32 : DataType::Int16,
                     linear.has_float_weights() ? DataType::Float32 : DataType::Int32),
         winograd_(*plan.kernel),
         gemm_(gemm_of(linear, builder.kernels)),
@@ -112,8 +113,10 @@ class WinogradLayer final : public LinearLayer {
     kernel = fmt::format("winograd{} {}", winograd_.tile, gemm_.name);
     cycles = estimate(linear, builder.kernels, plan) * static_cast<double>(extent.images);
     row_granule = winograd_.tile;
-    const int64_t tile_rows = divide_up(extent.height, winograd_.tile);
-    if (!stored_ || tile_rows * tiles_across_ <= kMostTilesPerTransform) channel_split = panels_;
+    const int64_t tiles = extent.images * divide_up(extent.height, winograd_.tile) * tiles_across_;
+    const int64_t vectors = winograd_.positions() * divide_up(groups_, panels_.lanes);
+    channel_split = {panels_, static_cast<double>(vectors * panels_.padded(extent.channels) * (stored_ ? 2 : 4)),
+                     static_cast<double>(vectors * tiles * 4)};
 
     block_tiles_ = std::min(block_tiles_, band_rows_ / winograd_.tile * tiles_across_);
     const int64_t widest = (panels_.vectors_each + 1) * panels_.lanes;
@@ -146,9 +149,6 @@ class WinogradLayer final : public LinearLayer {
   }
 
  private:
-  /// An odd number of cache lines, so that the positions do not all fall into the same sets.
-  static int64_t position_stride(int64_t bytes) { return (divide_up(bytes, kAlignment) | 1) * int64_t{kAlignment}; }
-
   /// Per panel, each position's matrix, if those are stored. Then, unless they are stored and exact, the taps: per
   /// panel, each chunk of the depth with its nine.
   Bytes pack(const Context& context, const LinearView& linear) const {

@@ -96,4 +96,46 @@ EDGEWISE_INLINE F32 log(F32 x) {
   return ((x > 0) & (x < kInfinity)) ? result : special;
 }
 
+/// log(1 + e^x). With s = e / (2 + e), log(1 + e) is twice the inverse hyperbolic tangent of s.
+EDGEWISE_INLINE F32 softplus(F32 x) {
+  const F32 e = exp_of_negative(-abs(x));
+  const F32 s = e / (e + 2);
+  return at_least(x, F32{}) +
+         s * polynomial(s * s, 2, 2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9, 2.0F / 11, 2.0F / 13, 2.0F / 15);
+}
+
+EDGEWISE_INLINE F32 floor(F32 x) {
+  const F32 nearest = round(x);
+  return nearest > x ? nearest - 1 : nearest;
+}
+
+/// Up to this, `sine` takes whole turns off an angle without loss.
+inline constexpr float kLargestAngle = 0x1p14F;
+
+/// sin(x), or cos(x) if `Cosine`.
+template <bool Cosine>
+EDGEWISE_INLINE F32 sine(F32 x) {
+  constexpr float kShifter = 0x1.8p23F;
+  const F32 shifted = (Cosine ? x * 0.318309886F + 0.5F : x * 0.318309886F) + kShifter;
+  const F32 half_turns = Cosine ? (shifted - kShifter) - 0.5F : shifted - kShifter;
+  // Pi in parts so short that all products but the last are exact, even without fused multiply-adds.
+  const F32 r =
+      x - half_turns * 0x1.92p1F - half_turns * 0x1.fbp-11F - half_turns * 0x1.51p-21F - half_turns * 0x1.0b4612p-33F;
+  const F32 value = r * polynomial(r * r, 1, -1.0F / 6, 1.0F / 120, -1.0F / 5040, 1.0F / 362'880, -1.0F / 39'916'800,
+                                   1 / 6'227'020'800.0F);
+  return bits_as<F32>(bits_as<U32>(value) ^ (bits_as<U32>(shifted) << 31));
+}
+
+/// The series is taken around whichever of 0, pi / 4 and pi / 2 is nearest.
+EDGEWISE_INLINE F32 atan(F32 x) {
+  const F32 t = abs(x);
+  const I32 steep = t > 2.41421356F;
+  const I32 flat = t < 0.41421356F;
+  const F32 one = splat<F32>(1);
+  const F32 z = (flat ? t : (steep ? -one : t - 1)) / (flat ? one : (steep ? t : t + 1));
+  const F32 base = flat ? F32{} : (steep ? splat<F32>(1.57079633F) : splat<F32>(0.78539816F));
+  return with_sign_of(x, base + z * polynomial(z * z, 1, -1.0F / 3, 1.0F / 5, -1.0F / 7, 1.0F / 9, -1.0F / 11,
+                                               1.0F / 13, -1.0F / 15, 1.0F / 17));
+}
+
 }  // namespace edgewise::cpu_acc::EDGEWISE_ISA

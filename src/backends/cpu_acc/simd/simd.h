@@ -18,6 +18,7 @@ void add_attention(KernelTable& table);
 void add_depthwise(KernelTable& table);
 void add_resample(KernelTable& table);
 void add_winograd(KernelTable& table);
+void add_winograd_1d(KernelTable& table);
 void add_float_elementwise(KernelTable& table);
 void add_quantized_elementwise(KernelTable& table);
 void add_index_elementwise(KernelTable& table);

@@ -102,6 +102,13 @@ EDGEWISE_INLINE F32 with_sign_of(F32 sign, F32 magnitude) {
   return bits_as<F32>(bits_as<I32>(magnitude) | (bits_as<I32>(sign) & INT32_MIN));
 }
 
+/// Of a comparison's result. Too slow for an inner loop.
+EDGEWISE_INLINE bool is_true_in_every_lane(I32 truths) {
+  int32_t all = -1;
+  for (int lane = 0; lane < kLanes; ++lane) all &= truths[lane];
+  return all != 0;
+}
+
 /// Lane j of vector i becomes lane i of vector j, by interleaving halves as often as it takes.
 /// A set whose shuffles across a whole vector are slow overloads this.
 template <typename V>

@@ -105,6 +105,7 @@ class AttentionRunner {
                {.a = queries,
                 .a_stride = key_size_,
                 .b = keys.row(band.key_head, tile.begin),
+                .b_stride = key_size_,
                 .c = scores,
                 .c_stride = kTileKeys,
                 .rows = band.rows.size(),
@@ -118,6 +119,7 @@ class AttentionRunner {
                {.a = scores,
                 .a_stride = kTileKeys,
                 .b = rows,
+                .b_stride = value_size_,
                 .c = results,
                 .c_stride = value_size_,
                 .rows = band.rows.size(),
@@ -164,8 +166,8 @@ class AttentionRunner {
     const Range depth{0, product.depth};
     const MatrixSource source{.data = reinterpret_cast<const std::byte*>(product.b),
                               .type = floats_,
-                              .column_stride = transposed ? product.depth : 1,
-                              .depth_stride = transposed ? 1 : product.columns,
+                              .column_stride = transposed ? product.b_stride : 1,
+                              .depth_stride = transposed ? 1 : product.b_stride,
                               .segments = {&depth, 1}};
     const GemmKernel& gemm = kernels_.gemm.of(DataType::Float32);
     Packer(kernels_, gemm, source.segments).pack(source, {0, product.columns}, nullptr, worker.own(packed_));

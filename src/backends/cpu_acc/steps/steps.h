@@ -15,6 +15,8 @@ Refusal check_reduce(const Context& context, const Node& node);
 bool is_global_average(const Context& context, const Node& node);
 Step make_reduce_step(StepBuilder& builder, NodeId id);
 
+Step make_dynamic_scale_step(StepBuilder& builder, NodeId id);
+
 Refusal check_softmax(const Context& context, const Node& node);
 Step make_softmax_step(StepBuilder& builder, NodeId id);
 

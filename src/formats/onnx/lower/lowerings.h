@@ -66,7 +66,8 @@ void set_statistics(NodeLowering& node, Value x, const Normalize& op, std::optio
 // quantization.cpp
 Lower lower_conv_integer, lower_dequantize_linear, lower_dynamic_quantize_linear, lower_dynamic_quantize_matmul,
     lower_matmul_integer, lower_matmul_integer_to_float, lower_quantize_linear;
-/// No operator of ONNX's: like DynamicQuantizeMatMul, but with ConvInteger's attributes.
+/// No operator of ONNX's: like DynamicQuantizeMatMul, but with ConvInteger's attributes. A bias is two inputs:
+/// integers, and their scale.
 Lower lower_dynamic_quantize_conv;
 
 // block_weights.cpp

@@ -175,7 +175,10 @@ void lower_dequantize_linear(NodeLowering& node) {
 }
 
 void lower_dynamic_quantize_linear(NodeLowering& node) {
-  node.set_outputs(node.input(0).apply_many(DynamicQuantize{}));
+  std::vector<Value> results = node.input(0).apply_many(DynamicQuantize{});
+  // Often a layer quantises the values itself, and only the scale is still read.
+  results[1] = node.input(0).apply(DynamicScale{}).reshape({});
+  node.set_outputs(results);
 }
 
 void lower_matmul_integer(NodeLowering& node) {
@@ -205,7 +208,8 @@ void lower_dynamic_quantize_conv(NodeLowering& node) {
       scale.rank() >= x.rank() - 1 && x.rank() > 2 && scale.dimension(1 - x.rank()) == scale.size();
   const Value weights = with_weight_scale(node.input(1), scale, known_zero_point(node, 3), 0, per_channel);
   const Value result = convolve(node, x, weights, {}, quantizing_input<Conv>());
-  node.set_output(scale ? result * scale : result);
+  const Value bias = node.has_input(4) ? node.input(4).cast(DataType::Float32) * node.input(5) : Value();
+  node.set_output((scale ? result * scale : result).plus_optional(bias));
 }
 
 }  // namespace edgewise::onnx
