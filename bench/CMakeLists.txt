@@ -1,3 +1,9 @@
+if(CMAKE_CROSSCOMPILING)
+  add_executable(one_run EXCLUDE_FROM_ALL arm/one_run.cpp)
+  target_link_libraries(one_run PRIVATE edgewise)
+  return()
+endif()
+
 find_package(benchmark REQUIRED)
 
 add_executable(kernel_benchmarks kernels.cpp)

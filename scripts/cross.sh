@@ -49,3 +49,16 @@ configure_board() {
   board_options "$1" options
   cmake -S . -B "build/$1" -G Ninja --log-level=WARNING --no-warn-unused-cli "${options[@]}" "${@:2}" >/dev/null
 }
+
+# Prints a root folder that holds Python 3.11 for AArch64.
+python_for_aarch64() {
+  unpack_packages "$cache/cross/python-aarch64" bookworm aarch64 python3.11-minimal libpython3.11-{minimal,stdlib} libc6 \
+    libstdc++6 libgcc-s1 zlib1g libexpat1 libffi8 libssl3 libbz2-1.0 liblzma5 >&2
+  echo "$cache/cross/python-aarch64"
+}
+
+# pip_install_for_aarch64 FOLDER REQUIREMENT...
+pip_install_for_aarch64() {
+  "$venv/bin/pip" install --quiet --no-compile --target "$1" --only-binary :all: --python-version 3.11 \
+    --platform=manylinux_2_{17,27,28,31}_aarch64 "${@:2}"
+}

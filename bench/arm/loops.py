@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 MULTIPLY_ADDS = {"fmla": 4, "smlal": 4, "smlal2": 4, "sdot": 16, "smmla": 32}
 # LLVM has no model of the Cortex-A76 itself; the Neoverse N1 is the same core. The A510 and N2 have i8mm.
 CORES = ("cortex-a53", "cortex-a55", "neoverse-n1", "cortex-a510", "neoverse-n2")
