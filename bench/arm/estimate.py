@@ -2,10 +2,12 @@
 
 QEMU counts how often each basic block runs, and llvm-mca gives the cycles that the block would take on the core if it
 ran over and over. So every load hits the first-level cache, and every branch is predicted. It is not a measurement.
+For the in-order cores there is a second estimate, by in_order.py, since llvm-mca misjudges their loads.
 """
 
 import argparse
 import hashlib
+import itertools
 import os
 import re
 import shutil
@@ -17,6 +19,8 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+
+import in_order
 
 LLVM_TARGET = ("-mtriple=aarch64", "-mattr=+v8.2a,+dotprod,+fullfp16,+rcpc")
 ITERATIONS = 20
@@ -41,6 +45,8 @@ CORES = {
     "A55": Core("cortex-a76", "cortex-a55", 0xD05, 2, ARMV8_2),
     "A76": Core("cortex-a76", "neoverse-n1", 0xD0B, 4, ARMV8_2),
 }
+BY_RULES = "-rules"
+COLUMNS = [*CORES, *(name + BY_RULES for name in in_order.PAIRS)]
 
 
 @dataclass
@@ -99,13 +105,32 @@ def blocks_of(arguments: argparse.Namespace, name: str, engine: str, model: Path
         command = [arguments.system / "usr/bin/python3.11", Path(__file__).with_name("one_run_on_litert.py"), model]
     else:
         command = [arguments.build / "one_run", model]
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in command)).hexdigest()[:16]
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in [*command, arguments.build / "block_counts.so"])).hexdigest()[:16]
     counts = arguments.build / "block_counts" / f"{engine}-{name}-{model.stem}-{digest}"
     if not counts.exists():
         counts.parent.mkdir(exist_ok=True)
         count_blocks(arguments, CORES[name], list(map(str, command)), counts)
-    rows = (line.split("\t") for line in counts.read_text().splitlines())
-    return [Block(int(count), [int(word, 16) for word in words.split()], function) for count, words, function in rows]
+    pieces: dict[int, Block] = {}
+    for line in counts.read_text().splitlines():
+        count, address, words, function = line.split("\t")
+        piece = Block(0, [int(word, 16) for word in words.split()], function)
+        pieces.setdefault(int(address, 16), piece).count += int(count)
+    return joined(pieces)
+
+
+def joined(pieces: dict[int, Block]) -> list[Block]:
+    """QEMU ends a block at a page's end, and where it grows long. Such a piece gets back the ones that follow it."""
+    branch_mask, branch_bits = 0x1C000000, 0x14000000
+    hint_mask, hint_bits = 0xFFFFF01F, 0xD503201F
+
+    def is_whole(block: Block) -> bool:
+        return block.words[-1] & branch_mask == branch_bits and block.words[-1] & hint_mask != hint_bits
+
+    for address, block in sorted(pieces.items()):
+        while block.count > 0 and not is_whole(block) and (rest := pieces.get(address + 4 * len(block.words))):
+            block.words += rest.words
+            rest.count -= block.count
+    return [block for block in pieces.values() if block.count > 0]
 
 
 def disassemble(words: list[int]) -> list[str]:
@@ -119,7 +144,26 @@ def disassemble(words: list[int]) -> list[str]:
     return [re.sub(r"^\tbl(r?)\t", r"\tb\1\t", line) for line in lines]
 
 
-def model_cycles(blocks: list[Block], core: Core) -> None:
+def cycles_by_llvm(listings: list[list[str]], core: Core) -> list[float]:
+    regions = ("\n".join(["# LLVM-MCA-BEGIN", *lines, "# LLVM-MCA-END\n"]) for lines in listings)
+    options = (f"-mcpu={core.llvm}", f"-iterations={ITERATIONS}", "-instruction-info=0", "-resource-pressure=0")
+    report = output_of("llvm-mca-22", *LLVM_TARGET, *options, given="".join(regions))
+    return [int(cycles) / ITERATIONS for cycles in re.findall(r"Total Cycles: +(\d+)", report)]
+
+
+def cycles_by_rules(listings: list[list[str]], name: str) -> list[float]:
+    lines = sorted({line for listing in listings for line in listing})
+    options = ("-mcpu=cortex-a55", "-iterations=1", "-resource-pressure=0")
+    report = output_of("llvm-mca-22", *LLVM_TARGET, *options, given="\n".join([*lines, ""]))
+    timings = re.findall(r"^ \d+ +(\d+) +(\d+\.\d+) ", report, re.MULTILINE)
+    decoded = {
+        line: in_order.decode(line, int(latency), float(throughput), name)
+        for line, (latency, throughput) in zip(lines, timings, strict=True)
+    }
+    return [in_order.cycles_per_pass([decoded[line] for line in listing], name) for listing in listings]
+
+
+def model_cycles(blocks: list[Block], column: str) -> None:
     blocks.sort(key=lambda block: block.count * len(block.words), reverse=True)
     wanted = MODELLED_SHARE * sum(block.count * len(block.words) for block in blocks)
     modelled = []
@@ -129,11 +173,11 @@ def model_cycles(blocks: list[Block], core: Core) -> None:
             modelled.append(block)
             wanted -= block.count * len(block.words)
     lines = iter(disassemble([word for block in modelled for word in block.words]))
-    regions = (["# LLVM-MCA-BEGIN", *(next(lines) for _ in block.words), "# LLVM-MCA-END\n"] for block in modelled)
-    options = (f"-mcpu={core.llvm}", f"-iterations={ITERATIONS}", "-instruction-info=0", "-resource-pressure=0")
-    report = output_of("llvm-mca-22", *LLVM_TARGET, *options, given="\n".join(map("\n".join, regions)))
-    for block, cycles in zip(modelled, re.findall(r"Total Cycles: +(\d+)", report), strict=True):
-        block.cycles = int(cycles) / ITERATIONS
+    listings = [[next(lines) for _ in block.words] for block in modelled]
+    name = column.removesuffix(BY_RULES)
+    results = cycles_by_llvm(listings, CORES[name]) if name == column else cycles_by_rules(listings, name)
+    for block, cycles in zip(modelled, results, strict=True):
+        block.cycles = cycles
 
 
 def total_cycles(blocks: list[Block]) -> float:
@@ -156,39 +200,40 @@ def print_profile(blocks: list[Block], listed: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("models", type=Path, nargs="+")
-    parser.add_argument("--cores", type=lambda text: text.split(","), default=list(CORES), metavar=",".join(CORES))
+    parser.add_argument("--cores", type=lambda text: text.split(","), default=COLUMNS, metavar=",".join(COLUMNS))
     parser.add_argument("--profile", choices=("edgewise", "litert"), help="list that engine's costliest functions")
     parser.add_argument("--blocks", type=int, default=0, metavar="N", help="and then its N costliest blocks")
     for folder in ("--build", "--system", "--litert"):
         parser.add_argument(folder, type=Path, required=True, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
 
-    def estimate(name: str, engine: str, model: Path) -> list[Block]:
-        blocks = blocks_of(arguments, name, engine, model)
-        model_cycles(blocks, CORES[name])
-        return blocks
-
+    names = {column.removesuffix(BY_RULES) for column in arguments.cores}
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         jobs = {
-            (name, engine, model): pool.submit(estimate, name, engine, model)
+            (name, engine, model): pool.submit(blocks_of, arguments, name, engine, model)
             for model in arguments.models
-            for name in arguments.cores
+            for name in names
             for engine in ("edgewise", "litert")
         }
+
+    def estimate(column: str, engine: str, model: Path) -> list[Block]:
+        blocks = jobs[column.removesuffix(BY_RULES), engine, model].result()
+        model_cycles(blocks, column)
+        return blocks
+
     leads: dict[str, list[float]] = {name: [] for name in arguments.cores}
     print("| Millions of cycles, Edgewise / LiteRT |", " | ".join(leads), "|\n|---|" + "--:|" * len(leads))
     for model in arguments.models:
         cells = []
         for name, earlier in leads.items():
-            ours, theirs = (total_cycles(jobs[name, engine, model].result()) for engine in ("edgewise", "litert"))
+            ours, theirs = (total_cycles(estimate(name, engine, model)) for engine in ("edgewise", "litert"))
             earlier.append(theirs / ours)
             cells.append(f"{ours / 1e6:.1f} / {theirs / 1e6:.1f} ({theirs / ours:.2f}x)")
         print(f"| {model.name} |", " | ".join(cells), "|")
     print("| geometric mean |", " | ".join(f"{statistics.geometric_mean(each):.2f}x" for each in leads.values()), "|")
-    for (name, engine, model), job in jobs.items():
-        if engine == arguments.profile:
-            print(f"\n{model.name} on the {name}")
-            print_profile(job.result(), arguments.blocks)
+    for model, column in itertools.product(arguments.models, arguments.cores if arguments.profile else ()):
+        print(f"\n{model.name} on the {column}")
+        print_profile(estimate(column, arguments.profile, model), arguments.blocks)
 
 
 if __name__ == "__main__":

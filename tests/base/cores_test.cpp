@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "base/os/pipeline.h"
 #include "base/os/subprocess.h"
 #include "base/os/write_file.h"
 
@@ -89,9 +90,19 @@ TEST(CpuQuota, BoundsTheThreads) {
 
 TEST(Cores, AreNamedAndListed) {
   EXPECT_EQ(processor_name("processor\t: 0\nmodel name\t: AMD EPYC 7763\n"), "AMD EPYC 7763");
-  const std::string arm = "CPU implementer\t: 0x41\nCPU part\t: ";
+  const std::string arm = "processor\t: 0\nCPU implementer\t: 0x41\nCPU part\t: ";
   EXPECT_EQ(processor_name(arm + "0xd05\n" + arm + "0xd05\n" + arm + "0xd0b\n"), "Cortex-A55 + Cortex-A76");
   EXPECT_EQ(core_list({0, 1, 2, 3, 6, 8, 9}), "0-3,6,8-9");
+}
+
+TEST(Cores, EachHasItsOwnPipeline) {
+  const auto core = [](int number, int variant, int part) {
+    return fmt::format("processor\t: {}\nCPU implementer\t: 0x41\nCPU variant\t: {:#x}\nCPU part\t: {:#x}\n\n", number,
+                       variant, part);
+  };
+  using enum Pipeline;
+  EXPECT_EQ(pipelines_of_cores(core(0, 2, 0xd05) + core(1, 0, 0xd05) + core(2, 4, 0xd0b) + core(4, 0, 0xd03)),
+            (std::vector{CortexA55, CortexA53, OutOfOrder, OutOfOrder, CortexA53}));
 }
 
 TEST(Cores, PinningEnds) {

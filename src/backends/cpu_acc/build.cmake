@@ -4,7 +4,8 @@ option(EDGEWISE_EMULATE_ISAS "Run the AVX-VNNI and AVX-512 kernels through SIMDe
 
 file(GLOB all_kernels CONFIGURE_DEPENDS "${CMAKE_CURRENT_LIST_DIR}/kernels/*.cpp")
 set(gemm_kernels "${CMAKE_CURRENT_LIST_DIR}/kernels/gemm.cpp")
-set(product_kernels ${gemm_kernels} "${CMAKE_CURRENT_LIST_DIR}/kernels/block_product.cpp")
+set(product_kernels ${gemm_kernels} "${CMAKE_CURRENT_LIST_DIR}/kernels/block_product.cpp"
+                    "${CMAKE_CURRENT_LIST_DIR}/kernels/byte_depthwise.cpp" "${CMAKE_CURRENT_LIST_DIR}/kernels/depthwise_3x3.cpp")
 get_target_property(plain_sources edgewise SOURCES)
 list(REMOVE_ITEM plain_sources ${all_kernels})
 set_target_properties(edgewise PROPERTIES SOURCES "${plain_sources}")
@@ -26,6 +27,11 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)")
   # fit in the registers, and its expression replacement moves each load to right before its use.
   set(keep_order $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
   edgewise_add_instruction_set(neon all_kernels ${keep_order} $<$<CXX_COMPILER_ID:GNU>:-fno-tree-ter>)
+  # These are not: they leave it to that pass to interleave several vectors' work.
+  foreach(name IN ITEMS convert depthwise_3x3 finish_sums float_elementwise quantized_elementwise)
+    set_source_files_properties("${CMAKE_CURRENT_LIST_DIR}/kernels/${name}.cpp" PROPERTIES COMPILE_OPTIONS
+                                "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-mtune=cortex-a53>")
+  endforeach()
   edgewise_add_instruction_set(neon_fp16 gemm_kernels ${keep_order} -march=armv8.2-a+fp16)
   edgewise_add_instruction_set(neon_dot product_kernels ${keep_order} -march=armv8.2-a+dotprod)
   edgewise_add_instruction_set(neon_i8mm product_kernels ${keep_order} -march=armv8.2-a+dotprod+i8mm)

@@ -31,6 +31,7 @@ struct ElementOp {
   Bytes table;
   int64_t period = 0;         ///< If not 0, a Full operand has only this many pixels, and then starts again.
   bool whole_pixels = false;  ///< The kernel works along the channels, so a row of its block is one pixel.
+  std::optional<DataType> multiplies_to;  ///< The output's type, if it finishes sums by SumRule::Multiplied.
   /// How many copies of a per-channel operand are laid end to end, so that narrow pixels can be taken several at a
   /// time.
   int64_t repeats = 1;

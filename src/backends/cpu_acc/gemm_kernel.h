@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 
+#include "base/os/pipeline.h"
 #include "ops/requantization.h"
 
 namespace edgewise::cpu_acc {
@@ -40,6 +41,15 @@ struct SumFinish {
   Clamp clamp;
 };
 
+/// For a kernel that requantises its own int32 sums, by SumRule::Multiplied.
+struct MultipliedSums {
+  DataType output = DataType::Int32;  ///< Int8, UInt8 or Int16. Int32 stands for bare sums, and the rest is not read.
+  const int32_t* factors = nullptr;
+  const int32_t* biases = nullptr;
+  int32_t zero_point = 0;
+  Clamp clamp;
+};
+
 /// C = A x B. A row of A is read in 32-bit groups: one float, or several narrow integers.
 /// It may be scattered in segments, which is how a convolution's window is read in place.
 struct GemmCall {
@@ -61,6 +71,8 @@ struct GemmCall {
   int64_t c_stride = 0;
   bool accumulate = false;  ///< Add to what C holds. Not with a bias.
   SumFinish finish;
+  /// If not null, C is int8 or uint8. The tables start at column 0. Only for a kernel that `requantizes`.
+  const MultipliedSums* requantization = nullptr;
 };
 
 struct GemmKernel {
@@ -81,8 +93,19 @@ struct GemmKernel {
   /// Reorders a packed panel within its vectors, if the instructions want that. Narrow weights are still 16-bit then.
   void (*arrange)(std::byte* panel, int64_t groups, int64_t vectors) = nullptr;
 
+  bool requantizes = false;
+
   double groups_per_cycle = 0;  ///< Times a vector of columns, on a typical core.
-  void (*run)(const GemmCall&) = nullptr;
+  /// The same arithmetic on the same packed weights, scheduled for each kind of core.
+  void (*schedules[kPipelineCount])(const GemmCall&) = {};
+
+  void run(const GemmCall& call) const {
+#if defined(__aarch64__)
+    schedules[static_cast<int>(current_pipeline())](call);
+#else
+    schedules[0](call);
+#endif
+  }
 
   Panels panels(int64_t columns) const { return {columns, lanes, panel_vectors}; }
   /// The most columns that a panel has.
@@ -109,6 +132,7 @@ class GemmKernels {
   /// For operands that every instruction set has: float32 by float32, and int16 by int16 or int8.
   const GemmKernel& of(DataType a_type, DataType b_type) const { return *find(a_type, b_type); }
   const GemmKernel& of(DataType both) const { return of(both, both); }
+  std::span<GemmKernel> all() { return {kernels_, count_}; }
 
  private:
   // No container, whose code each instruction set would compile in its own way for the linker to choose among.

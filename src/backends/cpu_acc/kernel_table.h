@@ -14,20 +14,48 @@
 
 namespace edgewise::cpu_acc {
 
-/// One output row of a float depthwise convolution, from input rows that already hold their padding.
+/// One output row of a depthwise convolution, from input rows that already hold their padding. Every element has 32
+/// bits: floats give float sums, and groups of four bytes give bare int32 sums.
 struct DepthwiseCall {
-  const std::byte* const* rows;  ///< Of floats: one per row of the window.
+  const std::byte* const* rows;  ///< One per row of the window.
   int64_t pixel_stride;
   int64_t window_height;
   int64_t window_width;
   int64_t stride;
   int64_t dilation;
-  const float* weights;  ///< Per vector of channels, per tap.
+  const void* weights;  ///< Per vector of channels, per tap.
   int64_t channels;
   int64_t width;
-  float* out;
+  void* out;
   int64_t out_pixel_stride;
   SumFinish finish;
+};
+
+/// One output row of a 3 x 3 depthwise convolution on int8 values, from rows that already hold their padding. The
+/// channels are a multiple of kChannelGranule.
+struct Depthwise3x3Call {
+  static constexpr int kChannelGranule = 8;
+
+  const std::byte* const* rows;
+  int64_t pixel_stride;
+  int64_t stride;         ///< 1 or 2.
+  const int8_t* weights;  ///< Per tap, per channel.
+  int64_t channels;
+  int64_t width;
+  void* out;
+  int64_t out_pixel_stride;
+  MultipliedSums requantization;
+};
+
+/// Makes one row of groups from up to four dense rows of bytes, so that one dot product takes in a column of a window.
+struct InterleaveCall {
+  const std::byte* const* rows;
+  int64_t row_count;
+  bool flips;  ///< Moves each byte by 128, to the other 8-bit type.
+  int64_t pixels;
+  int64_t channels;
+  int32_t* out;
+  int64_t out_pixel_stride;
 };
 
 /// A run of Winograd tiles that lie side by side in an image, and their transformed values.
@@ -218,6 +246,7 @@ using ElementKernel = void (*)(const Block&, const ElementParameters&);
 /// How sums become outputs, and the 32-bit tables per column that each way reads.
 enum class SumRule : uint8_t {
   Affine,       ///< scale, offset: round(sum * scale + offset). Within one step of either exact rule.
+  Multiplied,   ///< Q31 factor, integer bias. For factors under 1, and within one step too.
   NearestEven,  ///< scale, integer bias.
   FixedPoint,   ///< multiplier, integer bias, left shift, right shift.
   Rectified,    ///< multiplier, integer bias, half a step, right shift. FixedPoint, if all negative values are clamped.
@@ -230,6 +259,7 @@ struct KernelTable {
   const char* name;
   int lanes;
   bool estimates_rescaling;  ///< Whether it has the rule Estimated, which is then the quickest exact one.
+  bool multiplies_sums;      ///< Whether it has the rule Multiplied, which is then quicker than Affine on int32 sums.
 
   GemmKernels gemm;
   void (*plain_product)(const PlainProduct&);
@@ -241,6 +271,10 @@ struct KernelTable {
   /// The first `depth` weights of one vector of columns as floats, in vectors that lie `stride` floats apart.
   void (*expand_blocks)(const BlockWeights& weights, int64_t depth, float* out, int64_t stride);
   void (*depthwise)(const DepthwiseCall&);
+  /// For the operands of the matrix kernel on bytes. Both are null without a dot product that cannot saturate.
+  void (*byte_depthwise)(const DepthwiseCall&);
+  void (*interleave)(const InterleaveCall&);
+  void (*depthwise_3x3)(const Depthwise3x3Call&);  ///< Null unless it is quicker than the others.
   void (*resample)(const ResampleCall&);
   WinogradKernel float_winograd[2];  ///< Tiles of 2, then of 4.
   WinogradKernel integer_winograd[2];

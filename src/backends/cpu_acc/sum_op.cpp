@@ -46,6 +46,8 @@ bool suits(SumRule rule, const SumRecipe& recipe) {
     bool fits = !recipe.wide || total < 0x1p31;
     if (rule == SumRule::Affine) {  // A sum and a bias that cancel must each be small enough for a float.
       fits = total * factor < 0x1p30 && std::min(bias, recipe.largest_sum) * factor < 0x1p20;
+    } else if (rule == SumRule::Multiplied) {  // Rounding the factor then moves a result by under 2^-6 of a step.
+      fits = !recipe.wide && factor < 1 && total < 0x1p26;
     } else if (rule == SumRule::FixedPoint || rule == SumRule::Estimated) {
       fits = rescale.multiplier >= 0 && (rescale.shift < 0 || std::ldexp(total, rescale.shift) < 0x1p30);
     } else if (rule == SumRule::Rectified) {
@@ -69,6 +71,15 @@ void set_affine_tables(ElementOp& op, const SumRecipe& recipe, int32_t zero, con
     offsets.push_back(static_cast<float>(static_cast<double>(recipe.biases[i]) * factor + zero));
   }
   op.set_channel_tables({scales.data(), offsets.data()}, kernels);
+}
+
+void set_multiplied_tables(ElementOp& op, const SumRecipe& recipe, const KernelTable& kernels) {
+  std::vector<int32_t> factors;
+  for (const Rescale& rescale : recipe.rescales) {
+    factors.push_back(static_cast<int32_t>(std::min<double>(std::round(rescale.factor * 0x1p31), INT32_MAX)));
+  }
+  const std::vector<int32_t> biases(recipe.biases.begin(), recipe.biases.end());
+  op.set_channel_tables({factors.data(), biases.data()}, kernels);
 }
 
 /// What the kernel for an exact rule multiplies by.
@@ -117,6 +128,16 @@ SumRule exact_rule(const KernelTable& kernels, const SumRecipe& recipe, const El
 /// is one. As float32, outputs are rounded steps.
 bool choose_kernel(const Context& context, const SumRecipe& recipe, DataType to, ElementOp& op) {
   const bool bare = to == DataType::Int32;
+  // Lanes saturate to 16 bits before the zero point is added, which must not bring them back within the clamp.
+  const bool is_small = std::abs(op.parameters.out.zero_point) <= 255 && op.parameters.clamp.max <= 255 &&
+                        op.parameters.clamp.min >= -255;
+  if (context.kernels.multiplies_sums && !context.exact && recipe.sums == DataType::Int32 && size_of(to) < 4 &&
+      is_small && suits(SumRule::Multiplied, recipe)) {
+    op.kernel = context.kernels.finish_sums(recipe.sums, to, SumRule::Multiplied);
+    op.multiplies_to = to;
+    set_multiplied_tables(op, recipe, context.kernels);
+    return true;
+  }
   const bool affine = !bare && !context.exact && suits(SumRule::Affine, recipe);
   const SumRule rule = affine ? SumRule::Affine : exact_rule(context.kernels, recipe, op.parameters);
   if (!affine && !bare && !suits(rule, recipe)) return false;

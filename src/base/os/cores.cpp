@@ -8,13 +8,13 @@
 #include <sched.h>
 
 #include "base/error.h"
+#include "base/os/cpuinfo.h"
 #include "base/os/file.h"
 #include "base/text.h"
 
 namespace edgewise {
 namespace {
 
-constexpr long kArmLimited = 0x41;
 constexpr std::pair<long, std::string_view> kArmParts[] = {
     {0xc07, "Cortex-A7"},   {0xc09, "Cortex-A9"},   {0xc0f, "Cortex-A15"}, {0xd03, "Cortex-A53"},
     {0xd04, "Cortex-A35"},  {0xd05, "Cortex-A55"},  {0xd07, "Cortex-A57"}, {0xd08, "Cortex-A72"},
@@ -52,20 +52,16 @@ void set_affinity(const std::vector<int>& cores) {
 std::string processor_name(std::string_view cpuinfo) {
   std::string model;
   std::vector<std::string> parts;
-  long implementer = 0;
-  for (const std::string_view line : split(cpuinfo, '\n')) {
-    const std::string_view key = trimmed(line.substr(0, line.find(':')));
-    const std::string value(trimmed(line.substr(line.find(':') + 1)));
-    if (key == "model name") model = value;
-    if (key == "CPU implementer") implementer = std::strtol(value.c_str(), nullptr, 0);
-    if (key != "CPU part") continue;
-    const std::string name = arm_part_name(implementer, std::strtol(value.c_str(), nullptr, 0));
+  for (const CoreIdentity& core : parse_cpuinfo(cpuinfo)) {
+    model = core.model;
+    if (core.part == 0) continue;
+    const std::string name = arm_part_name(core.implementer, core.part);
     if (std::ranges::count(parts, name) == 0) parts.push_back(name);
   }
   return parts.empty() ? model : join(parts, " + ");
 }
 
-std::string processor_name() { return processor_name(try_to_read("/proc/cpuinfo").value_or("")); }
+std::string processor_name() { return processor_name(read_cpuinfo()); }
 
 std::vector<int> allowed_cores() {
   cpu_set_t set;

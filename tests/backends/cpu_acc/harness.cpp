@@ -1,5 +1,6 @@
 #include "tests/backends/cpu_acc/harness.h"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include <gtest/gtest.h>
@@ -8,6 +9,12 @@
 
 namespace edgewise::testing {
 namespace {
+
+/// The kernels as a core of this kind would run them.
+cpu_acc::KernelTable scheduled_for(cpu_acc::KernelTable kernels, int pipeline) {
+  for (cpu_acc::GemmKernel& gemm : kernels.gemm.all()) std::ranges::fill(gemm.schedules, +gemm.schedules[pipeline]);
+  return kernels;
+}
 
 StageRun run(const Case& test, const cpu_acc::KernelTable& kernels, bool exact, int threads) {
   Settings settings({.backends = {"CpuAcc"},
@@ -37,7 +44,8 @@ std::set<std::string> check_random_graphs(int count, const std::function<TensorI
       if (!is_under_test(kernels)) continue;
       for (const bool exact : {false, true}) {
         const int threads = exact == (seed % 2 == 0) ? 1 : 2 + seed / 2 % 7;
-        const StageRun result = run(test, kernels, exact, threads);
+        const StageRun result =
+            run(test, scheduled_for(kernels, (seed + (exact ? 1 : 0)) % kPipelineCount), exact, threads);
         std::string names;
         for (const StepReport& step : result.steps) {
           used.insert(step.kernel.substr(step.kernel.find(' ') + 1));

@@ -60,6 +60,14 @@ TEST(CpuAccLinear, Dense) {
   EXPECT_THAT(used, IsSupersetOf({"gemm f32", "gemm i16", "gemm i16xi8"}));
 }
 
+TEST(CpuAccLinear, WholeTilesOfWholePanels) {
+  check_random_graphs(36, [](Case& c) {
+    const Form form = c.one_of({Form::Float, Form::Int8, Form::Int16});
+    const TensorId x = input_for(c, form, {1, c.between(2, 4), c.between(6, 14), c.between(4, 70)});
+    return add_conv(c, form, x, same(c.between(1, 2)), c.between(13, 32));
+  });
+}
+
 TEST(CpuAccLinear, FewOutputsAreDotProducts) {
   const auto used = check_random_graphs(30, [](Case& c) {
     const TensorId x =
@@ -80,11 +88,12 @@ TEST(CpuAccLinear, Depthwise) {
   const auto used = check_random_graphs(250, [](Case& c) {
     const Form form = any_form(c);
     const Window window = c.chance(70) ? same(c.one_of({3, 5}), c.between(1, 2)) : Window{any_axis(c), any_axis(c)};
-    const int64_t channels = c.chance(10) ? 128 : c.between(2, 40);
+    const int64_t channels = c.chance(10) ? 128 : c.one_of({c.between(2, 40), 8 * c.between(1, 4)});
     const Shape shape{c.between(1, 2), length_for(c, window[0], 12), length_for(c, window[1], 20), channels};
     return add_conv(c, form, input_for(c, form, shape), window, channels, channels);
   });
   EXPECT_THAT(used, IsSupersetOf({"depthwise", "depthwise twice"}));
+  EXPECT_EQ(used.contains("depthwise i8"), any_set_has("i8"));
 }
 
 TEST(CpuAccLinear, TheLargestDepthwiseSumsAreExact) {
@@ -361,7 +370,7 @@ TEST(CpuAccFusion, FusedLayersHandOverWideValues) {
     x = add_conv(c, form, x, same(3), wide, wide);
     return expands ? x : add_conv(c, form, x, same(1), 6);
   });
-  EXPECT_THAT(used, IsSupersetOf({ContainsRegex("gemm i.* > depthwise"), ContainsRegex("depthwise > gemm i")}));
+  EXPECT_THAT(used, IsSupersetOf({ContainsRegex("gemm i.* > depthwise"), ContainsRegex("depthwise.* > gemm i")}));
 }
 
 TEST(CpuAccFusion, AttentionNeverHoldsAllItsScores) {

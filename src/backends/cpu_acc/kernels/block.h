@@ -5,6 +5,11 @@
 
 namespace edgewise::cpu_acc::EDGEWISE_ISA {
 
+/// How many results to compute side by side, so that a core that runs in order has something to do while one waits.
+/// A vector of narrow lanes is itself made from several.
+template <typename V>
+inline constexpr int kSideBySide = kMayRunInOrder ? (sizeof(LaneOf<V>) == 4 ? 4 : 2) : 1;
+
 /// Stores `compute(x, y)`, one vector of outputs, for each run of columns. Its arguments point at the run in the two
 /// operands; with `YPerRow`, `y` stays at the start of its row.
 template <typename X, typename Y = X, bool YPerRow = false, typename Compute>
@@ -16,8 +21,43 @@ EDGEWISE_INLINE void map_block(const Block& given, Compute compute) {
   const X* x = static_cast<const X*>(block.x.data);
   auto* out = static_cast<LaneOf<V>*>(block.out.data);
   for (int64_t row = 0; row < block.rows; ++row, x += block.x.stride, y += block.y.stride, out += block.out.stride) {
+    const auto result = [&](int64_t i) EDGEWISE_INLINED { return compute(x + i, YPerRow ? y : y + i); };
+    constexpr int kCount = kSideBySide<V>;
+    int64_t i = 0;
+    for (; kCount > 1 && i + kCount * kLanesOf<V> <= block.columns; i += kCount * kLanesOf<V>) {
+      V results[kCount];
+      unroll<kCount>([&](int v) EDGEWISE_INLINED { results[v] = result(i + v * kLanesOf<V>); });
+      unroll<kCount>([&](int v) EDGEWISE_INLINED { store(out + i + v * kLanesOf<V>, results[v]); });
+    }
+    for (; i < block.columns; i += kLanesOf<V>) store_up_to(out + i, result(i), block.columns - i);
+  }
+}
+
+/// As map_block, for a `y` that all rows share. `for_columns(y)` returns the function of `x` for one run of columns,
+/// and so can keep what it needs of `y` in registers.
+template <typename X, typename Y, typename ForColumns>
+EDGEWISE_INLINE void map_columns(const Block& given, ForColumns for_columns) {
+  using V = decltype(for_columns(static_cast<const Y*>(nullptr))(static_cast<const X*>(nullptr)));
+  if constexpr (!kMayRunInOrder) {  // Elsewhere, loading `y` again costs nothing.
+    return map_block<X, Y>(given, [&](const X* x, const Y* y) EDGEWISE_INLINED { return for_columns(y)(x); });
+  }
+  constexpr int64_t kStripRows = 32;  // Few enough to stay in the first-level cache from one run to the next.
+  constexpr int kCount = kSideBySide<V>;
+  const Block block = given;
+  for (int64_t first = 0; first < block.rows; first += kStripRows) {
     for (int64_t i = 0; i < block.columns; i += kLanesOf<V>) {
-      store_up_to(out + i, compute(x + i, YPerRow ? y : y + i), block.columns - i);
+      const auto compute = for_columns(static_cast<const Y*>(block.y.data) + i);
+      const X* x = static_cast<const X*>(block.x.data) + first * block.x.stride + i;
+      auto* out = static_cast<LaneOf<V>*>(block.out.data) + first * block.out.stride + i;
+      int64_t rows = block.rows - first < kStripRows ? block.rows - first : kStripRows;
+      for (; rows >= kCount && i + kLanesOf<V> <= block.columns; rows -= kCount) {
+        V results[kCount];
+        unroll<kCount>([&](int r) EDGEWISE_INLINED { results[r] = compute(advance(x, block.x.stride)); });
+        unroll<kCount>([&](int r) EDGEWISE_INLINED { store(advance(out, block.out.stride), results[r]); });
+      }
+      for (; rows > 0; --rows) {
+        store_up_to(advance(out, block.out.stride), compute(advance(x, block.x.stride)), block.columns - i);
+      }
     }
   }
 }
@@ -57,17 +97,33 @@ class Narrower {
   /// `lanes(i)` gives the I32 that starts at output i.
   template <typename Lanes>
   EDGEWISE_INLINE auto operator()(Lanes lanes) const {
-    V packed;
     if constexpr (sizeof(T) == 1) {
-      packed = narrow(lanes(0), lanes(kLanes), lanes(2 * kLanes), lanes(3 * kLanes));
+      return bounded(narrow(lanes(0), lanes(kLanes), lanes(2 * kLanes), lanes(3 * kLanes)));
     } else {
-      packed = narrow(lanes(0), lanes(kLanes));
+      return bounded(narrow(lanes(0), lanes(kLanes)));
     }
-    return at_most(at_least(packed, min_), max_) ^ static_cast<LaneOf<V>>(kOffset);
   }
+
+#if defined(EDGEWISE_MULTIPLIES_SUMS)
+  /// The same, but adding a zero point once the lanes have 16 bits, which halves that work.
+  template <typename Lanes>
+  EDGEWISE_INLINE auto operator()(Lanes lanes, I16 zero) const {
+    const auto pair = [&](int i) EDGEWISE_INLINED { return saturating_add(narrow(lanes(i), lanes(i + kLanes)), zero); };
+    if constexpr (sizeof(T) == 1) {
+      return bounded(narrow(pair(0), pair(2 * kLanes)));
+    } else {
+      return bounded(pair(0));
+    }
+  }
+#endif
 
  private:
   using V = std::conditional_t<sizeof(T) == 1, I8, I16>;
+
+  EDGEWISE_INLINE V bounded(V packed) const {
+    return at_most(at_least(packed, min_), max_) ^ static_cast<LaneOf<V>>(kOffset);
+  }
+
   V min_;
   V max_;
 };

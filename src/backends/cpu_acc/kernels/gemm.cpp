@@ -9,14 +9,18 @@
 // Each group of a row of A is broadcast against the same group's vectors of B. MR is `Rows`, and NR is `Vectors`
 // vectors.
 
+#include "backends/cpu_acc/kernels/block.h"
 #include "backends/cpu_acc/kernels/gemm_formats.h"
-#include "backends/cpu_acc/simd/math.h"
+#include "backends/cpu_acc/kernels/gemm_in_order.h"
 
 namespace edgewise::cpu_acc::EDGEWISE_ISA {
 namespace {
 
 template <typename Format>
 constexpr bool kIsFloat = std::is_same_v<Format, Floats<false>> || std::is_same_v<Format, Floats<true>>;
+
+template <typename Format>
+constexpr bool kRequantizes = kMultipliesSums&& std::is_same_v<typename Format::Sum, I32>;
 
 template <typename Format>
 constexpr int most_rows(int vectors) {
@@ -27,6 +31,7 @@ constexpr int most_rows(int vectors) {
 struct Panel {
   const std::byte* b;
   const float* bias;
+  int64_t first_column;
   int64_t columns;
   const std::byte* a;
   const int32_t* row_offsets;
@@ -45,7 +50,12 @@ __attribute__((noinline)) void store_ragged(std::byte* c, int64_t stride, const 
   for (int r = 0; r < rows; ++r) store_up_to(c + r * stride, load<I32>(static_cast<const I32*>(vectors) + r), lanes);
 }
 
-template <typename Format, int Rows, int Vectors>
+[[maybe_unused]] __attribute__((noinline)) void store_ragged_bytes(std::byte* c, int64_t stride, const I8* vectors,
+                                                                   int each, int rows, int64_t columns) {
+  for (int r = 0; r < rows; ++r) std::memcpy(c + r * stride, vectors + r * each, columns);
+}
+
+template <typename Format, int Rows, int Vectors, Pipeline Core>
 class Tile {
  public:
   EDGEWISE_INLINE static void run(const GemmCall& call, Panel& panel) {
@@ -79,6 +89,10 @@ class Tile {
   EDGEWISE_INLINE void start(const GemmCall& call, const Panel& panel) {
     if (kIsFloat<Format> && panel.bias != nullptr) {
       each([&](int r, int v) EDGEWISE_INLINED { sums_[0][r][v] = load<Sum>(panel.bias + v * kLanes); });
+    } else if (kRequantizes<Format> && call.requantization != nullptr) {
+      const int32_t* biases = call.requantization->biases + panel.first_column;
+      each([&](int r, int v) EDGEWISE_INLINED { sums_[0][r][v] = load<Sum>(biases + v * kLanes); });
+      Format::to_row_order(sums_[0]);  // Which is its own inverse.
     } else if (call.accumulate) {
       each(panel.c, call.c_stride, [](Sum& sum, const std::byte* c, int) EDGEWISE_INLINED { sum = load<Sum>(c); });
     }
@@ -107,9 +121,17 @@ class Tile {
       };
       const int64_t end = offset + call.groups * 4;
       while ((end - offset) & (kUnroll * 4 - 1)) add.template operator()<Format::kGroupGranule>();
-      while (offset != end) {
-        add.template operator()<kUnroll>();
-        __builtin_prefetch(reinterpret_cast<const void*>(prefetch += panel.prefetch_step), 0, 2);
+      if constexpr (Core == Pipeline::OutOfOrder) {
+        while (offset != end) {
+          add.template operator()<kUnroll>();
+          __builtin_prefetch(reinterpret_cast<const void*>(prefetch += panel.prefetch_step), 0, 2);
+        }
+      } else if (offset != end) {
+        for (InOrderLoop<Format, Core> loop(starts, offset, b); offset != end; offset += kUnroll * 4) {
+          loop.add(sums_[0], starts, offset, b);
+          b += kUnroll * Vectors * kVectorBytes;
+          __builtin_prefetch(reinterpret_cast<const void*>(prefetch += panel.prefetch_step), 0, 2);
+        }
       }
     }
     panel.prefetch = prefetch;
@@ -126,6 +148,9 @@ class Tile {
       if (bounds.min > -kInfinity || bounds.max < kInfinity) {
         each([&](int r, int v) EDGEWISE_INLINED { sums_[0][r][v] = clamp(sums_[0][r][v], bounds.min, bounds.max); });
       }
+    }
+    if constexpr (kRequantizes<Format>) {
+      if (call.requantization != nullptr) return store_bytes(*call.requantization, call.c_stride, panel);
     }
     if (panel.columns == Vectors * kLanes) {
       panel.c = each(panel.c, call.c_stride, [](Sum sum, std::byte* c, int) EDGEWISE_INLINED { store(c, sum); });
@@ -144,33 +169,63 @@ class Tile {
     store_ragged(last, call.c_stride * 4, ragged, Rows, panel.columns - (Vectors - 1) * kLanes);
   }
 
+  EDGEWISE_INLINE void store_bytes(const MultipliedSums& requantization, int64_t stride, Panel& panel) {
+    constexpr int kEach = (Vectors + 3) / 4;
+    // Unsigned outputs are packed as signed ones, and then moved.
+    const int offset = requantization.output == DataType::UInt8 ? 128 : 0;
+    const Narrower<int8_t> narrower({requantization.clamp.min - offset, requantization.clamp.max - offset});
+    const I16 zero = splat<I16>(static_cast<int16_t>(requantization.zero_point - offset));
+    I32 factors[Vectors];
+    unroll<Vectors>([&](int v) EDGEWISE_INLINED {
+      factors[v] = load<I32>(requantization.factors + panel.first_column + v * kLanes);
+    });
+    I8 bytes[Rows][kEach];
+    unroll<Rows * kEach>([&](int i) EDGEWISE_INLINED {
+      bytes[i / kEach][i % kEach] = narrower(
+                                        [&](int column) EDGEWISE_INLINED {
+                                          const int v = i % kEach * 4 + column / kLanes;
+                                          return v < Vectors ? multiply_q31(sums_[0][i / kEach][v], factors[v]) : I32{};
+                                        },
+                                        zero) ^
+                                    static_cast<int8_t>(offset);
+    });
+    std::byte* c = advance(panel.c, Rows * stride);
+    if (panel.columns != Vectors * kLanes) {
+      I8 ragged[Rows * kEach];
+      unroll<Rows * kEach>([&](int i) EDGEWISE_INLINED { ragged[i] = bytes[i / kEach][i % kEach]; });
+      return store_ragged_bytes(c, stride, ragged, kEach, Rows, panel.columns);
+    }
+    unroll<Rows>([&](int r) EDGEWISE_INLINED { std::memcpy(advance(c, stride), bytes[r], Vectors * kLanes); });
+  }
+
   Sum sums_[kSets][kRows][Vectors] = {};
 };
 
-template <typename Format, int Rows, int Vectors>
+template <typename Format, int Rows, int Vectors, Pipeline Core = Pipeline::OutOfOrder>
 __attribute__((noinline)) void run_tiles(const GemmCall& call, Panel& panel, int64_t count) {
-  for (; count > 0; --count) Tile<Format, Rows, Vectors>::run(call, panel);
+  for (; count > 0; --count) Tile<Format, Rows, Vectors, Core>::run(call, panel);
 }
 
 /// Full tiles, except that the last two share what is left evenly: a very short tile is slow.
-template <typename Format, int Vectors>
+template <typename Format, int Vectors, Pipeline Core>
 void run_panel(const GemmCall& call, Panel& panel, uint32_t upcoming_per_group) {
-  constexpr int kRows = most_rows<Format>(Vectors);
+  constexpr int kRows = Core == Pipeline::OutOfOrder ? most_rows<Format>(Vectors) : kInOrderRows;
   const auto rows = static_cast<uint32_t>(call.rows);
   const uint32_t tiles = (rows + kRows - 1) / kRows;
   panel.prefetch_step = kUnroll * upcoming_per_group / tiles;
-  const uint32_t full = rows % kRows == 0 ? tiles : (tiles > 2 ? tiles - 2 : 0);
-  if (full > 0) run_tiles<Format, kRows, Vectors>(call, panel, full);
+  uint32_t full = rows % kRows == 0 ? tiles : (tiles > 2 ? tiles - 2 : 0);
+  if (Core != Pipeline::OutOfOrder && rows % kRows > 1) full = rows / kRows;  // Only full ones are scheduled by hand.
+  if (full > 0) run_tiles<Format, kRows, Vectors, Core>(call, panel, full);
   for (uint32_t left = rows - full * kRows; left > 0;) {
     const uint32_t height = left > kRows ? (left + 1) / 2 : left;
-    unroll<kRows>([&](auto r) EDGEWISE_INLINED {
+    unroll<most_rows<Format>(Vectors)>([&](auto r) EDGEWISE_INLINED {
       if (height == r + 1) run_tiles<Format, r + 1, Vectors>(call, panel, 1);
     });
     left -= height;
   }
 }
 
-template <typename Format>
+template <typename Format, Pipeline Core>
 void gemm(const GemmCall& call) {
   if (call.rows == 0) return;
   const int64_t vector_bytes = static_cast<int64_t>(call.segments.size()) * call.groups * Format::kVectorBytesOfB;
@@ -183,15 +238,18 @@ void gemm(const GemmCall& call) {
     const bool own = call.upcoming == nullptr;
     Panel panel{b,
                 call.finish.bias != nullptr ? call.finish.bias + first : nullptr,
+                column,
                 range.size(),
                 call.a,
                 call.row_offsets,
-                call.c + first * 4,
+                call.c + first * (call.requantization != nullptr ? 1 : 4),
                 reinterpret_cast<uintptr_t>(own ? next : call.upcoming),
                 0};
     unroll<kPanelVectors + 1>([&](auto v) EDGEWISE_INLINED {
+      constexpr Pipeline kSchedule = v + 1 == kInOrderVectors ? Core : Pipeline::OutOfOrder;
       if (vectors == v + 1)
-        run_panel<Format, v + 1>(call, panel, own ? (v + 1) * Format::kVectorBytesOfB : call.upcoming_per_group);
+        run_panel<Format, v + 1, kSchedule>(call, panel,
+                                            own ? (v + 1) * Format::kVectorBytesOfB : call.upcoming_per_group);
     });
     b = next;
     column = range.end;
@@ -203,9 +261,13 @@ template <typename Format>
 GemmKernel in_format(GemmKernel kernel) {
   kernel.mr = most_rows<Format>(kPanelVectors);
   kernel.lanes = kLanes;
+  kernel.requantizes = kRequantizes<Format>;
   kernel.panel_vectors = kPanelVectors;
   kernel.group_granule = Format::kGroupGranule;
-  kernel.run = gemm<Format>;
+  unroll<kPipelineCount>([&](auto core) {
+    constexpr auto kCore = static_cast<Pipeline>(ProductInstructions<Format>::kCount > 0 ? decltype(core)::value : 0);
+    kernel.schedules[core] = gemm<Format, kCore>;
+  });
   return kernel;
 }
 
@@ -238,8 +300,10 @@ void add_gemm(KernelTable& table) {
   kernels.add(in_format<Float16Pairs>({.name = "f16", .a_type = Float16, .b_type = Float16, .groups_per_cycle = 2}));
 #else
   add_block_product(table);
+  add_depthwise_3x3(table);
 #endif
 #if defined(EDGEWISE_HAS_BYTE_PRODUCTS)
+  add_byte_depthwise(table);
   kernels.add(in_format<Int8DotProduct>({.name = "i8",
                                          .a_type = data_type_of<ByteInput>(),
                                          .b_type = Int8,

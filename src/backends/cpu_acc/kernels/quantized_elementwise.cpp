@@ -4,10 +4,39 @@
 namespace edgewise::cpu_acc::EDGEWISE_ISA {
 namespace {
 
+#if defined(EDGEWISE_MULTIPLIES_SUMS)
+/// For zero points that are stored values, and a factor from 0 to under 1.
+template <typename T>
+void multiply_in_integers(const Block& block, const ElementParameters& p, float factor) {
+  const Narrower<T> narrower(p.clamp);
+  const auto zero_of = [](int32_t zero_point) { return splat<I16>(static_cast<int16_t>(zero_point)); };
+  const I16 x_zero = zero_of(p.x.zero_point), y_zero = zero_of(p.y.zero_point);
+  const I16 zero = zero_of(p.out.zero_point - Narrower<T>::kOffset);
+  const I32 multiplier = splat<I32>(static_cast<int32_t>(factor * 0x1p31F));
+  map_block<T>(block, [&](const T* x, const T* y) EDGEWISE_INLINED {
+    const auto lanes = [&](int i) EDGEWISE_INLINED {
+      const int first = i / kLanesOf<I16> * kLanesOf<I16>;
+      const I16 a = load_widened<I16>(x + first) - x_zero;
+      const I16 b = load_widened<I16>(y + first) - y_zero;
+      return multiply_q31(multiply_halves(a, b, i != first), multiplier);
+    };
+    return narrower(lanes, zero);
+  });
+}
+#endif
+
 /// The caller makes sure that no result leaves the range of int32.
 template <BinaryKind Kind, typename T>
 void through_floats(const Block& block, const ElementParameters& parameters) {
   const ElementParameters p = parameters;
+#if defined(EDGEWISE_MULTIPLIES_SUMS)
+  const auto is_stored = [](int32_t zero_point) { return zero_point == static_cast<T>(zero_point); };
+  if (const float factor = p.x.scale * p.y.scale / p.out.scale;
+      Kind == BinaryKind::Mul && factor >= 0 && factor < 1 && is_stored(p.x.zero_point) && is_stored(p.y.zero_point) &&
+      is_stored(p.out.zero_point)) {
+    return multiply_in_integers<T>(block, p, factor);
+  }
+#endif
   const Narrower<T> narrower(p.clamp);
   const auto zero = static_cast<float>(p.out.zero_point - Narrower<T>::kOffset);
   const float inverse = 1 / p.out.scale;

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 
 #include "backends/cpu_acc/layers/linear_layer.h"
 #include "backends/cpu_acc/packing.h"
@@ -60,14 +59,13 @@ class DepthwiseLayer final : public LinearLayer {
                     twice ? DataType::Int32 : DataType::Float32),
         run_(builder.kernels.depthwise),
         ring_(builder, input_, linear.window[0], columns_under(linear.window[1], extent.width)),
-        zero_row_(builder.own_scratch(ring_.row_bytes())),
         weights_(pack_taps(builder.context, linear, twice ? WeightPart::Coarse : WeightPart::Whole)),
         call_{.pixel_stride = ring_.pixel_stride(),
               .window_height = linear.window[0].size,
               .window_width = linear.window[1].size,
               .stride = linear.window[1].stride,
               .dilation = linear.window[1].dilation,
-              .weights = weights_.data<float>(),
+              .weights = weights_.data(),
               .channels = extent.channels,
               .width = extent.width} {
     kernel = twice ? "depthwise twice" : "depthwise";
@@ -82,7 +80,6 @@ class DepthwiseLayer final : public LinearLayer {
   void start(const Worker& worker) const override {
     Layer::start(worker);
     ring_.start(worker);
-    std::memset(worker.own(zero_row_), 0, ring_.row_bytes());
   }
 
   void compute(const Worker& worker, const Region& region, const OutputBlock& target) const override {
@@ -91,8 +88,8 @@ class DepthwiseLayer final : public LinearLayer {
       const Region row{region.image, {y, y + 1}, region.channels};
       const OutputBlock out = advanced(target, y - region.rows.begin);
       const OutputBlock sums = sums_target(worker, row, out);
-      call.rows = ring_.window(worker, region.image, y, worker.own(zero_row_));
-      call.out = reinterpret_cast<float*>(sums.data);
+      call.rows = ring_.window(worker, region.image, y);
+      call.out = sums.data;
       call.out_pixel_stride = sums.pixel_stride;
       run_(call);
       if (fine_) add_second_pass(worker, *fine_, call);
@@ -118,7 +115,6 @@ class DepthwiseLayer final : public LinearLayer {
 
   void (*run_)(const DepthwiseCall&);
   RowRing ring_;
-  Slot zero_row_;
   Bytes weights_;
   DepthwiseCall call_;
   std::optional<SecondPass> fine_;
@@ -140,6 +136,13 @@ int depthwise_passes(const Context& context, const LinearView& linear) {
 }
 
 std::unique_ptr<Layer> make_depthwise_layer(StepBuilder& builder, const LinearView& linear, ChainPosition position) {
+  const bool on_bytes = !linear.is_dynamic() && can_multiply_bytes(linear) && byte_zero_point(linear.weights) == 0;
+  if (on_bytes && suits_depthwise_3x3(builder.context, linear)) {
+    return make_depthwise_3x3_layer(builder, linear, std::move(position));
+  }
+  if (on_bytes && builder.kernels.byte_depthwise != nullptr) {
+    return make_byte_depthwise_layer(builder, linear, std::move(position));
+  }
   return std::make_unique<DepthwiseLayer>(builder, linear, std::move(position),
                                           depthwise_passes(builder.context, linear) == 2);
 }

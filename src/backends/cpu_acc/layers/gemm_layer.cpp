@@ -135,12 +135,16 @@ class GemmLayer final : public LinearLayer {
 
   void compute_block(const Worker& worker, const std::byte* inputs, const Region& block,
                      const OutputBlock& target) const {
-    const OutputBlock sums = sums_target(worker, block, target);
+    const std::optional<MultipliedSums> multiplied = multiplied_sums();
+    const bool requantizes =
+        multiplied && weights_.gemm().requantizes && element_size == 1 && groups_ == 1 && !zero_term_;
+    const OutputBlock sums = requantizes ? target : sums_target(worker, block, target);
     const int64_t rows = sums.row_stride == extent.width * sums.pixel_stride ? block.rows.size() : 1;
     const int64_t group_outputs = weights_.panels().columns;
     for (int64_t row = 0; row < block.rows.size(); row += rows) {
       GemmCall call = call_for(inputs + row * vertical_.stride * band_.row_stride(), rows);
-      call.c = sums.data + row * sums.row_stride * 4;
+      call.requantization = requantizes ? &*multiplied : nullptr;
+      call.c = sums.data + row * sums.row_stride * (requantizes ? 1 : 4);
       call.c_stride = sums.pixel_stride;
       for (int64_t group = 0; group < groups_; ++group) {
         call.finish = sum_finish(block.channels.begin + group * group_outputs);
@@ -149,6 +153,7 @@ class GemmLayer final : public LinearLayer {
         call.c = static_cast<std::byte*>(call.c) + group_outputs * 4;
       }
     }
+    if (requantizes) return run_epilogue(worker, block, target);
     if (zero_term_) {
       zero_term_->subtract({.x = {sums.data, sums.pixel_stride},
                             .y = {worker.own(zero_term_->sums), zero_term_->weights.panels().columns},

@@ -6,12 +6,6 @@
 #include "base/checked.h"
 
 namespace edgewise::cpu_acc {
-namespace {
-
-/// What is added to an 8-bit value to store it as the other 8-bit type.
-int32_t move_between(DataType from, DataType to) { return from == to ? 0 : (to == DataType::UInt8 ? 128 : -128); }
-
-}  // namespace
 
 DynamicQuantizer::DynamicQuantizer(StepBuilder& builder, int64_t size, int64_t parts, InputQuantization mode,
                                    DataType stored)
@@ -149,7 +143,8 @@ const std::byte* PaddedBand::load(const Worker& worker, int64_t image, Range row
   return band;
 }
 
-RowRing::RowRing(StepBuilder& builder, const LayerInput& input, const WindowAxis& vertical, Range columns)
+RowRing::RowRing(StepBuilder& builder, const LayerInput& input, const WindowAxis& vertical, Range columns,
+                 Outside outside)
     : input_(input),
       vertical_(vertical),
       lead_(-columns.begin),
@@ -158,11 +153,10 @@ RowRing::RowRing(StepBuilder& builder, const LayerInput& input, const WindowAxis
       granule_(input.upstream != nullptr ? input.upstream->row_granule : 1),
       capacity_(round_up(std::min(vertical.extent(), input.extent.height) + granule_ - 1, granule_)),
       in_place_(input.upstream == nullptr && input.is_ready() && lead_ == 0 && trail_ == 0) {
-  // A tile's pixels would otherwise all fall into the same few sets of the first-level cache.
-  if (lead_ + trail_ > 0 && pixel_stride_ * input.working_size % 512 == 0)
-    pixel_stride_ += kAlignment / input.working_size;
+  if (lead_ + trail_ > 0) pixel_stride_ = staggered(pixel_stride_ * input.working_size) / input.working_size;
   row_bytes_ = round_up((lead_ + input.extent.width + trail_) * pixel_stride_ * input.working_size, kAlignment);
   pointers_ = builder.own_scratch(vertical.size * int64_t{sizeof(void*)});
+  if (outside == Outside::Padding) padding_row_ = builder.own_scratch(row_bytes_);
   if (in_place_) return;
   state_ = builder.own_scratch(sizeof(State));
   rows_ = builder.own_scratch(capacity_ * row_bytes_);
@@ -172,13 +166,14 @@ RowRing::RowRing(StepBuilder& builder, const LayerInput& input, const WindowAxis
 }
 
 void RowRing::start(const Worker& worker) const {
+  if (padding_row_) std::memset(worker.own(*padding_row_), input_.zero_point, row_bytes_);
   if (in_place_) return;
   *worker.own<State>(state_) = {-1, 0, 0};
   const int64_t pixel_bytes = pixel_stride_ * input_.working_size;
   for (int64_t i = 0; i < capacity_; ++i) {
     std::byte* row = worker.own(rows_) + i * row_bytes_;
-    std::memset(row, 0, lead_ * pixel_bytes);
-    std::memset(row + (lead_ + input_.extent.width) * pixel_bytes, 0, trail_ * pixel_bytes);
+    std::memset(row, input_.zero_point, lead_ * pixel_bytes);
+    std::memset(row + (lead_ + input_.extent.width) * pixel_bytes, input_.zero_point, trail_ * pixel_bytes);
   }
 }
 
@@ -204,8 +199,7 @@ void RowRing::load_next(const Worker& worker, State& state) const {
   }
 }
 
-const std::byte* const* RowRing::window(const Worker& worker, int64_t image, int64_t output_row,
-                                        const std::byte* padding) const {
+const std::byte* const* RowRing::window(const Worker& worker, int64_t image, int64_t output_row) const {
   const int64_t height = input_.extent.height;
   State* state = worker.own<State>(state_);
   if (!in_place_) {
@@ -221,7 +215,7 @@ const std::byte* const* RowRing::window(const Worker& worker, int64_t image, int
   for (int64_t tap = 0; tap < vertical_.size; ++tap) {
     const int64_t row = vertical_.source(output_row, tap);
     if (row < 0 || row >= height) {
-      pointers[tap] = padding;
+      pointers[tap] = padding_row_ ? worker.own(*padding_row_) : nullptr;
     } else {
       pointers[tap] = in_place_ ? input_.row(worker, image, row) : place(worker, *state, row);
     }

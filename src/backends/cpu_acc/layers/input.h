@@ -7,6 +7,14 @@
 
 namespace edgewise::cpu_acc {
 
+/// What is added to an 8-bit value to store it as the other 8-bit type.
+inline int32_t move_between(DataType from, DataType to) {
+  return from == to ? 0 : (to == DataType::UInt8 ? 128 : -128);
+}
+
+/// A stride for pixels of this many bytes, at which a tile's do not all fall into a few sets of the first-level cache.
+inline int64_t staggered(int64_t bytes) { return bytes % 512 == 0 ? bytes + int64_t{kAlignment} : bytes; }
+
 /// Quantises a float tensor by the range of each of its parts.
 class DynamicQuantizer {
  public:
@@ -90,15 +98,17 @@ class PaddedBand {
 /// The last few input rows of a sliding window, each converted once. Consecutive calls on a thread reuse them.
 class RowRing {
  public:
-  RowRing(StepBuilder& builder, const LayerInput& input, const WindowAxis& vertical, Range columns);
+  /// What stands for a row that is outside the input.
+  enum class Outside : uint8_t { Padding, Null };
+
+  RowRing(StepBuilder& builder, const LayerInput& input, const WindowAxis& vertical, Range columns,
+          Outside outside = Outside::Padding);
 
   /// In elements.
   int64_t pixel_stride() const { return pixel_stride_; }
   void start(const Worker& worker) const;
-  /// One pointer for each row of the window of this output row: `padding` where that is outside the input.
-  const std::byte* const* window(const Worker& worker, int64_t image, int64_t output_row,
-                                 const std::byte* padding) const;
-  int64_t row_bytes() const { return row_bytes_; }
+  /// One pointer for each row of the window of this output row.
+  const std::byte* const* window(const Worker& worker, int64_t image, int64_t output_row) const;
 
  private:
   struct State {
@@ -120,6 +130,7 @@ class RowRing {
   bool in_place_;
   Slot state_;
   Slot pointers_;
+  std::optional<Slot> padding_row_;
   Slot rows_;
   Slot pulled_;
 };

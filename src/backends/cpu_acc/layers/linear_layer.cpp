@@ -42,12 +42,8 @@ bool zero_point_pays(const GemmKernel& on_bytes, const GemmKernel& on_int16, con
 
 /// The kernel that multiplies the inputs as 8-bit values with their zero point left in, if one can and it pays.
 const GemmKernel* byte_gemm_for(const Context& context, const LinearView& linear) {
-  const int32_t zero = linear.input.quantization.zero_point();
-  const bool has_bytes =
-      linear.is_dynamic() ||
-      (is_8_bit(linear.input.element) && stored_range({linear.input.element}, {}, linear.rounding).clamp(zero) == zero);
+  if (!can_multiply_bytes(linear)) return nullptr;
   const std::optional<int8_t> weight_zero = byte_zero_point(linear.weights);
-  if (!has_bytes || !weight_zero || largest_stored_sum(linear) >= 0x1p30) return nullptr;
   const GemmKernel* kernel = context.kernels.gemm.find(DataType::Int8, DataType::Int8);
   if (kernel == nullptr) return nullptr;
   if (kernel->largest_weight > 0) {
@@ -119,6 +115,14 @@ Geometry geometry_of(const LinearView& linear, const ChainPosition& position) {
 
 }  // namespace
 
+bool can_multiply_bytes(const LinearView& linear) {
+  const int32_t zero = linear.input.quantization.zero_point();
+  const bool has_bytes =
+      linear.is_dynamic() ||
+      (is_8_bit(linear.input.element) && stored_range({linear.input.element}, {}, linear.rounding).clamp(zero) == zero);
+  return has_bytes && byte_zero_point(linear.weights) && largest_stored_sum(linear) < 0x1p30;
+}
+
 const GemmKernel& direct_gemm(const Context& context, const LinearView& linear) {
   const KernelTable& kernels = context.kernels;
   if (linear.has_float_weights()) {
@@ -150,7 +154,7 @@ LinearLayer::LinearLayer(StepBuilder& builder, const LinearView& linear, std::un
 }
 
 void LinearLayer::plan_sums(StepBuilder& builder, const LinearView& linear, int64_t count,
-                            std::span<const int32_t> weight_sums) {
+                            std::span<const int32_t> weight_sums, int32_t input_shift) {
   if (linear.has_float_weights()) {
     const std::vector<float> bias = bias_of<float>(builder.graph, linear);
     bias_ = Bytes::copy_of(bias.data(), bias.size() * sizeof(float));
@@ -166,7 +170,7 @@ void LinearLayer::plan_sums(StepBuilder& builder, const LinearView& linear, int6
   recipe_ = recipe_of(builder.context, linear, sums_type_);
   if (!weight_sums.empty()) recipe_->largest_sum = largest_stored_sum(linear);
   for (size_t i = 0; i < weight_sums.size(); ++i) {
-    const int64_t excess = int64_t{input_.zero_point} * weight_sums[i];
+    const int64_t excess = int64_t{input_.zero_point + input_shift} * weight_sums[i];
     recipe_->biases[i] = static_cast<int64_t>(static_cast<uint64_t>(recipe_->biases[i]) - excess);
   }
   sum_op_ = sum_op(builder.context, *recipe_, output_);
@@ -193,6 +197,14 @@ OutputBlock LinearLayer::sums_target(const Worker& worker, const Region& region,
 
 SumFinish LinearLayer::sum_finish(int64_t first_channel) const {
   return {sum_op_ ? nullptr : bias_.data<float>() + first_channel, clamp_};
+}
+
+std::optional<MultipliedSums> LinearLayer::multiplied_sums() const {
+  if (!sum_op_ || !sum_op_->multiplies_to) return std::nullopt;
+  const ElementParameters& parameters = sum_op_->parameters;
+  const auto* tables = sum_op_->table.data<int32_t>();
+  return MultipliedSums{*sum_op_->multiplies_to, tables, tables + parameters.table_stride, parameters.out.zero_point,
+                        parameters.clamp};
 }
 
 void LinearLayer::finish(const Worker& worker, const Region& region, const OutputBlock& target) const {

@@ -7,6 +7,8 @@
 
 namespace edgewise::cpu_acc {
 
+/// Whether inputs and weights are 8-bit values whose zero points can be left in the sums.
+bool can_multiply_bytes(const LinearView& linear);
 /// The kernel that multiplies the windows as they are.
 const GemmKernel& direct_gemm(const Context& context, const LinearView& linear);
 
@@ -24,12 +26,15 @@ class LinearLayer : public Layer {
               DataType working, DataType sums);
 
   /// Sets up the way from sums to outputs, with room for `count` of them at a time. A kernel that leaves the
-  /// input's zero point in needs `weight_sums`: each channel's sum when every input is 1.
+  /// input's zero point in needs `weight_sums`: each channel's sum when every input is 1. It may have
+  /// moved the inputs by `input_shift` since they were in their working form.
   void plan_sums(StepBuilder& builder, const LinearView& linear, int64_t count,
-                 std::span<const int32_t> weight_sums = {});
+                 std::span<const int32_t> weight_sums = {}, int32_t input_shift = 0);
   /// Where a kernel should write a region's sums, and what it should do to them first.
   OutputBlock sums_target(const Worker& worker, const Region& region, const OutputBlock& target) const;
   SumFinish sum_finish(int64_t first_channel) const;
+  /// Nothing unless the sums are requantised in that way, which a kernel may then do in place of `finish`.
+  std::optional<MultipliedSums> multiplied_sums() const;
   /// Turns those sums into the region's outputs, and runs the epilogue.
   void finish(const Worker& worker, const Region& region, const OutputBlock& target) const;
 
@@ -61,6 +66,11 @@ std::unique_ptr<Layer> make_gemm_layer(StepBuilder& builder, const LinearView& l
 /// How often the depthwise kernel must run for its sums to be as exact as the layer needs: 1, 2, or 0 if it cannot.
 int depthwise_passes(const Context& context, const LinearView& linear);
 std::unique_ptr<Layer> make_depthwise_layer(StepBuilder& builder, const LinearView& linear, ChainPosition position);
+// The next three are for 8-bit weights whose zero point as int8 is 0.
+bool suits_depthwise_3x3(const Context& context, const LinearView& linear);
+std::unique_ptr<Layer> make_depthwise_3x3_layer(StepBuilder& builder, const LinearView& linear, ChainPosition position);
+std::unique_ptr<Layer> make_byte_depthwise_layer(StepBuilder& builder, const LinearView& linear,
+                                                 ChainPosition position);
 std::unique_ptr<Layer> make_transposed_layer(StepBuilder& builder, const LinearView& linear, Geometry geometry);
 /// Null unless the layer has few outputs, and the other kernels would be slower.
 std::unique_ptr<Layer> make_narrow_layer(StepBuilder& builder, const LinearView& linear, Geometry geometry);

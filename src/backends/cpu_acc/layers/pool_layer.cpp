@@ -18,7 +18,7 @@ class PoolLayer final : public Layer {
         average_(op_.kind == PoolKind::Average),
         input_(builder, node.inputs[0], ImageShape::of_images(builder.graph.shape(node.inputs[0])),
                position.upstream.get(), average_ ? DataType::Float32 : type_.element),
-        ring_(builder, input_, op_.window[0], {0, input_.extent.width}),
+        ring_(builder, input_, op_.window[0], {0, input_.extent.width}, RowRing::Outside::Null),
         columns_(columns_under(op_.window[1], type_.shape[2])) {
     upstream = std::move(position.upstream);
     kernel = "pool";
@@ -58,7 +58,7 @@ class PoolLayer final : public Layer {
   void compute(const Worker& worker, const Region& region, const OutputBlock& target) const override {
     for (int64_t y = region.rows.begin; y < region.rows.end; ++y) {
       const OutputBlock out = advanced(target, y - region.rows.begin);
-      combine_rows(worker, ring_.window(worker, region.image, y, nullptr));
+      combine_rows(worker, ring_.window(worker, region.image, y));
       if (average_) {
         combine_pixels(worker, worker.own(sums_), extent.channels, open_);
         divide(worker, y, out);

@@ -102,6 +102,7 @@ template <int Lane>
 EDGEWISE_INLINE I32 add_byte_products(I32 sum, I32 a, I32 b) {
   return in_register(bits_as<I32>(_mm512_dpbusd_epi32(raw(sum), raw(a), raw(b))));
 }
+EDGEWISE_INLINE I32 add_lanewise_byte_products(I32 sum, I32 a, I32 b) { return add_byte_products<0>(sum, a, b); }
 
 EDGEWISE_INLINE I32 multiply_q31(I32 a, I32 b) {
   using U64 = uint64_t __attribute__((vector_size(kVectorBytes)));

@@ -29,5 +29,6 @@ template <int Lane>
 EDGEWISE_INLINE I32 add_byte_products(I32 sum, I32 a, I32 b) {
   return in_register(bits_as<I32>(EDGEWISE_VNNI(dpbusd)(raw(sum), raw(a), raw(b))));
 }
+EDGEWISE_INLINE I32 add_lanewise_byte_products(I32 sum, I32 a, I32 b) { return add_byte_products<0>(sum, a, b); }
 
 }  // namespace edgewise::cpu_acc::EDGEWISE_ISA

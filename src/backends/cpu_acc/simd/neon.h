@@ -73,9 +73,23 @@ EDGEWISE_INLINE V load_widened(const T* source) {
 }
 
 EDGEWISE_INLINE I16 narrow(I32 a, I32 b) { return bits_as<I16>(vcombine_s16(vqmovn_s32(raw(a)), vqmovn_s32(raw(b)))); }
-EDGEWISE_INLINE I8 narrow(I32 a, I32 b, I32 c, I32 d) {
-  return bits_as<I8>(
-      vcombine_s8(vqmovn_s16(bits_as<int16x8_t>(narrow(a, b))), vqmovn_s16(bits_as<int16x8_t>(narrow(c, d)))));
+EDGEWISE_INLINE I8 narrow(I16 a, I16 b) {
+  return bits_as<I8>(vcombine_s8(vqmovn_s16(bits_as<int16x8_t>(a)), vqmovn_s16(bits_as<int16x8_t>(b))));
+}
+EDGEWISE_INLINE I8 narrow(I32 a, I32 b, I32 c, I32 d) { return narrow(narrow(a, b), narrow(c, d)); }
+
+/// multiply_q31 is one instruction, and conversions to and from floats are slow.
+#define EDGEWISE_MULTIPLIES_SUMS
+
+/// The products of the low or the high halves.
+EDGEWISE_INLINE I32 multiply_halves(I16 a, I16 b, bool high) {
+  const auto half = [high](I16 x) EDGEWISE_INLINED {
+    return high ? vget_high_s16(bits_as<int16x8_t>(x)) : vget_low_s16(bits_as<int16x8_t>(x));
+  };
+  return bits_as<I32>(vmull_s16(half(a), half(b)));
+}
+EDGEWISE_INLINE I16 saturating_add(I16 a, I16 b) {
+  return bits_as<I16>(vqaddq_s16(bits_as<int16x8_t>(a), bits_as<int16x8_t>(b)));
 }
 
 /// NEON multiplies half a vector at a time, so the first of each pair go in the low half, and the second in the high.
@@ -110,18 +124,23 @@ EDGEWISE_INLINE I32 multiply_q31(I32 a, I32 b) { return bits_as<I32>(vqrdmulhq_s
 /// A table instruction reads a part of the table, and leaves a lane alone if its index lies beyond that part.
 class ByteLookup {
  public:
-  EDGEWISE_INLINE explicit ByteLookup(const uint8_t* table) { std::memcpy(parts_, table, sizeof parts_); }
-
 #if defined(__aarch64__)
+  EDGEWISE_INLINE explicit ByteLookup(const uint8_t* table)
+      : first_(vld1q_u8_x4(table)),
+        second_(vld1q_u8_x4(table + 64)),
+        third_(vld1q_u8_x4(table + 128)),
+        fourth_(vld1q_u8_x4(table + 192)) {}
+
   EDGEWISE_INLINE U8 operator()(U8 x) const {
-    U8 result = vqtbl4q_u8(parts_[0], x);
-    unroll<3>([&](int i) EDGEWISE_INLINED { result = vqtbx4q_u8(result, parts_[i + 1], x -= 64); });
-    return result;
+    const U8 lower = vqtbx4q_u8(vqtbl4q_u8(first_, x), second_, x - 64);
+    return vqtbx4q_u8(vqtbx4q_u8(lower, third_, x - 128), fourth_, x - 192);
   }
 
  private:
-  uint8x16x4_t parts_[4];
+  uint8x16x4_t first_, second_, third_, fourth_;  // In an array, GCC would keep them in memory.
 #else
+  EDGEWISE_INLINE explicit ByteLookup(const uint8_t* table) { std::memcpy(parts_, table, sizeof parts_); }
+
   EDGEWISE_INLINE U8 operator()(U8 x) const {
     uint8x8_t low{};
     uint8x8_t high{};

@@ -15,5 +15,8 @@ template <int Lane>
 EDGEWISE_INLINE I32 add_byte_products(I32 sum, I32 a, I32 b) {
   return vdotq_laneq_s32(sum, bits_as<int8x16_t>(b), bits_as<int8x16_t>(a), Lane);
 }
+EDGEWISE_INLINE I32 add_lanewise_byte_products(I32 sum, I32 a, I32 b) {
+  return vdotq_s32(sum, bits_as<int8x16_t>(a), bits_as<int8x16_t>(b));
+}
 
 }  // namespace edgewise::cpu_acc::EDGEWISE_ISA

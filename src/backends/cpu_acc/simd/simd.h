@@ -10,12 +10,26 @@
 
 namespace edgewise::cpu_acc::EDGEWISE_ISA {
 
+#if defined(__aarch64__)
+inline constexpr bool kMayRunInOrder = true;
+#else
+inline constexpr bool kMayRunInOrder = false;  // On 32-bit Arm it may, but there are no registers to spare.
+#endif
+
+#if defined(EDGEWISE_MULTIPLIES_SUMS)
+inline constexpr bool kMultipliesSums = true;
+#else
+inline constexpr bool kMultipliesSums = false;
+#endif
+
 // Each kernel file fills in its part of the table.
 void add_gemm(KernelTable& table);
 void add_block_product(KernelTable& table);
 void add_block_conversions(KernelTable& table);
 void add_attention(KernelTable& table);
 void add_depthwise(KernelTable& table);
+void add_byte_depthwise(KernelTable& table);
+void add_depthwise_3x3(KernelTable& table);
 void add_resample(KernelTable& table);
 void add_winograd(KernelTable& table);
 void add_winograd_1d(KernelTable& table);
