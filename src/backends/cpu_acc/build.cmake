@@ -28,7 +28,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)")
   set(keep_order $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
   edgewise_add_instruction_set(neon all_kernels ${keep_order} $<$<CXX_COMPILER_ID:GNU>:-fno-tree-ter>)
   # These are not: they leave it to that pass to interleave several vectors' work.
-  foreach(name IN ITEMS convert depthwise_3x3 finish_sums float_elementwise quantized_elementwise)
+  foreach(name IN ITEMS convert finish_sums float_elementwise quantized_elementwise)
     set_source_files_properties("${CMAKE_CURRENT_LIST_DIR}/kernels/${name}.cpp" PROPERTIES COMPILE_OPTIONS
                                 "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-mtune=cortex-a53>")
   endforeach()

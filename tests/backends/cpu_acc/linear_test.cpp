@@ -148,7 +148,16 @@ TEST(CpuAccLinear, Sequences) {
     return transposed ? add_layer(c, form, TransposedConv{window, groups}, x, weights)
                       : add_layer(c, form, Conv{window, groups}, x, weights);
   });
-  EXPECT_THAT(used, IsSupersetOf({"conv f32", "conv i16", "transposed f32", "transposed i16", "dot products"}));
+  EXPECT_THAT(used, IsSupersetOf({"conv f32", "conv i16", "transposed f32", "transposed i16"}));
+}
+
+TEST(CpuAccLinear, ASequenceWithOneOutputIsDotProducts) {
+  const auto used = check_random_graphs(12, [](Case& c) {
+    const Window window{{}, {c.between(3, 7), c.between(1, 2), 1, c.between(0, 6), c.between(0, 6)}};
+    const Shape shape{c.between(1, 2), 1, c.between(50, 700), c.between(10, 32)};
+    return add_conv(c, Form::Float, input_for(c, Form::Float, shape), window, 1);
+  });
+  EXPECT_THAT(used, ::testing::ElementsAre("dot products"));
 }
 
 TEST(CpuAccLinear, WinogradAlongASequence) {

@@ -31,7 +31,6 @@ class Column {
     unroll<2>([&](int i)
                   EDGEWISE_INLINED { sums[i] = add_lanewise_byte_products(sums[i], groups_[i], weights.groups_[i]); });
   }
-  EDGEWISE_INLINE I32 first_vector() const { return groups_[0]; }
 
  private:
   I32 groups_[2];
@@ -40,11 +39,11 @@ class Column {
       : rows_{vmovl_s8(top), vmovl_s8(middle), vmovl_s8(bottom)} {}
   EDGEWISE_INLINE void add_products(Sums& sums, const Column& weights) const {
     unroll<3>([&](int y) EDGEWISE_INLINED {
-      sums[0] = vmlal_s16(sums[0], vget_low_s16(rows_[y]), vget_low_s16(weights.rows_[y]));
+      // With the intrinsic, GCC keeps each low half in a register of its own.
+      asm("smlal %0.4s, %1.4h, %2.4h" : "+w"(sums[0]) : "w"(rows_[y]), "w"(weights.rows_[y]));
       sums[1] = vmlal_high_s16(sums[1], rows_[y], weights.rows_[y]);
     });
   }
-  EDGEWISE_INLINE int16x8_t first_vector() const { return rows_[0]; }
 
  private:
   int16x8_t rows_[3];
@@ -77,12 +76,18 @@ class Strip {
     Sums sums[Pixels];
     Results results[(Pixels + kEach - 1) / kEach];
     int64_t offset = x * Stride * call_.pixel_stride + channel_;
-    unroll<(Pixels - 1) * Stride + 3>([&](auto place) EDGEWISE_INLINED {
-      const auto row = [&](int y) EDGEWISE_INLINED { return load<int8x8_t>(rows_[y] + offset); };
-      const Column column(row(0), row(1), row(2));
+    const auto load_bytes = [&]() EDGEWISE_INLINED {
+      const int8x8x3_t bytes{load<int8x8_t>(rows_[0] + offset), load<int8x8_t>(rows_[1] + offset),
+                             load<int8x8_t>(rows_[2] + offset)};
       offset += call_.pixel_stride;
-      // Later loads wait for this column, or compilers would gather them all and run out of registers.
-      asm("" : "+r"(offset) : "w"(column.first_vector()));
+      asm("" : "+r"(offset));
+      return bytes;
+    };
+    constexpr int kColumns = (Pixels - 1) * Stride + 3;
+    int8x8x3_t next = load_bytes();  // A column before its turn, for cores that run in order.
+    unroll<kColumns>([&](auto place) EDGEWISE_INLINED {
+      const Column column(next.val[0], next.val[1], next.val[2]);
+      if (place + 1 < kColumns) next = load_bytes();
       unroll<3>([&](auto tap) EDGEWISE_INLINED {
         constexpr int kStart = decltype(place)::value - decltype(tap)::value;
         if constexpr (kStart >= 0 && kStart % Stride == 0 && kStart / Stride < Pixels) {

@@ -265,7 +265,8 @@ GemmKernel in_format(GemmKernel kernel) {
   kernel.panel_vectors = kPanelVectors;
   kernel.group_granule = Format::kGroupGranule;
   unroll<kPipelineCount>([&](auto core) {
-    constexpr auto kCore = static_cast<Pipeline>(ProductInstructions<Format>::kCount > 0 ? decltype(core)::value : 0);
+    constexpr auto kCore =
+        static_cast<Pipeline>(ProductInstruction<Format>::kWeightBytes > 0 ? decltype(core)::value : 0);
     kernel.schedules[core] = gemm<Format, kCore>;
   });
   return kernel;

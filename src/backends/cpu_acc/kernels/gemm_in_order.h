@@ -9,17 +9,18 @@
 //
 // "Low" and "high" are the halves of the next step's weights. The A53 cannot load in the fourth cycle after a float
 // product, which this period of four avoids. A row's register holds four groups, and the pair that is not in use is
-// replaced meanwhile. The 24 sums, 6 rows and 2 vectors of weights take every register.
+// replaced meanwhile. Products of 16-bit values take half a vector of weights, and so need no insertion for it. The 24
+// sums, 6 rows and 2 vectors of weights take every register.
 #pragma once
 
 #include "backends/cpu_acc/kernels/gemm_formats.h"
 
 namespace edgewise::cpu_acc::EDGEWISE_ISA {
 
-/// The instructions that add one group's products to a sum, for the formats that have this loop.
+/// The instruction that adds products to a sum, for the formats that have this loop. It takes `kWeightBytes` at a time.
 template <typename Format>
-struct ProductInstructions {
-  static constexpr int kCount = 0;
+struct ProductInstruction {
+  static constexpr int kWeightBytes = 0;
 };
 
 template <typename Format, Pipeline Core>
@@ -30,8 +31,8 @@ inline constexpr int kInOrderVectors = 4;
 
 #if defined(__aarch64__)
 template <>
-struct ProductInstructions<Floats<false>> {
-  static constexpr int kCount = 1;
+struct ProductInstruction<Floats<false>> {
+  static constexpr int kWeightBytes = 16;
   template <int Group, int>
   EDGEWISE_INLINE static void issue(F32& sum, F32 a, F32 b) {
     asm volatile("fmla %0.4s, %1.4s, %2.s[%3]" : "+w"(sum) : "w"(b), "w"(a), "i"(Group));
@@ -39,22 +40,18 @@ struct ProductInstructions<Floats<false>> {
 };
 
 template <>
-struct ProductInstructions<Int16Pairs<false>> {
-  static constexpr int kCount = 2;
+struct ProductInstruction<Int16Pairs<false>> {
+  static constexpr int kWeightBytes = 8;
   template <int Group, int Half>
   EDGEWISE_INLINE static void issue(I32& sum, I32 a, I32 b) {
-    if constexpr (Half == 0) {
-      asm volatile("smlal %0.4s, %1.4h, %2.h[%3]" : "+w"(sum) : "w"(b), "x"(a), "i"(2 * Group));
-    } else {
-      asm volatile("smlal2 %0.4s, %1.8h, %2.h[%3]" : "+w"(sum) : "w"(b), "x"(a), "i"(2 * Group + 1));
-    }
+    asm volatile("smlal %0.4s, %1.4h, %2.h[%3]" : "+w"(sum) : "w"(b), "x"(a), "i"(2 * Group + Half));
   }
 };
 
 #if defined(EDGEWISE_HAS_BYTE_PRODUCTS) && !defined(EDGEWISE_HAS_BYTE_MATRICES)
 template <>
-struct ProductInstructions<Int8DotProduct> {
-  static constexpr int kCount = 1;
+struct ProductInstruction<Int8DotProduct> {
+  static constexpr int kWeightBytes = 16;
   template <int Group, int>
   EDGEWISE_INLINE static void issue(I32& sum, I32 a, I32 b) {
     asm volatile("sdot %0.4s, %1.16b, %2.4b[%3]" : "+w"(sum) : "w"(b), "w"(a), "i"(Group));
@@ -79,16 +76,18 @@ class InOrderLoop {
     unroll<2>([&](auto pair) EDGEWISE_INLINED {
       offset += 8;
       asm("" : "+r"(offset));
-      unroll<2 * kInOrderVectors>([&](auto step) EDGEWISE_INLINED {
-        constexpr int kStep = decltype(pair)::value * 2 * kInOrderVectors + decltype(step)::value;
+      unroll<kStepsPerPair>([&](auto step) EDGEWISE_INLINED {
+        constexpr int kStep = decltype(pair)::value * kStepsPerPair + decltype(step)::value;
         add_step<kStep>(sums, a, offset, b);
       });
     });
   }
 
  private:
-  using Instructions = ProductInstructions<Format>;
-  static constexpr int kProducts = kInOrderRows * Instructions::kCount;
+  using Instruction = ProductInstruction<Format>;
+  static constexpr int kStepsPerVector = kVectorBytes / Instruction::kWeightBytes;
+  static constexpr int kStepsPerPair = 2 * kInOrderVectors * kStepsPerVector;
+  static constexpr bool kHasHighWeights = kStepsPerVector == 1;
 
   // Addresses are spelt out, since GCC would compute each one with an instruction of its own.
   template <int Offset>
@@ -109,40 +108,45 @@ class InOrderLoop {
 
   template <int Step>
   EDGEWISE_INLINE void add_step(Sums& sums, const Rows& a, int64_t offset, const std::byte* b) {
-    constexpr int kNextWeights = (Step + 1) * kVectorBytes;
-    constexpr int kGroup = Step / kInOrderVectors;
-    // Of the eight steps of a pair of groups, the first six each load a row's next pair, and the step after inserts it.
-    constexpr int kLoadedRow = Step % (2 * kInOrderVectors);
+    constexpr int kNextWeights = (Step + 1) * Instruction::kWeightBytes;
+    constexpr int kVector = Step / kStepsPerVector;
+    constexpr int kGroup = kVector / kInOrderVectors;
+    // Of the eight vectors of a pair of groups, the first six each load a row's next pair, and the one after inserts
+    // it.
+    constexpr int kLoadedRow = Step % kStepsPerVector == 0 ? kVector % (2 * kInOrderVectors) : -1;
     constexpr int kInsertedRow = kLoadedRow - 1;
     const auto insert_input = [&]() EDGEWISE_INLINED {
       if constexpr (kInsertedRow >= 0 && kInsertedRow < kInOrderRows) {
         insert<1 - kGroup / 2>(inputs_[kInsertedRow], input_);
-      } else if constexpr (Core == Pipeline::CortexA53) {
+      } else if constexpr (Core == Pipeline::CortexA53 && kHasHighWeights) {
         asm volatile("nop");
       }
     };
     Sum next;
-    unroll<kProducts>([&](auto product) EDGEWISE_INLINED {
+    unroll<kInOrderRows>([&](auto product) EDGEWISE_INLINED {
       constexpr int kProduct = decltype(product)::value;
       if constexpr (Core == Pipeline::CortexA53 && kProduct == 0) {
         next = load_low<kNextWeights>(b);
         insert_input();
       }
-      if constexpr (Core == Pipeline::CortexA53 && kProduct == kProducts / 2) {
+      if constexpr (Core == Pipeline::CortexA53 && kProduct == 3 && kHasHighWeights) {
         insert<1>(next, high_weights_);
         asm volatile("nop");
       }
-      constexpr int kRow = (kInsertedRow + 1 + kProduct) % kInOrderRows;  // The inserted row comes last.
-      Instructions::template issue<kGroup, kProduct / kInOrderRows>(sums[kRow][Step % kInOrderVectors], inputs_[kRow],
-                                                                    weights_);
+      // The row that was inserted into comes last.
+      constexpr int kRow = ((kLoadedRow > 0 ? kLoadedRow : 0) + kProduct) % kInOrderRows;
+      Instruction::template issue<kGroup, Step % kStepsPerVector>(sums[kRow][kVector % kInOrderVectors], inputs_[kRow],
+                                                                  weights_);
       if constexpr (Core == Pipeline::CortexA55) {
         if constexpr (kProduct == 0) next = load_low<kNextWeights>(b);
         if constexpr (kProduct == 1) insert_input();
-        if constexpr (kProduct == 3) insert<1>(next, high_weights_);
+        if constexpr (kProduct == 3 && kHasHighWeights) insert<1>(next, high_weights_);
       }
-      if constexpr (kProduct == 2 && kLoadedRow < kInOrderRows) input_ = load_integer(a[kLoadedRow], offset);
+      if constexpr (kProduct == (kHasHighWeights ? 2 : 5) && kLoadedRow >= 0 && kLoadedRow < kInOrderRows) {
+        input_ = load_integer(a[kLoadedRow], offset);
+      }
     });
-    high_weights_ = load_integer(b, kNextWeights + kVectorBytes + 8);
+    if constexpr (kHasHighWeights) high_weights_ = load_integer(b, kNextWeights + kVectorBytes + 8);
     weights_ = next;
   }
 
