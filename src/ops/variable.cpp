@@ -25,14 +25,15 @@ void ReadVariable::infer(Inference& inference) const {
 
 void ReadVariable::run(const Operands& operands) const {
   const Tensor& value = operands.environment->variable(variable);
+  Tensor& output = operands.output();
+  if (type && value.element() == output.element() && value.shape() == output.shape()) return copy_values(value, output);
   static const TensorType unassigned = Tensor().type();
   const bool assigned = value.type() != unassigned;
-  Tensor& output = operands.output();
   if (!type) {
     if (!assigned) fail(ErrorKind::Runtime, "a variable is read before it is assigned");
     output.reset(value.type());
+    return copy_values(value, output);
   }
-  if (value.element() == output.element() && value.shape() == output.shape()) return copy_values(value, output);
   if (assigned && on_mismatch == Mismatch::Fail) {
     fail(ErrorKind::Runtime, "a variable holds {}, but is read as {}", value.type(), output.type());
   }

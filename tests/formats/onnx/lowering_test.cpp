@@ -162,6 +162,24 @@ TEST(OnnxLowering, FusesDynamicQuantisationIntoTheLayer) {
   EXPECT_EQ(plan_of(model_of(x, nodes, constants)).front(), "DynamicQuantize");
 }
 
+TEST(OnnxLowering, AnIntegerBiasJoinsADynamicConvolution) {
+  const Tensor x = floats({1, 1, 2}, {-110, 400});  // Its scale is 2, and its zero point 55.
+  const Messages constants = {tensor("w", make_tensor({DataType::UInt8, {2, 1, 1}}, {3, 5})),
+                              scalar("wz", 2, DataType::UInt8), scalar("ws", 2),
+                              tensor("b", floats({1, 2, 1}, {9, -9}))};
+  const Messages nodes = {node("q s z = DynamicQuantizeLinear x"),
+                          node("scales = Mul s ws"),
+                          node("steps = Div b scales"),
+                          node("whole = Floor steps"),
+                          node("bias = Cast whole", {cast_to(DataType::Int32)}),
+                          node("sums = ConvInteger q w z wz"),
+                          node("biased = Add sums bias"),
+                          node("f = Cast biased", {cast_to(DataType::Float32)}),
+                          node("y = Mul f scales")};
+  EXPECT_THAT(values_of(result_of(x, nodes, constants)), ElementsAre(-220 + 8, 800 + 8, -660 - 12, 2400 - 12));
+  EXPECT_THAT(plan_of(model_of(x, nodes, constants)), ::testing::Not(::testing::Contains("DynamicQuantize")));
+}
+
 TEST(OnnxControl, LowersOnlyTheBranchThatIsTaken) {
   const Message good = graph({}, {node("sum = Add later w")}, untyped("sum"));
   const Message bad = graph({}, {node("broken = Reshape x w")}, untyped("broken"));

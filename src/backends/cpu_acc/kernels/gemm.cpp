@@ -27,6 +27,9 @@ constexpr int most_rows(int vectors) {
   return tile_rows(vectors, !kIsFloat<Format>) / Format::kRowGranule * Format::kRowGranule;
 }
 
+[[maybe_unused]] EDGEWISE_INLINE F32 total(F32 a, F32 b) { return a + b; }
+[[maybe_unused]] EDGEWISE_INLINE I32 total(I32 a, I32 b) { return wrapping_add(a, b); }
+
 /// One panel's share of a call, and how far its tiles have got.
 struct Panel {
   const std::byte* b;
@@ -69,8 +72,8 @@ class Tile {
   using Sum = typename Format::Sum;
   /// A format that takes rows in pairs multiplies an odd last row twice.
   static constexpr int kRows = (Rows + Format::kRowGranule - 1) / Format::kRowGranule * Format::kRowGranule;
-  /// A float sum must wait for its previous addition, so a small tile keeps two sets and alternates.
-  static constexpr int kSets = kIsFloat<Format> && Rows * Vectors <= 6 ? 2 : 1;
+  /// A sum must wait for its previous addition, so a small tile keeps two sets and alternates.
+  static constexpr int kSets = Rows * Vectors <= (kIsFloat<Format> ? 6 : 2) && Format::kRowGranule == 1 ? 2 : 1;
 
   /// Calls `body(sum, its place in C, its vector)` for each sum, and returns the row of C after the tile.
   template <typename Body>
@@ -138,8 +141,9 @@ class Tile {
   }
 
   EDGEWISE_INLINE void finish(const GemmCall& call, Panel& panel) {
-    Format::to_row_order(sums_[0]);
-    if constexpr (kSets > 1) each([&](int r, int v) EDGEWISE_INLINED { sums_[0][r][v] += sums_[1][r][v]; });
+    unroll<kSets>([&](int set) EDGEWISE_INLINED { Format::to_row_order(sums_[set]); });
+    if constexpr (kSets > 1)
+      each([&](int r, int v) EDGEWISE_INLINED { sums_[0][r][v] = total(sums_[0][r][v], sums_[1][r][v]); });
     if constexpr (std::is_same_v<Sum, F32>) {
       if (!kIsFloat<Format> && panel.bias != nullptr) {  // Narrower sums could not start from it.
         each([&](int r, int v) EDGEWISE_INLINED { sums_[0][r][v] += load<Sum>(panel.bias + v * kLanes); });

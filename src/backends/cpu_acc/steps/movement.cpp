@@ -77,13 +77,14 @@ std::optional<Step> append_step(StepBuilder& builder, NodeId id) {
   return step;
 }
 
-/// For a Concat of varying size whose inputs lie end to end in its output, as a list that grows in a loop does.
-std::optional<Step> extension_step(StepBuilder& builder, NodeId id) {
+/// For a Concat whose inputs lie end to end in its output. If it varies, as a list that grows in a loop does, the first
+/// may already be in its place.
+std::optional<Step> end_to_end_step(StepBuilder& builder, NodeId id) {
   const Node& node = builder.graph.nodes[id];
   const auto* op = node.op.as<Concat>();
-  if (op == nullptr || !builder.graph.varies(node) || product(builder.graph.shape(node.output()), 0, op->axis) != 1)
-    return std::nullopt;
-  Step step = builder.finish({id}, "extend", [](const Worker& worker) {
+  if (op == nullptr || product(builder.graph.shape(node.output()), 0, op->axis) != 1) return std::nullopt;
+  const bool varies = builder.graph.varies(node);
+  Step step = builder.finish({id}, varies ? "extend" : "copy", [](const Worker& worker) {
     std::byte* next = worker.output();
     for (const Tensor* part : worker.operands().inputs) {
       if (part->data() != next) std::copy_n(part->data(), part->byte_size(), next);
@@ -92,7 +93,7 @@ std::optional<Step> extension_step(StepBuilder& builder, NodeId id) {
   });
   step.inputs = node.inputs;
   step.exact_inputs = UINT64_MAX;
-  step.extends_input = true;
+  step.extends_input = varies;
   return step;
 }
 
@@ -128,7 +129,7 @@ Step make_movement_step(StepBuilder& builder, NodeId id) {
   if (node.op.as<Transpose>() != nullptr) {
     if (std::optional<Step> step = transpose_step(builder, id)) return *std::move(step);
   }
-  if (std::optional<Step> step = extension_step(builder, id)) return *std::move(step);
+  if (std::optional<Step> step = end_to_end_step(builder, id)) return *std::move(step);
   if (std::optional<Step> step = append_step(builder, id)) return *std::move(step);
   if (std::optional<Step> step = make_table_step(builder, id)) return *std::move(step);
   Step step = reference_step(builder.graph, id);
