@@ -5,6 +5,7 @@
 #include "base/thread_pool.h"
 #include "graph/types.h"
 #include "python/src/gil.h"
+#include "runtime/settings.h"
 
 namespace edgewise::python {
 namespace {
@@ -52,7 +53,7 @@ bool wants_to_terminate(nb::handle run_options) {
 }  // namespace
 
 Session::Session(std::shared_ptr<const LoadedModel> model, SessionOptions options, bool concurrent)
-    : model_(std::move(model)), options_(std::move(options)), lanes_(1) {
+    : model_(std::move(model)), options_(std::move(options)), is_stateless_(concurrent), lanes_(1) {
   lanes_.front().runner = make_runner();
   if (concurrent) lanes_.resize(std::max(1, available_cores() / runner().threads()));
   name_ports();
@@ -127,7 +128,7 @@ std::vector<size_t> Session::outputs_named(nb::handle names) const {
   return indices;
 }
 
-Runner& Session::take_lane(std::unique_lock<ForkSafeMutex>& lock) {
+Session::Lane& Session::take_lane(std::unique_lock<ForkSafeMutex>& lock) {
   auto lane = std::ranges::find_if(lanes_, [&](const Lane& candidate) {
     lock = std::unique_lock(*candidate.mutex, std::try_to_lock);
     return lock.owns_lock();
@@ -138,17 +139,39 @@ Runner& Session::take_lane(std::unique_lock<ForkSafeMutex>& lock) {
     lock = acquire(*lane->mutex);
   }
   if (!lane->runner) lane->runner = make_runner();
-  return *lane->runner;
+  return *lane;
+}
+
+Runner& Session::runner_for(Lane& lane, std::vector<size_t>& wanted) const {
+  constexpr size_t kMostPartialRunners = 4;  // Each has working memory of its own.
+  const std::vector<TensorInfo>& all = lane.runner->outputs();
+  // An accelerator would compile the model again.
+  if (!is_stateless_ || wanted.empty() || wanted.size() >= all.size() ||
+      !lane.runner->settings().accelerators().empty()) {
+    return *lane.runner;
+  }
+  std::vector<size_t> outputs = wanted;
+  std::ranges::sort(outputs);
+  outputs.erase(std::unique(outputs.begin(), outputs.end()), outputs.end());
+  auto found = lane.partial_runners.find(outputs);
+  if (found == lane.partial_runners.end()) {
+    if (lane.partial_runners.size() == kMostPartialRunners) return *lane.runner;
+    SessionOptions options;
+    for (const size_t index : outputs) options.outputs.push_back(all[index].name);
+    found = lane.partial_runners.emplace(outputs, without_gil([&] { return lane.runner->for_options(options); })).first;
+  }
+  for (size_t& index : wanted) index = std::ranges::lower_bound(outputs, index) - outputs.begin();
+  return *found->second;
 }
 
 nb::list Session::run(const nb::dict& feed, nb::handle output_names, nb::handle run_options) {
   // Whatever may run the caller's Python code comes before the lock.
   const std::vector<Array> arrays = arrays_in(feed);
-  const std::vector<size_t> wanted = outputs_named(output_names);
+  std::vector<size_t> wanted = outputs_named(output_names);
   nb::list results;
 
   std::unique_lock<ForkSafeMutex> lock;
-  Runner& runner = take_lane(lock);
+  Runner& runner = runner_for(take_lane(lock), wanted);
   const Feed given(runner, arrays);
   const auto poll = [&] {
     check_signals();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string_view>
@@ -13,8 +14,8 @@ namespace edgewise::python {
 /// What stands behind `edgewise.Session` and `edgewise.ort`: arrays in, arrays out, from any thread.
 class Session {
  public:
-  /// With `concurrent`, callers that overlap get a runner each while there are cores to spare, which suits only a
-  /// model without state. Otherwise they take turns.
+  /// With `concurrent`, callers that overlap get a runner each while there are cores to spare, and a run computes only
+  /// the outputs that it is asked for. Both suit only a model without state.
   Session(std::shared_ptr<const LoadedModel> model, SessionOptions options, bool concurrent);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
@@ -35,6 +36,7 @@ class Session {
   struct Lane {
     std::shared_ptr<ForkSafeMutex> mutex = std::make_shared<ForkSafeMutex>(kSessionForkedInUse);
     std::unique_ptr<Runner> runner;
+    std::map<std::vector<size_t>, std::unique_ptr<Runner>> partial_runners;  ///< By their outputs, in ascending order.
   };
 
   explicit Session(Lane lane);
@@ -42,10 +44,13 @@ class Session {
   void name_ports();
   std::vector<Array> arrays_in(const nb::dict& feed) const;
   std::vector<size_t> outputs_named(nb::handle names) const;
-  Runner& take_lane(std::unique_lock<ForkSafeMutex>& lock);
+  Lane& take_lane(std::unique_lock<ForkSafeMutex>& lock);
+  /// Also turns `wanted` into indices of that runner's outputs.
+  Runner& runner_for(Lane& lane, std::vector<size_t>& wanted) const;
 
   std::shared_ptr<const LoadedModel> model_;
   SessionOptions options_;
+  bool is_stateless_ = false;
   std::vector<Lane> lanes_;  ///< All but the first get their runner when it is first needed.
   size_t next_lane_ = 0;
   std::vector<nb::str> input_names_;

@@ -92,6 +92,10 @@ std::unique_ptr<Runner> Runner::for_graph(size_t graph, const std::vector<Tensor
   return std::make_unique<Runner>(workspace_, EntryPoint::of_graph(model(), graph, outputs));
 }
 
+std::unique_ptr<Runner> Runner::for_options(const SessionOptions& options) const {
+  return std::make_unique<Runner>(workspace_, EntryPoint::of_options(model(), options), separate_results_);
+}
+
 const LoadedModel& Runner::model() const { return workspace_->model(); }
 const std::shared_ptr<const LoadedModel>& Runner::shared_model() const { return workspace_->shared_model(); }
 size_t Runner::input_index(std::string_view name) const { return index_of(input_infos_, name, "input"); }

@@ -29,6 +29,8 @@ class Runner {
   std::unique_ptr<Runner> for_signature(std::string_view name) const;
   /// The same for any graph of the model, with its inputs in the file's order and these tensors as outputs.
   std::unique_ptr<Runner> for_graph(size_t graph, const std::vector<TensorId>& outputs) const;
+  /// The same for the graph, outputs and carried tensors that these options name. The rest of them is ignored.
+  std::unique_ptr<Runner> for_options(const SessionOptions& options) const;
 
   const LoadedModel& model() const;
   const std::shared_ptr<const LoadedModel>& shared_model() const;

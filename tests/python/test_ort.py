@@ -1,5 +1,6 @@
 """edgewise.ort. Wrong arguments get the exceptions and the words of ONNX Runtime."""
 
+import itertools
 import queue
 import re
 import types
@@ -38,6 +39,25 @@ def test_outputs_come_in_the_order_asked_for(affine):
     assert lists(affine.run(("scaled", "y", "y"), types.MappingProxyType(FEED))) == [[[2, 6]], Y, Y]
     with pytest.raises(TypeError):
         affine.run("y", FEED)
+
+
+def test_only_the_outputs_asked_for_are_computed():
+    floats = onnx.TensorProto.FLOAT
+    nodes = [helper.make_node(op, ["x"], [op]) for op in ("Neg", "Abs", "Relu")]
+    nodes.append(helper.make_node("Gather", ["x", "at"], ["Gather"]))
+    inputs = [helper.make_tensor_value_info("x", floats, [2]), helper.make_tensor_value_info("at", onnx.TensorProto.INT64, [1])]
+    outputs = [helper.make_tensor_value_info(node.op_type, floats, None) for node in nodes]
+    model = helper.make_model(helper.make_graph(nodes, "g", inputs, outputs), opset_imports=[helper.make_opsetid("", 17)])
+    session = ort.InferenceSession(model.SerializeToString())
+    feed = {"x": np.float32([-1, 2]), "at": np.int64([7])}
+    with pytest.raises(Exception, match="7"):
+        session.run(None, feed)
+    assert lists(session.run(["Relu", "Neg", "Relu"], feed)) == [[0, 2], [1, -2], [0, 2]]
+
+    feed["at"] = np.int64([1])
+    expected = {"Neg": [1, -2], "Abs": [1, 2], "Relu": [0, 2], "Gather": [2]}
+    for names in itertools.permutations(expected, 2):
+        assert lists(session.run(names, feed)) == [expected[name] for name in names]
 
 
 def test_shapes_may_change_and_earlier_results_stay(affine):

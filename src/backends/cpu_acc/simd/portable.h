@@ -1,10 +1,10 @@
 // Any CPU that the compiler knows, on 16-byte vectors. Also the list of what a set's header provides.
 //
 // A set with an 8-bit dot product also defines EDGEWISE_HAS_BYTE_PRODUCTS, the type `ByteInput`, and
-// `add_byte_products<Lane>(sum, a, b)`, which adds to each lane the four products of its bytes. One whose
-// product is right only for small weights defines EDGEWISE_HAS_SMALL_BYTE_PRODUCTS and `add_small_byte_products`.
-// One with a quicker way than kernels/block_product.cpp's own defines EDGEWISE_HAS_CODE_PRODUCTS, `add_code_products`
-// and `add_halves`.
+// `add_byte_products<Lane>(sum, a, b)`, which adds to each lane the four products of its bytes, and
+// `add_lanewise_byte_products`, which takes each lane's own group of `a`. One whose product is right only for small
+// weights defines EDGEWISE_HAS_SMALL_BYTE_PRODUCTS and `add_small_byte_products`. One with a quicker way than
+// kernels/block_product.cpp's own defines EDGEWISE_HAS_CODE_PRODUCTS, `add_code_products` and `add_halves`.
 //
 // A set whose `multiply_q31` takes many instructions defines EDGEWISE_ESTIMATES_RESCALING, `any_above(x, bound)`, and
 // `furthest_from_whole(furthest, x)`: the larger of `furthest` and x's distance from a whole number, unless x is NaN.
