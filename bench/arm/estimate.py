@@ -106,10 +106,11 @@ def blocks_of(arguments: argparse.Namespace, name: str, engine: str, model: Path
     else:
         command = [arguments.build / "one_run", model]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in [*command, arguments.build / "block_counts.so"])).hexdigest()[:16]
-    counts = arguments.build / "block_counts" / f"{engine}-{name}-{model.stem}-{digest}"
+    options = ["fp16"] if arguments.fp16 and engine == "edgewise" else []
+    counts = arguments.build / "block_counts" / "-".join([engine, name, model.stem, *options, digest])
     if not counts.exists():
         counts.parent.mkdir(exist_ok=True)
-        count_blocks(arguments, CORES[name], list(map(str, command)), counts)
+        count_blocks(arguments, CORES[name], [*map(str, command), *options], counts)
     pieces: dict[int, Block] = {}
     for line in counts.read_text().splitlines():
         count, address, words, function = line.split("\t")
@@ -201,11 +202,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("models", type=Path, nargs="+")
     parser.add_argument("--cores", type=lambda text: text.split(","), default=COLUMNS, metavar=",".join(COLUMNS))
+    parser.add_argument("--fp16", action="store_true", help="allow Edgewise, but not LiteRT, float16 arithmetic")
     parser.add_argument("--profile", choices=("edgewise", "litert"), help="list that engine's costliest functions")
     parser.add_argument("--blocks", type=int, default=0, metavar="N", help="and then its N costliest blocks")
     for folder in ("--build", "--system", "--litert"):
         parser.add_argument(folder, type=Path, required=True, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
+
+    if unknown := set(arguments.cores) - set(COLUMNS):
+        parser.error(f"there is no core {min(unknown)}")
 
     names = {column.removesuffix(BY_RULES) for column in arguments.cores}
     with ThreadPoolExecutor(os.cpu_count()) as pool:

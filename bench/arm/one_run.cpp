@@ -1,15 +1,15 @@
 // Runs a model twice on random inputs, and marks the second run for block_counts.cpp.
 
-#include <unistd.h>
-
 #include <iostream>
 #include <random>
+
+#include <unistd.h>
 
 #include "edgewise/edgewise.h"
 
 int main(int argc, char** argv) try {
-  if (argc != 2) throw std::invalid_argument("usage: one_run MODEL");
-  edgewise::Session session(edgewise::Model::load(argv[1]));
+  if (argc < 2) throw std::invalid_argument("usage: one_run MODEL [fp16]");
+  edgewise::Session session(edgewise::Model::load(argv[1]), {.fp16 = argc > 2});
   std::minstd_rand random;
   for (size_t i = 0; i < session.inputs().size(); ++i) {
     edgewise::Tensor& input = session.input(i);

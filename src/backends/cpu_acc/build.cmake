@@ -4,6 +4,7 @@ option(EDGEWISE_EMULATE_ISAS "Run the AVX-VNNI and AVX-512 kernels through SIMDe
 
 file(GLOB all_kernels CONFIGURE_DEPENDS "${CMAKE_CURRENT_LIST_DIR}/kernels/*.cpp")
 set(gemm_kernels "${CMAKE_CURRENT_LIST_DIR}/kernels/gemm.cpp")
+set(half_kernels ${gemm_kernels} "${CMAKE_CURRENT_LIST_DIR}/kernels/half_depthwise.cpp")
 set(product_kernels ${gemm_kernels} "${CMAKE_CURRENT_LIST_DIR}/kernels/block_product.cpp"
                     "${CMAKE_CURRENT_LIST_DIR}/kernels/byte_depthwise.cpp" "${CMAKE_CURRENT_LIST_DIR}/kernels/depthwise_3x3.cpp")
 get_target_property(plain_sources edgewise SOURCES)
@@ -19,6 +20,9 @@ function(edgewise_add_instruction_set name sources)
                              "EDGEWISE_ISA_HEADER=\"backends/cpu_acc/simd/${name}.h\"")
   # Always optimised: only then are the standard library's inline functions inlined, rather than shared between sets.
   target_compile_options(edgewise_${name} PRIVATE -O2 -ffp-contract=fast ${ARGN})
+  if(EDGEWISE_SANITIZE MATCHES fuzzer)  # Coverage of unrolled loops tells a fuzzer nothing, and is slow to compile.
+    target_compile_options(edgewise_${name} PRIVATE -fno-sanitize=fuzzer-no-link)
+  endif()
   target_sources(edgewise PRIVATE $<TARGET_OBJECTS:edgewise_${name}>)
 endfunction()
 
@@ -32,7 +36,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)")
     set_source_files_properties("${CMAKE_CURRENT_LIST_DIR}/kernels/${name}.cpp" PROPERTIES COMPILE_OPTIONS
                                 "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-mtune=cortex-a53>")
   endforeach()
-  edgewise_add_instruction_set(neon_fp16 gemm_kernels ${keep_order} -march=armv8.2-a+fp16)
+  edgewise_add_instruction_set(neon_fp16 half_kernels ${keep_order} -march=armv8.2-a+fp16)
   edgewise_add_instruction_set(neon_dot product_kernels ${keep_order} -march=armv8.2-a+dotprod)
   edgewise_add_instruction_set(neon_i8mm product_kernels ${keep_order} -march=armv8.2-a+dotprod+i8mm)
   return()

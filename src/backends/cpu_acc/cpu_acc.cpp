@@ -2,6 +2,7 @@
 
 #include "backends/cpu_acc/element_nodes.h"
 #include "backends/cpu_acc/fusion.h"
+#include "backends/cpu_acc/half_tensors.h"
 #include "backends/cpu_acc/layers/layers.h"
 #include "backends/cpu_acc/steps/steps.h"
 #include "base/os/cores.h"
@@ -41,7 +42,8 @@ std::optional<std::string> CpuAcc::refusal(const CompileContext& context, const 
 }
 
 std::vector<Step> CpuAcc::compile(const CompileContext& context, std::span<const NodeId> nodes) const {
-  const cpu_acc::Context own{context, kernels_};
+  const std::vector<TensorId> halves = cpu_acc::find_half_tensors({context, kernels_}, nodes);
+  const cpu_acc::Context own{context, kernels_, halves};
   std::vector<Step> steps;
   for (const cpu_acc::Chain& chain : cpu_acc::fuse(own, nodes)) steps.push_back(cpu_acc::compile_chain(own, chain));
   return steps;

@@ -73,6 +73,11 @@ struct GemmCall {
   SumFinish finish;
   /// If not null, C is int8 or uint8. The tables start at column 0. Only for a kernel that `requantizes`.
   const MultipliedSums* requantization = nullptr;
+  bool stores_halves = false;  ///< C is float16. Only for a kernel on float16.
+
+  __attribute__((always_inline)) int64_t c_size() const {
+    return requantization != nullptr ? 1 : (stores_halves ? 2 : 4);
+  }
 };
 
 struct GemmKernel {

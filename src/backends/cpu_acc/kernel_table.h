@@ -271,6 +271,8 @@ struct KernelTable {
   /// The first `depth` weights of one vector of columns as floats, in vectors that lie `stride` floats apart.
   void (*expand_blocks)(const BlockWeights& weights, int64_t depth, float* out, int64_t stride);
   void (*depthwise)(const DepthwiseCall&);
+  /// An element is two channels of float16, and so is one of the bias. Null without a matrix kernel on float16.
+  void (*half_depthwise)(const DepthwiseCall&);
   /// For the operands of the matrix kernel on bytes. Both are null without a dot product that cannot saturate.
   void (*byte_depthwise)(const DepthwiseCall&);
   void (*interleave)(const InterleaveCall&);
@@ -297,7 +299,7 @@ struct KernelTable {
   ElementKernel lookup;
 
   /// (x - zero point) * scale to float32, or x - zero point to int16. To 8 bits: a copy, moved by 128 if the sign
-  /// changes. Also float32 to float16, wherever a matrix kernel can take that.
+  /// changes. Also between float32 and float16, wherever a matrix kernel can take that.
   ElementKernel (*widen)(DataType from, DataType to);
   /// x / scale, rounded, plus the zero point, clamped.
   ElementKernel (*quantize)(DataType to, bool ties_to_even);

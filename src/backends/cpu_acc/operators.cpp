@@ -72,7 +72,7 @@ constexpr KernelEntry kKernelEntries[] = {
     step_entry<Binary>(kBinaryTypes, check_broadcast, make_broadcast_step),
     entry<Quantize>("float32 or 8-bit to 8-bit; float32 to int16", check_element_op),
     entry<Dequantize>("8-bit, int16, int32", check_element_op),
-    entry<Cast>("bool, 8-bit, int16 or int32 to float32", check_element_op),
+    entry<Cast>("bool, 8-bit, int16, int32 or float16 to float32", check_element_op),
     step_entry<Reduce>(kUsualTypes, check_reduce, make_reduce_step),
     step_entry<DynamicScale>("float32", check_nothing, make_dynamic_scale_step),
     step_entry<Softmax>(kUsualTypes, check_softmax, make_softmax_step),

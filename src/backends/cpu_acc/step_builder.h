@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,6 +17,12 @@ using Refusal = std::optional<std::string>;
 
 struct Context : CompileContext {
   const KernelTable& kernels;
+  std::span<const TensorId> halves = {};  ///< What `find_half_tensors` gave.
+
+  /// The type of the values in a tensor's memory.
+  DataType stored_type(TensorId id) const {
+    return std::ranges::binary_search(halves, id) ? DataType::Float16 : graph.type(id).element;
+  }
 };
 
 /// A piece of a step's working memory.

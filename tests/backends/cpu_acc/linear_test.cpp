@@ -425,6 +425,22 @@ TEST(CpuAccLinear, Float16ArithmeticIsCloseWhereItIsAllowed) {
             cpu_acc::supported_kernels().front().gemm.find(DataType::Float16, DataType::Float16) != nullptr);
 }
 
+TEST(CpuAccLinear, TensorsBetweenLayersMayBeFloat16) {
+  const auto used = check_random_graphs(30, [](Case& c) {
+    c.fp16 = true;
+    c.share = 0.01;
+    const int64_t side = c.chance(10) ? 46 : c.between(5, 12);  // The large ones run depth first.
+    const int64_t wide = side > 12 ? 36 : c.between(2, 40);
+    const TensorId x = input_for(c, Form::Float, {1, side, side, c.between(2, 8)});
+    const TensorId expanded = add_conv(c, Form::Float, x, same(1), wide);
+    TensorId filtered = add_conv(c, Form::Float, expanded, same(c.one_of({3, 5})), wide, wide);
+    if (c.chance(25)) filtered = c.add(Binary{BinaryKind::Add}, {filtered, expanded});
+    if (c.chance(25)) return filtered;
+    return add_conv(c, Form::Float, filtered, same(c.one_of({1, 1, 3})), c.between(1, 20));
+  });
+  EXPECT_EQ(used.contains("depthwise f16"), cpu_acc::supported_kernels().front().half_depthwise != nullptr);
+}
+
 TEST(CpuAccFusion, PoolsPullFromConvolutions) {
   const auto used = check_random_graphs(6, [](Case& c) {
     const Form form = c.one_of({Form::Float, Form::Int8});

@@ -110,8 +110,8 @@ TEST(CpuAccElementwise, FloatBinaryWithAnyBroadcasting) {
 TEST(CpuAccElementwise, IndicesAndComparisons) {
   check_random_graphs(200, [](Case& c) {
     using K = BinaryKind;
-    const K kind =
-        c.one_of({K::Add, K::Sub, K::Mul, K::Equal, K::NotEqual, K::Less, K::LessEqual, K::Greater, K::GreaterEqual});
+    const K kind = c.one_of({K::Add, K::Sub, K::Mul, K::Min, K::Max, K::Equal, K::NotEqual, K::Less, K::LessEqual,
+                             K::Greater, K::GreaterEqual});
     const DataType type = is_comparison(kind) && c.chance() ? DataType::Float32 : DataType::Int32;
     const Shape shape = any_shape(c);
     const auto operand = [&] {
@@ -184,6 +184,8 @@ TEST(CpuAccElementwise, ConversionsAreExact) {
   check_random_graphs(100, [](Case& c) {
     c.steps = 0;
     c.share = 0;
+    c.may_fall_back = c.chance(10);  // Not every instruction set reads float16.
+    if (c.may_fall_back) return c.add(Cast{}, {c.input({DataType::Float16, any_shape(c)})}, DataType::Float32);
     const ElementType stored = c.covering(c.one_of({DataType::Int8, DataType::UInt8, DataType::Int16}), 0.7F);
     if (c.chance()) {
       const TensorId x = c.input(stored.with_shape(any_shape(c)));

@@ -44,6 +44,13 @@ void copy_floats(const Block& block, const ElementParameters&) {
   map_block<float>(block, [](const float* x, const float*) EDGEWISE_INLINED { return load<F32>(x); });
 }
 
+#if defined(EDGEWISE_LOADS_HALVES)
+void halves_to_floats(const Block& block, const ElementParameters&) {
+  map_block<uint16_t>(block, [](const uint16_t* x, const uint16_t*)
+                                 EDGEWISE_INLINED { return load_halves(reinterpret_cast<const std::byte*>(x)); });
+}
+#endif
+
 #if defined(__aarch64__)
 void floats_to_halves(const Block& block, const ElementParameters&) {
   map_block<float>(block, [](const float* x, const float*) EDGEWISE_INLINED {
@@ -55,6 +62,9 @@ void floats_to_halves(const Block& block, const ElementParameters&) {
 ElementKernel find_widen(DataType from, DataType to) {
 #if defined(__aarch64__)
   if (from == DataType::Float32 && to == DataType::Float16) return floats_to_halves;
+#endif
+#if defined(EDGEWISE_LOADS_HALVES)
+  if (from == DataType::Float16 && to == DataType::Float32) return halves_to_floats;
 #endif
   if (to == DataType::Int16) return for_narrow_type(from, []<typename T>(T) { return widen_to_int16<T>; });
   if (is_8_bit(from) && is_8_bit(to)) return from == to ? copy_bytes<0> : copy_bytes<0x80>;

@@ -54,8 +54,8 @@ __attribute__((noinline)) void store_ragged(std::byte* c, int64_t stride, const 
 }
 
 [[maybe_unused]] __attribute__((noinline)) void store_ragged_bytes(std::byte* c, int64_t stride, const I8* vectors,
-                                                                   int each, int rows, int64_t columns) {
-  for (int r = 0; r < rows; ++r) std::memcpy(c + r * stride, vectors + r * each, columns);
+                                                                   int each, int rows, int64_t bytes) {
+  for (int r = 0; r < rows; ++r) std::memcpy(c + r * stride, vectors + r * each, bytes);
 }
 
 template <typename Format, int Rows, int Vectors, Pipeline Core>
@@ -156,6 +156,13 @@ class Tile {
     if constexpr (kRequantizes<Format>) {
       if (call.requantization != nullptr) return store_bytes(*call.requantization, call.c_stride, panel);
     }
+#if defined(EDGEWISE_HAS_HALF_PRODUCTS)
+    if (call.stores_halves) {
+      return store_narrow<2>(call.c_stride, panel, [&](int r, int v) EDGEWISE_INLINED {
+        return to_halves(sums_[0][r][v], sums_[0][r][v + 1 < Vectors ? v + 1 : v]);
+      });
+    }
+#endif
     if (panel.columns == Vectors * kLanes) {
       panel.c = each(panel.c, call.c_stride, [](Sum sum, std::byte* c, int) EDGEWISE_INLINED { store(c, sum); });
       return;
@@ -174,7 +181,6 @@ class Tile {
   }
 
   EDGEWISE_INLINE void store_bytes(const MultipliedSums& requantization, int64_t stride, Panel& panel) {
-    constexpr int kEach = (Vectors + 3) / 4;
     // Unsigned outputs are packed as signed ones, and then moved.
     const int offset = requantization.output == DataType::UInt8 ? 128 : 0;
     const Narrower<int8_t> narrower({requantization.clamp.min - offset, requantization.clamp.max - offset});
@@ -183,23 +189,30 @@ class Tile {
     unroll<Vectors>([&](int v) EDGEWISE_INLINED {
       factors[v] = load<I32>(requantization.factors + panel.first_column + v * kLanes);
     });
-    I8 bytes[Rows][kEach];
-    unroll<Rows * kEach>([&](int i) EDGEWISE_INLINED {
-      bytes[i / kEach][i % kEach] = narrower(
-                                        [&](int column) EDGEWISE_INLINED {
-                                          const int v = i % kEach * 4 + column / kLanes;
-                                          return v < Vectors ? multiply_q31(sums_[0][i / kEach][v], factors[v]) : I32{};
-                                        },
-                                        zero) ^
-                                    static_cast<int8_t>(offset);
+    store_narrow<1>(stride, panel, [&](int r, int first) EDGEWISE_INLINED {
+      const auto lanes = [&](int column) EDGEWISE_INLINED {
+        const int v = first + column / kLanes;
+        return v < Vectors ? multiply_q31(sums_[0][r][v], factors[v]) : I32{};
+      };
+      return narrower(lanes, zero) ^ static_cast<int8_t>(offset);
     });
-    std::byte* c = advance(panel.c, Rows * stride);
+  }
+
+  /// For elements of `Size` bytes. `narrowed(row, v)` gives a vector of them, from the sums that start at vector `v`.
+  template <int Size, typename Narrowed>
+  EDGEWISE_INLINE void store_narrow(int64_t stride, Panel& panel, Narrowed narrowed) {
+    constexpr int kEach = (Vectors * Size + 3) / 4;
+    I8 rows[Rows][kEach];
+    unroll<Rows * kEach>(
+        [&](int i) EDGEWISE_INLINED { rows[i / kEach][i % kEach] = narrowed(i / kEach, i % kEach * 4 / Size); });
+    std::byte* c = advance(panel.c, Rows * stride * Size);
     if (panel.columns != Vectors * kLanes) {
-      I8 ragged[Rows * kEach];
-      unroll<Rows * kEach>([&](int i) EDGEWISE_INLINED { ragged[i] = bytes[i / kEach][i % kEach]; });
-      return store_ragged_bytes(c, stride, ragged, kEach, Rows, panel.columns);
+      I8 ragged[Rows * kEach];  // A copy, so that the usual case stays in registers.
+      unroll<Rows * kEach>([&](int i) EDGEWISE_INLINED { ragged[i] = rows[i / kEach][i % kEach]; });
+      return store_ragged_bytes(c, stride * Size, ragged, kEach, Rows, panel.columns * Size);
     }
-    unroll<Rows>([&](int r) EDGEWISE_INLINED { std::memcpy(advance(c, stride), bytes[r], Vectors * kLanes); });
+    unroll<Rows>([&](int r)
+                     EDGEWISE_INLINED { std::memcpy(advance(c, stride * Size), rows[r], Vectors * kLanes * Size); });
   }
 
   Sum sums_[kSets][kRows][Vectors] = {};
@@ -246,7 +259,7 @@ void gemm(const GemmCall& call) {
                 range.size(),
                 call.a,
                 call.row_offsets,
-                call.c + first * (call.requantization != nullptr ? 1 : 4),
+                call.c + first * call.c_size(),
                 reinterpret_cast<uintptr_t>(own ? next : call.upcoming),
                 0};
     unroll<kPanelVectors + 1>([&](auto v) EDGEWISE_INLINED {
@@ -303,6 +316,7 @@ void add_gemm(KernelTable& table) {
 #endif
 #if defined(EDGEWISE_HAS_HALF_PRODUCTS)
   kernels.add(in_format<Float16Pairs>({.name = "f16", .a_type = Float16, .b_type = Float16, .groups_per_cycle = 2}));
+  add_half_depthwise(table);
 #else
   add_block_product(table);
   add_depthwise_3x3(table);

@@ -17,6 +17,8 @@ EDGEWISE_INLINE I32 apply(V a, V b) {
   if constexpr (Kind == BinaryKind::Add) return bits_as<I32>(bits_as<U32>(a) + bits_as<U32>(b));
   if constexpr (Kind == BinaryKind::Sub) return bits_as<I32>(bits_as<U32>(a) - bits_as<U32>(b));
   if constexpr (Kind == BinaryKind::Mul) return bits_as<I32>(bits_as<U32>(a) * bits_as<U32>(b));
+  if constexpr (Kind == BinaryKind::Min) return at_most(a, b);
+  if constexpr (Kind == BinaryKind::Max) return at_least(a, b);
 }
 
 template <BinaryKind Kind, typename T, bool YPerRow, bool Swapped>
@@ -47,7 +49,7 @@ ElementKernel find_binary(BinaryKind kind, DataType element, bool y_per_row, boo
   using enum BinaryKind;
   if (element != DataType::Int32 && !(element == DataType::Float32 && is_comparison(kind))) return nullptr;
   if (kind == Sub && swapped) return y_per_row ? binary<Sub, int32_t, true, true> : binary<Sub, int32_t, false, true>;
-  return find_among<Add, Sub, Mul, Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual>(
+  return find_among<Add, Sub, Mul, Min, Max, Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual>(
       swapped ? mirrored(kind) : kind, [&]<BinaryKind Kind> {
         if constexpr (is_comparison(Kind)) {
           if (element == DataType::Float32)

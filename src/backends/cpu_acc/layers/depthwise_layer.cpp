@@ -9,6 +9,7 @@
 #include "backends/cpu_acc/weight_facts.h"
 #include "backends/weight_cache.h"
 #include "base/checked.h"
+#include "base/float16.h"
 
 namespace edgewise::cpu_acc {
 namespace {
@@ -52,29 +53,59 @@ Bytes pack_taps(const Context& context, const LinearView& linear, WeightPart par
   });
 }
 
+/// `taps` float values for each channel, as float16: per vector of channels, per tap.
+Bytes as_halves(const KernelTable& kernels, const float* values, int64_t channels, int64_t taps) {
+  const int64_t lanes = 2 * int64_t{kernels.lanes};
+  std::vector<Float16> halves(round_up(channels, lanes) * taps);
+  for (int64_t i = 0; i < channels * taps; ++i) {
+    const int64_t channel = i / taps;
+    halves[(channel / lanes * taps + i % taps) * lanes + channel % lanes] = Float16(values[i]);
+  }
+  return Bytes::copy_of(halves.data(), halves.size() * sizeof(Float16));
+}
+
+Bytes pack_half_taps(const Context& context, const LinearView& linear) {
+  return context.weights.get(context.graph.tensors[linear.weights_id].constant,
+                             layout_name("depthwise f16", context.kernels, linear.weights, {}),
+                             [&](const Bytes& values) {
+                               return as_halves(context.kernels, values.data<float>(), linear.groups, linear.taps());
+                             });
+}
+
 class DepthwiseLayer final : public LinearLayer {
  public:
-  DepthwiseLayer(StepBuilder& builder, const LinearView& linear, ChainPosition position, bool twice)
-      : LinearLayer(builder, linear, std::move(position.upstream), Geometry::Images, DataType::Float32,
-                    twice ? DataType::Int32 : DataType::Float32),
-        run_(builder.kernels.depthwise),
+  /// `sums` is float32, float16, or int32 for the sum of two passes.
+  DepthwiseLayer(StepBuilder& builder, const LinearView& linear, ChainPosition position, DataType sums)
+      : LinearLayer(builder, linear, std::move(position.upstream), Geometry::Images,
+                    sums == DataType::Float16 ? sums : DataType::Float32, sums),
+        per_lane_(4 / bytes_of(sums)),
+        run_(sums == DataType::Float16 ? builder.kernels.half_depthwise : builder.kernels.depthwise),
         ring_(builder, input_, linear.window[0], columns_under(linear.window[1], extent.width)),
-        weights_(pack_taps(builder.context, linear, twice ? WeightPart::Coarse : WeightPart::Whole)),
-        call_{.pixel_stride = ring_.pixel_stride(),
+        weights_(
+            sums == DataType::Float16
+                ? pack_half_taps(builder.context, linear)
+                : pack_taps(builder.context, linear, sums == DataType::Int32 ? WeightPart::Coarse : WeightPart::Whole)),
+        call_{.pixel_stride = ring_.pixel_stride() / per_lane_,
               .window_height = linear.window[0].size,
               .window_width = linear.window[1].size,
               .stride = linear.window[1].stride,
               .dilation = linear.window[1].dilation,
               .weights = weights_.data(),
-              .channels = extent.channels,
+              .channels = extent.channels / per_lane_,
               .width = extent.width} {
-    kernel = twice ? "depthwise twice" : "depthwise";
-    if (twice) {
+    kernel = "depthwise";
+    if (sums == DataType::Int32) {
+      kernel += " twice";
       fine_ = {pack_taps(builder.context, linear, WeightPart::Fine),
                builder.own_scratch(extent.width * extent.channels * 4), builder.kernels.add_as_integers};
     }
     plan_sums(builder, linear, extent.width * extent.channels);
     call_.finish = sum_finish(0);
+    if (sums == DataType::Float16) {
+      kernel += " f16";
+      half_bias_ = as_halves(builder.kernels, float_bias(), extent.channels, 1);
+      call_.finish.bias = half_bias_.data<float>();
+    }
   }
 
   void start(const Worker& worker) const override {
@@ -90,7 +121,7 @@ class DepthwiseLayer final : public LinearLayer {
       const OutputBlock sums = sums_target(worker, row, out);
       call.rows = ring_.window(worker, region.image, y);
       call.out = sums.data;
-      call.out_pixel_stride = sums.pixel_stride;
+      call.out_pixel_stride = sums.pixel_stride / per_lane_;
       run_(call);
       if (fine_) add_second_pass(worker, *fine_, call);
       finish(worker, row, out);
@@ -113,10 +144,12 @@ class DepthwiseLayer final : public LinearLayer {
     pass.add({.x = {first.out}, .y = {second.out}, .out = {first.out}, .columns = extent.width * extent.channels}, {});
   }
 
+  int64_t per_lane_;  ///< The channels in each of the kernel's 32-bit elements.
   void (*run_)(const DepthwiseCall&);
   RowRing ring_;
   Bytes weights_;
   DepthwiseCall call_;
+  Bytes half_bias_;
   std::optional<SecondPass> fine_;
 };
 
@@ -143,8 +176,9 @@ std::unique_ptr<Layer> make_depthwise_layer(StepBuilder& builder, const LinearVi
   if (on_bytes && builder.kernels.byte_depthwise != nullptr) {
     return make_byte_depthwise_layer(builder, linear, std::move(position));
   }
-  return std::make_unique<DepthwiseLayer>(builder, linear, std::move(position),
-                                          depthwise_passes(builder.context, linear) == 2);
+  DataType sums = depthwise_passes(builder.context, linear) == 2 ? DataType::Int32 : DataType::Float32;
+  if (writes_halves(builder.context, linear)) sums = DataType::Float16;
+  return std::make_unique<DepthwiseLayer>(builder, linear, std::move(position), sums);
 }
 
 }  // namespace edgewise::cpu_acc

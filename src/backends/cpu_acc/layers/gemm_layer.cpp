@@ -144,7 +144,8 @@ class GemmLayer final : public LinearLayer {
     for (int64_t row = 0; row < block.rows.size(); row += rows) {
       GemmCall call = call_for(inputs + row * vertical_.stride * band_.row_stride(), rows);
       call.requantization = requantizes ? &*multiplied : nullptr;
-      call.c = sums.data + row * sums.row_stride * (requantizes ? 1 : 4);
+      call.stores_halves = element_size == 2 && weights_.gemm().a_type == DataType::Float16;
+      call.c = sums.data + row * sums.row_stride * call.c_size();
       call.c_stride = sums.pixel_stride;
       for (int64_t group = 0; group < groups_; ++group) {
         call.finish = sum_finish(block.channels.begin + group * group_outputs);

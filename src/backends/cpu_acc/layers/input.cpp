@@ -65,11 +65,11 @@ LayerInput::LayerInput(StepBuilder& builder, TensorId tensor, ImageShape extent,
     : extent(extent),
       upstream(upstream),
       quantizer(quantizer),
-      source_size(bytes_of(quantizer ? quantizer->element : builder.graph.type(tensor).element)),
+      source_size(bytes_of(quantizer ? quantizer->element : builder.context.stored_type(tensor))),
       working_size(bytes_of(working)) {
   if (upstream == nullptr) operand_ = builder.operand(tensor);
   const TensorType& type = builder.graph.type(tensor);
-  const DataType source = quantizer ? quantizer->element : type.element;
+  const DataType source = quantizer ? quantizer->element : builder.context.stored_type(tensor);
   parameters_.x.zero_point = type.quantization.zero_point();
   if (is_8_bit(working)) zero_point = parameters_.x.zero_point + move_between(source, working);
   if (source != working && !is_8_bit(working) && upstream != nullptr &&

@@ -123,6 +123,13 @@ bool can_multiply_bytes(const LinearView& linear) {
   return has_bytes && byte_zero_point(linear.weights) && largest_stored_sum(linear) < 0x1p30;
 }
 
+bool writes_halves(const Context& context, const LinearView& linear) {
+  if (!context.fp16 || context.kernels.half_depthwise == nullptr || !linear.has_float_weights()) return false;
+  if (linear.is_depthwise()) return linear.groups % 2 == 0;
+  return linear.is_pointwise() && !linear.transposed && linear.groups == 1 &&
+         direct_gemm(context, linear).a_type == DataType::Float16;
+}
+
 const GemmKernel& direct_gemm(const Context& context, const LinearView& linear) {
   const KernelTable& kernels = context.kernels;
   if (linear.has_float_weights()) {
@@ -147,7 +154,7 @@ LinearLayer::LinearLayer(StepBuilder& builder, const LinearView& linear, std::un
       sums_type_(sums) {
   upstream = std::move(source);
   extent = ImageShape::of(linear.output.shape, geometry);
-  element_size = bytes_of(linear.output.element);
+  element_size = bytes_of(builder.context.stored_type(linear.node.output()));
   // Both float and 16-bit kernels do about two vectors of products a cycle.
   cycles = static_cast<double>(linear.node.multiply_adds * bytes_of(working)) / (8.0 * builder.kernels.lanes) +
            static_cast<double>(linear.input.size() + linear.output.size() + linear.weights.size()) / 8;
@@ -159,6 +166,11 @@ void LinearLayer::plan_sums(StepBuilder& builder, const LinearView& linear, int6
     const std::vector<float> bias = bias_of<float>(builder.graph, linear);
     bias_ = Bytes::copy_of(bias.data(), bias.size() * sizeof(float));
     clamp_ = linear.clamp;
+    if (sums_type_ == DataType::Float16 && element_size == 4) {
+      sums_ = builder.own_scratch(count * 2);
+      sum_op_ = {
+          .kernel = builder.kernels.widen(sums_type_, DataType::Float32), .channels = extent.channels, .x_size = 2};
+    }
     return;
   }
   sums_ = builder.own_scratch(count * 4);
@@ -210,7 +222,7 @@ std::optional<MultipliedSums> LinearLayer::multiplied_sums() const {
 void LinearLayer::finish(const Worker& worker, const Region& region, const OutputBlock& target) const {
   if (!sum_op_) return run_epilogue(worker, region, target);
   for_each_run(region, target, [&](const PixelRun& run, int64_t before, std::byte* out) {
-    const std::byte* sums = worker.own(sums_) + before * run.channels.size() * 4;
+    const std::byte* sums = worker.own(sums_) + before * run.channels.size() * sum_op_->x_size;
     if (input_.quantizer) {
       finish_dynamic(worker, run, sums, out, target.pixel_stride);
     } else {

@@ -9,6 +9,8 @@ namespace edgewise::cpu_acc {
 
 /// Whether inputs and weights are 8-bit values whose zero points can be left in the sums.
 bool can_multiply_bytes(const LinearView& linear);
+/// Whether the layer computes in float16, and can store its output so.
+bool writes_halves(const Context& context, const LinearView& linear);
 /// The kernel that multiplies the windows as they are.
 const GemmKernel& direct_gemm(const Context& context, const LinearView& linear);
 
@@ -33,6 +35,7 @@ class LinearLayer : public Layer {
   /// Where a kernel should write a region's sums, and what it should do to them first.
   OutputBlock sums_target(const Worker& worker, const Region& region, const OutputBlock& target) const;
   SumFinish sum_finish(int64_t first_channel) const;
+  const float* float_bias() const { return bias_.data<float>(); }
   /// Nothing unless the sums are requantised in that way, which a kernel may then do in place of `finish`.
   std::optional<MultipliedSums> multiplied_sums() const;
   /// Turns those sums into the region's outputs, and runs the epilogue.

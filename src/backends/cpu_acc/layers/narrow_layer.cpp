@@ -69,7 +69,7 @@ class NarrowLayer final : public LinearLayer {
 
 std::unique_ptr<Layer> make_narrow_layer(StepBuilder& builder, const LinearView& linear, Geometry geometry) {
   if (!linear.has_float_weights() || linear.groups != 1 || geometry == Geometry::Images ||
-      linear.window[0].dilation != 1) {
+      linear.window[0].dilation != 1 || builder.context.stored_type(linear.node.output()) != DataType::Float32) {
     return nullptr;
   }
   // In vector operations for each pixel. Adding up a dot product's lanes takes about three.

@@ -14,6 +14,14 @@ EDGEWISE_INLINE F32 add_half_products(F32 sums, F32 a, F32 b) {
   return bits_as<F32>(vfmaq_f16(bits_as<float16x8_t>(sums), bits_as<float16x8_t>(a), bits_as<float16x8_t>(b)));
 }
 
+EDGEWISE_INLINE F32 clamp_halves(F32 x, float min, float max) {
+  const float16x8_t raised = vmaxq_f16(bits_as<float16x8_t>(x), vdupq_n_f16(static_cast<float16_t>(min)));
+  return bits_as<F32>(vminq_f16(raised, vdupq_n_f16(static_cast<float16_t>(max))));
+}
+
+/// Two vectors of floats as one of float16 values.
+EDGEWISE_INLINE I8 to_halves(F32 low, F32 high) { return bits_as<I8>(vcvt_high_f16_f32(vcvt_f16_f32(low), high)); }
+
 /// The sum of each lane's two float16 values.
 EDGEWISE_INLINE F32 total_of_halves(F32 sums) {
   const auto halves = bits_as<float16x8_t>(sums);

@@ -28,6 +28,7 @@ void add_block_product(KernelTable& table);
 void add_block_conversions(KernelTable& table);
 void add_attention(KernelTable& table);
 void add_depthwise(KernelTable& table);
+void add_half_depthwise(KernelTable& table);
 void add_byte_depthwise(KernelTable& table);
 void add_depthwise_3x3(KernelTable& table);
 void add_resample(KernelTable& table);
