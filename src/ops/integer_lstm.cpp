@@ -9,17 +9,7 @@
 namespace edgewise {
 namespace {
 
-enum LstmInput : size_t {
-  kSums,
-  kRecurrentWeights,
-  kHiddenState,
-  kCellState,
-  kPeepholeWeights,
-  kNormScales,
-  kNormBiases,
-  kProjection,
-  kProjectionBias
-};
+using enum IntegerLstm::Input;
 enum GateIndex { kInputGate, kForgetGate, kCandidate, kOutputGate };
 
 int32_t rescaled(int64_t value, const Rescale& rescale) {
@@ -27,18 +17,6 @@ int32_t rescaled(int64_t value, const Rescale& rescale) {
 }
 
 int16_t to_int16(int64_t value) { return static_cast<int16_t>(ew_saturate(value, 16)); }
-
-/// The integer bits of a cell with this scale, or -1 if it is no power of two.
-int integer_bits_of(float scale) {
-  const float exponent = std::log2(scale);
-  return std::abs(exponent - std::round(exponent)) < 1e-3F ? 15 + static_cast<int>(std::round(exponent)) : -1;
-}
-
-/// A real bound in steps. TFLite truncates it, and a bound of no steps is none.
-IntegerRange clip_range(float bound, float scale, int bits) {
-  const int32_t steps = bound > 0 ? ew_saturate(saturate_cast<int32_t>(bound / scale), bits) : 0;
-  return steps > 0 ? IntegerRange{-steps, steps} : IntegerRange{-ew_largest(bits) - 1, ew_largest(bits)};
-}
 
 int64_t centred_dot(const int8_t* weights, const int8_t* values, int32_t zero_point, int64_t length) {
   int64_t sum = 0;
@@ -55,9 +33,9 @@ class IntegerStepper {
         units_(operands.input(kCellState).shape().back()),
         outputs_(operands.input(kHiddenState).shape().back()),
         state_zero_point_(operands.input(kHiddenState).quantization().zero_point()),
-        cell_bits_(integer_bits_of(operands.input(kCellState).quantization().scale())),
-        cell_range_(clip_range(op.cell_clip, operands.input(kCellState).quantization().scale(), 16)),
-        projection_range_(clip_range(op.projection_clip, operands.input(kHiddenState).quantization().scale(), 8)),
+        cell_bits_(IntegerLstm::integer_bits_of(operands.input(kCellState).quantization().scale())),
+        cell_range_(IntegerLstm::clip_range(op.cell_clip, operands.input(kCellState).quantization().scale(), 16)),
+        projection_range_(IntegerLstm::clip_range(op.projection_clip, operands.input(kHiddenState).quantization().scale(), 8)),
         gates_(reinterpret_cast<int16_t*>(operands.scratch)),
         unprojected_(reinterpret_cast<int8_t*>(gates_ + 4 * units_)) {}
 
@@ -83,7 +61,7 @@ class IntegerStepper {
 
  private:
   template <typename T>
-  const T* operand(LstmInput index, int64_t offset = 0) const {
+  const T* operand(IntegerLstm::Input index, int64_t offset = 0) const {
     return operands_.optional_input(index) != nullptr ? operands_.input(index).data<T>() + offset : nullptr;
   }
 
@@ -158,6 +136,16 @@ class IntegerStepper {
 
 }  // namespace
 
+int IntegerLstm::integer_bits_of(float scale) {
+  const float exponent = std::log2(scale);
+  return std::abs(exponent - std::round(exponent)) < 1e-3F ? 15 + static_cast<int>(std::round(exponent)) : -1;
+}
+
+IntegerRange IntegerLstm::clip_range(float bound, float scale, int bits) {
+  const int32_t steps = bound > 0 ? ew_saturate(saturate_cast<int32_t>(bound / scale), bits) : 0;
+  return steps > 0 ? IntegerRange{-steps, steps} : IntegerRange{-ew_largest(bits) - 1, ew_largest(bits)};
+}
+
 void IntegerLstm::infer(Inference& inference) const {
   const TensorType& sums = inference.input(kSums);
   const TensorType& hidden = inference.input(kHiddenState);
@@ -166,7 +154,7 @@ void IntegerLstm::infer(Inference& inference) const {
   const int64_t batch = sums.shape[1];
   const int64_t units = sums.shape[2] / 4;
   const int64_t outputs = inference.has_input(kProjection) ? hidden.shape[1] : units;
-  const auto check = [&](LstmInput index, std::string_view role, DataType element, const Shape& shape,
+  const auto check = [&](IntegerLstm::Input index, std::string_view role, DataType element, const Shape& shape,
                          bool needed = true) {
     if (!needed && !inference.has_input(index)) return;
     require_shape(role, inference.input(index), shape);

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "graph/op.h"
+#include "ops/requantization.h"
 
 namespace edgewise {
 
@@ -18,6 +19,18 @@ namespace edgewise {
 ///          7, 8 optional: int8 projection [P, H] and its int32 bias [P]
 /// Outputs: all hidden states [T, B, P], the last hidden state, and the last cell state.
 struct IntegerLstm {
+  enum Input : size_t {
+    kSums,
+    kRecurrentWeights,
+    kHiddenState,
+    kCellState,
+    kPeepholeWeights,
+    kNormScales,
+    kNormBiases,
+    kProjection,
+    kProjectionBias
+  };
+
   /// From integer products to a gate's argument. That is in Q3, or has any scale if it is then normalised.
   struct Gate {
     float input_factor = 0;
@@ -35,6 +48,11 @@ struct IntegerLstm {
   float projection_factor = 0;
   float cell_clip = 0;  ///< Real bounds; 0 for none.
   float projection_clip = 0;
+
+  /// The integer bits of a cell with this scale, or -1 if it is no power of two.
+  static int integer_bits_of(float scale);
+  /// A real bound in steps. TFLite truncates it, and a bound of no steps is none.
+  static IntegerRange clip_range(float bound, float scale, int bits);
 
   static constexpr std::string_view kName = "IntegerLstm";
   void infer(Inference& inference) const;

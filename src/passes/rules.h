@@ -12,6 +12,8 @@ TensorId simplify_movement(Rewriter& rewriter, const Node& node);
 TensorId simplify_arithmetic(Rewriter& rewriter, const Node& node);
 /// Moves elementwise work before a Reshape, where it can meet the node that it might fuse with.
 TensorId hoist_above_reshape(Rewriter& rewriter, const Node& node);
+/// Moves a LeakyRelu after the max pool that follows it, where it has fewer values to work on.
+TensorId pool_before_activation(Rewriter& rewriter, const Node& node);
 /// Restates a group normalisation so that it splits the channel axis but merges none, which suits any layout.
 TensorId unmerge_groups(Rewriter& rewriter, const Node& node);
 /// Kernels reduce one run of neighbouring axes. This restates a Reduce or a Normalize over several runs in such steps.

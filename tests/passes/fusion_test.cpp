@@ -284,5 +284,22 @@ TEST(Fusion, KeepsTheBitsOfIntegerNodes) {
   }
 }
 
+TEST(PoolBeforeActivation, OnlyWhereTheMaximumPicksTheSameValue) {
+  const auto optimized = [](const ElementType& input, const ElementType& output, float slope, WindowAxis axis) {
+    PassGraph g;
+    g.passes = optimize_for_cpu;
+    const TensorId leaky = g.add(Unary{UnaryKind::LeakyRelu, slope}, {g.input({1, 9, 8, 5}, input)}, output);
+    return g.optimized({g.add(Pool{PoolKind::Max, Window(2, axis)}, {leaky})});
+  };
+  const Names moved{"MaxPool", "LeakyRelu"};
+  const Names kept{"LeakyRelu", "MaxPool"};
+  const ElementType wide(DataType::Int8, {{0.1F}, {3}});
+  const ElementType narrow(DataType::Int8, {{0.06F}, {-90}});
+  EXPECT_EQ(optimized(DataType::Float32, DataType::Float32, 0.1F, {2, 2}), moved);
+  EXPECT_EQ(optimized(wide, narrow, 0.1F, {3, 2, 1, 1, 1}), moved);
+  EXPECT_EQ(optimized(wide, narrow, -0.1F, {2, 2}), kept);
+  EXPECT_EQ(optimized(wide, narrow, 0.1F, {2, 2, 1, 2, 0}), kept);  // The first window holds only padding.
+}
+
 }  // namespace
 }  // namespace edgewise::testing

@@ -228,6 +228,35 @@ struct FixedFactor {
   float nudge = 0;  ///< How far rounding twice moves a result from zero; see kernels/rescale.h.
 };
 
+/// One step of one sequence of an IntegerLstm, in whose order the gates are. No factor is negative.
+struct IntegerCellsCall {
+  const int32_t* input_sums = nullptr;  ///< Per gate, per unit.
+  const int32_t* recurrent_sums = nullptr;
+  int16_t* cell = nullptr;  ///< Updated in place.
+  int8_t* hidden = nullptr;
+  int64_t units = 0;
+  FixedFactor input_factors[4];
+  FixedFactor recurrent_factors[4];
+  bool coupled = false;
+  int cell_integer_bits = 0;
+  IntegerRange cell_range{};
+  FixedFactor hidden_factor;
+  int32_t hidden_zero_point = 0;
+};
+
+/// Finds the row of the extreme value in each column of a dense matrix, by ArgExtreme's rules.
+struct ArgExtremeCall {
+  static constexpr int64_t kMostRows = 1 << 24;
+
+  const void* x;
+  int64_t rows;
+  int64_t columns;
+  bool largest;
+  bool last_of_equals;
+  int32_t* places;
+};
+using ArgExtremeKernel = void (*)(const ArgExtremeCall&);
+
 struct ElementParameters {
   struct Operand {
     float scale = 1;
@@ -278,6 +307,7 @@ struct KernelTable {
   void (*interleave)(const InterleaveCall&);
   void (*depthwise_3x3)(const Depthwise3x3Call&);  ///< Null unless it is quicker than the others.
   void (*resample)(const ResampleCall&);
+  void (*integer_lstm_cells)(const IntegerCellsCall&);
   WinogradKernel float_winograd[2];  ///< Tiles of 2, then of 4.
   WinogradKernel integer_winograd[2];
   Winograd1dKernel winograd_1d[3];  ///< For 3, 4 and 5 taps.
@@ -314,6 +344,7 @@ struct KernelTable {
 
   /// One result per column, or per row. Floats; or sums, in int32, of 8-bit or int32 values.
   ElementKernel (*reduce)(ReduceKind kind, DataType element, bool per_column);
+  ArgExtremeKernel (*arg_extreme)(DataType element);
   /// The least and the greatest of one row of floats and zero, ignoring NaN.
   ElementKernel value_range;
   /// Along each row; `alpha` scales the input.

@@ -13,6 +13,7 @@
 #include "ops/dynamic_quantize.h"
 #include "ops/fourier.h"
 #include "ops/gather.h"
+#include "ops/integer_lstm.h"
 #include "ops/movement.h"
 #include "ops/normalize.h"
 #include "ops/pool.h"
@@ -74,10 +75,12 @@ constexpr KernelEntry kKernelEntries[] = {
     entry<Dequantize>("8-bit, int16, int32", check_element_op),
     entry<Cast>("bool, 8-bit, int16, int32 or float16 to float32", check_element_op),
     step_entry<Reduce>(kUsualTypes, check_reduce, make_reduce_step),
+    step_entry<ArgExtreme>(kUsualTypes, check_arg_extreme, make_arg_extreme_step),
     step_entry<DynamicScale>("float32", check_nothing, make_dynamic_scale_step),
     step_entry<Softmax>(kUsualTypes, check_softmax, make_softmax_step),
     step_entry<Normalize>("float32", check_normalize, make_normalize_step),
     step_entry<Recurrent>("float32", check_recurrent, make_recurrent_step),
+    step_entry<IntegerLstm>("int8", check_integer_lstm, make_integer_lstm_step),
     step_entry<Fourier>("float32", check_fourier, make_fourier_step),
     movement_entry<Reshape>(),
     movement_entry<Transpose>(),

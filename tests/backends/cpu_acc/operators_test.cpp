@@ -8,6 +8,7 @@
 #include "ops/compose.h"
 #include "ops/convert.h"
 #include "ops/fourier.h"
+#include "ops/integer_lstm.h"
 #include "ops/movement.h"
 #include "ops/normalize.h"
 #include "ops/pool.h"
@@ -340,6 +341,47 @@ TEST(CpuAccOperators, Recurrent) {
                         given(op.cell == Cell::Gru && c.chance(), {units})});
     return outputs[c.between(0, std::ssize(outputs) - 1)];
   });
+}
+
+TEST(CpuAccOperators, IntegerLstmIsExact) {
+  const auto used = check_random_graphs(80, [](Case& c) {
+    c.steps = 0;
+    const int64_t batch = c.between(1, 3);
+    const int64_t units = c.between(1, 70);
+    IntegerLstm op{.coupled = c.chance(20),
+                   .hidden_factor = std::ldexp(c.real(0.5F, 2), -23),
+                   .hidden_zero_point = static_cast<int32_t>(c.between(-20, 20)),
+                   .cell_clip = c.one_of({0.0F, 0.0F, 0.7F})};
+    // The inputs' sums span 12 bits, so some factors saturate the gates, and most do not.
+    for (IntegerLstm::Gate& gate : op.gates) {
+      gate = {.input_factor = std::ldexp(c.real(0.5F, 1), static_cast<int>(c.one_of({-1, 1, 3, 4, 5, 25}))),
+              .recurrent_factor = std::ldexp(c.real(0.5F, 1), static_cast<int>(c.between(-6, 0)))};
+    }
+    Tensor sums = random_tensor({DataType::Int32, {c.between(1, 5), batch, 4 * units}}, c.random);
+    for (int32_t& sum : sums.values<int32_t>()) sum = static_cast<int32_t>(c.between(-2048, 2048));
+    const ElementType hidden(DataType::Int8, {{0.01F}, {op.hidden_zero_point}});
+    const ElementType cell(DataType::Int16, {{std::ldexp(1.0F, static_cast<int>(c.between(-15, -3)))}, {0}});
+    const std::vector<TensorId> outputs =
+        c.add_many(op, {c.input(sums), c.constant({DataType::Int8, {4 * units, units}}),
+                        c.input(hidden.with_shape({batch, units})), c.input(cell.with_shape({batch, units}))});
+    return outputs[c.between(0, 2)];
+  });
+  EXPECT_THAT(used, ElementsAre("integer lstm"));
+}
+
+TEST(CpuAccOperators, ArgExtremeWithTiesAndNan) {
+  const auto used = check_random_graphs(200, [](Case& c) {
+    c.steps = 0;
+    const Shape shape{c.between(1, 3), c.between(1, c.one_of({5, 300})), c.one_of<int64_t>({1, c.between(2, 40)})};
+    Tensor values = random_tensor({c.usual_type(), shape}, c.random);
+    if (values.element() == DataType::Float32) {
+      const float rare = c.one_of({1.0F, INFINITY, -INFINITY, NAN});
+      for (float& value : values.values<float>()) value = c.chance(10) ? rare : std::round(value * 8);
+    }
+    const ArgExtreme op{.axis = c.one_of({1, 1, 2}), .largest = c.chance(), .last_of_equals = c.chance()};
+    return c.add(op, {c.input(values)}, c.one_of({DataType::Int32, DataType::Int64}));
+  });
+  EXPECT_THAT(used, ElementsAre("arg extreme"));
 }
 
 TEST(CpuAccOperators, Fourier) {

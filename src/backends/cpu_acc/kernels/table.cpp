@@ -21,6 +21,8 @@ const KernelTable& kernels() {
     add_conversions(table);
     add_finish_sums(table);
     add_reductions(table);
+    add_arg_extreme(table);
+    add_integer_lstm(table);
     add_fourier(table);
     add_transpose(table);
     return table;

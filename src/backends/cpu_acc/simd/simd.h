@@ -40,6 +40,8 @@ void add_index_elementwise(KernelTable& table);
 void add_conversions(KernelTable& table);
 void add_finish_sums(KernelTable& table);
 void add_reductions(KernelTable& table);
+void add_arg_extreme(KernelTable& table);
+void add_integer_lstm(KernelTable& table);
 void add_fourier(KernelTable& table);
 void add_transpose(KernelTable& table);
 

@@ -15,6 +15,9 @@ Refusal check_reduce(const Context& context, const Node& node);
 bool is_global_average(const Context& context, const Node& node);
 Step make_reduce_step(StepBuilder& builder, NodeId id);
 
+Refusal check_arg_extreme(const Context& context, const Node& node);
+Step make_arg_extreme_step(StepBuilder& builder, NodeId id);
+
 Step make_dynamic_scale_step(StepBuilder& builder, NodeId id);
 
 Refusal check_softmax(const Context& context, const Node& node);
@@ -25,6 +28,9 @@ Step make_normalize_step(StepBuilder& builder, NodeId id);
 
 Refusal check_recurrent(const Context& context, const Node& node);
 Step make_recurrent_step(StepBuilder& builder, NodeId id);
+
+Refusal check_integer_lstm(const Context& context, const Node& node);
+Step make_integer_lstm_step(StepBuilder& builder, NodeId id);
 
 Refusal check_fourier(const Context& context, const Node& node);
 Step make_fourier_step(StepBuilder& builder, NodeId id);
