@@ -31,7 +31,7 @@ struct ElementOp {
   Bytes table;
   int64_t period = 0;         ///< If not 0, a Full operand has only this many pixels, and then starts again.
   bool whole_pixels = false;  ///< The kernel works along the channels, so a row of its block is one pixel.
-  std::optional<DataType> multiplies_to;  ///< The output's type, if it finishes sums by SumRule::Multiplied.
+  std::optional<DataType> scales_to;  ///< The output's type, if a SumScaling can stand for it.
   /// How many copies of a per-channel operand are laid end to end, so that narrow pixels can be taken several at a
   /// time.
   int64_t repeats = 1;
@@ -54,6 +54,11 @@ struct ElementOp {
 inline void apply_flat(ElementKernel kernel, const ElementParameters& parameters, const void* x, void* out,
                        int64_t count) {
   kernel({.x = {x}, .out = {out}, .columns = count}, parameters);
+}
+
+/// What is added to an 8-bit value to store it as the other 8-bit type.
+inline int32_t move_between(DataType from, DataType to) {
+  return from == to ? 0 : (to == DataType::UInt8 ? 128 : -128);
 }
 
 /// A quantised tensor's scale and zero point.

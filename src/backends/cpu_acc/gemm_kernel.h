@@ -41,8 +41,9 @@ struct SumFinish {
   Clamp clamp;
 };
 
-/// For a kernel that requantises its own int32 sums, by SumRule::Multiplied.
-struct MultipliedSums {
+/// For a kernel that requantises its own int32 sums: by SumRule::Multiplied if its instruction set has that rule, and
+/// else by Affine, whose tables hold the bits of floats.
+struct SumScaling {
   DataType output = DataType::Int32;  ///< Int8, UInt8 or Int16. Int32 stands for bare sums, and the rest is not read.
   const int32_t* factors = nullptr;
   const int32_t* biases = nullptr;
@@ -72,7 +73,7 @@ struct GemmCall {
   bool accumulate = false;  ///< Add to what C holds. Not with a bias.
   SumFinish finish;
   /// If not null, C is int8 or uint8. The tables start at column 0. Only for a kernel that `requantizes`.
-  const MultipliedSums* requantization = nullptr;
+  const SumScaling* requantization = nullptr;
   bool stores_halves = false;  ///< C is float16. Only for a kernel on float16.
 
   __attribute__((always_inline)) int64_t c_size() const {

@@ -29,6 +29,7 @@ struct DepthwiseCall {
   void* out;
   int64_t out_pixel_stride;
   SumFinish finish;
+  const SumScaling* requantization;  ///< If not null, the int32 sums become int8 or uint8.
 };
 
 /// One output row of a 3 x 3 depthwise convolution on int8 values, from rows that already hold their padding. The
@@ -44,7 +45,7 @@ struct Depthwise3x3Call {
   int64_t width;
   void* out;
   int64_t out_pixel_stride;
-  MultipliedSums requantization;
+  SumScaling requantization;
 };
 
 /// Makes one row of groups from up to four dense rows of bytes, so that one dot product takes in a column of a window.

@@ -134,7 +134,7 @@ bool choose_kernel(const Context& context, const SumRecipe& recipe, DataType to,
   if (context.kernels.multiplies_sums && !context.exact && recipe.sums == DataType::Int32 && size_of(to) < 4 &&
       is_small && suits(SumRule::Multiplied, recipe)) {
     op.kernel = context.kernels.finish_sums(recipe.sums, to, SumRule::Multiplied);
-    op.multiplies_to = to;
+    op.scales_to = to;
     set_multiplied_tables(op, recipe, context.kernels);
     return true;
   }
@@ -146,6 +146,7 @@ bool choose_kernel(const Context& context, const SumRecipe& recipe, DataType to,
   const int32_t zero = op.parameters.out.zero_point - (to == DataType::UInt8 ? 128 : 0);  // Kernels pack as signed.
   if (affine) {
     set_affine_tables(op, recipe, zero, context.kernels);
+    if (!context.kernels.multiplies_sums && recipe.sums == DataType::Int32 && is_8_bit(to)) op.scales_to = to;
   } else {
     set_exact_tables(op, recipe, rule, zero, context.kernels);
   }
@@ -176,7 +177,9 @@ std::optional<ElementOp> sum_op_to_steps(const Context& context, const SumRecipe
     return std::nullopt;
   const IntegerRange range = stored_range(output, recipe.clamp, recipe.rounding);
   const int32_t zero = output.quantization.zero_point();
-  ElementOp op{.parameters = {.clamp = clamp_of({range.min - zero, range.max - zero})},
+  const int32_t move = is_8_bit(working) ? move_between(output.element, working) : -zero;
+  ElementOp op{.parameters = {.out = {.zero_point = zero + move},
+                              .clamp = clamp_of({range.min + move, range.max + move})},
                .channels = std::ssize(recipe.biases),
                .out_size = bytes_of(working)};
   return choose_kernel(context, recipe, working, op) ? std::optional(op) : std::nullopt;

@@ -104,18 +104,21 @@ class Narrower {
     }
   }
 
-#if defined(EDGEWISE_MULTIPLIES_SUMS)
-  /// The same, but adding a zero point once the lanes have 16 bits, which halves that work.
+  /// For the lanes of a SumScaling. Those of SumRule::Multiplied lack the zero point, which is added once they have 16
+  /// bits, for half the work.
   template <typename Lanes>
-  EDGEWISE_INLINE auto operator()(Lanes lanes, I16 zero) const {
+  EDGEWISE_INLINE auto operator()(Lanes lanes, [[maybe_unused]] I16 zero) const {
+#if defined(EDGEWISE_MULTIPLIES_SUMS)
     const auto pair = [&](int i) EDGEWISE_INLINED { return saturating_add(narrow(lanes(i), lanes(i + kLanes)), zero); };
     if constexpr (sizeof(T) == 1) {
       return bounded(narrow(pair(0), pair(2 * kLanes)));
     } else {
       return bounded(pair(0));
     }
-  }
+#else
+    return (*this)(lanes);
 #endif
+  }
 
  private:
   using V = std::conditional_t<sizeof(T) == 1, I8, I16>;

@@ -13,7 +13,9 @@ namespace {
 struct ByteProducts {
   using Vector = I32;
 
-  EDGEWISE_INLINE static I32 start(const SumFinish&, int64_t) { return I32{}; }
+  EDGEWISE_INLINE static I32 start(const DepthwiseCall& call, int64_t channel) {
+    return call.requantization != nullptr ? Scaler::start(*call.requantization, channel) : I32{};
+  }
   EDGEWISE_INLINE static void add(I32& sum, I32 inputs, I32 weights) {
     sum = add_lanewise_byte_products(sum, inputs, weights);
   }

@@ -9,8 +9,8 @@ namespace {
 struct FloatProducts {
   using Vector = F32;
 
-  EDGEWISE_INLINE static F32 start(const SumFinish& finish, int64_t channel) {
-    return finish.bias != nullptr ? load<F32>(finish.bias + channel) : F32{};
+  EDGEWISE_INLINE static F32 start(const DepthwiseCall& call, int64_t channel) {
+    return call.finish.bias != nullptr ? load<F32>(call.finish.bias + channel) : F32{};
   }
   EDGEWISE_INLINE static void add(F32& sum, F32 input, F32 weight) { sum += input * weight; }
   EDGEWISE_INLINE static F32 finish(F32 sum, const SumFinish& finish) {

@@ -7,7 +7,7 @@
 // `Products` names the `Vector` of 32-bit lanes, and says how a sum does `start`, `add` and `finish`.
 #pragma once
 
-#include "backends/cpu_acc/simd/simd.h"
+#include "backends/cpu_acc/kernels/scaler.h"
 
 namespace edgewise::cpu_acc::EDGEWISE_ISA {
 
@@ -52,6 +52,27 @@ EDGEWISE_INLINE void add_window_row(const DepthwiseCall& call, typename Products
   }
 }
 
+/// Requantises the sums of one vector of channels, four pixels at a time.
+template <int Pixels>
+EDGEWISE_INLINE void store_bytes(const DepthwiseCall& call, const I32 (&sums)[Pixels], int64_t x, int64_t channel) {
+  const Scaler scaler(*call.requantization);
+  constexpr int kCount = (Pixels + 3) / 4;
+  I8 bytes[kCount];
+  unroll<kCount>([&](int n) EDGEWISE_INLINED {
+    bytes[n] = scaler.packed(
+        [&](int i) EDGEWISE_INLINED { return 4 * n + i < Pixels ? scaler.scaled(sums[4 * n + i], channel) : I32{}; });
+  });
+  std::byte* out = static_cast<std::byte*>(call.out) + x * call.out_pixel_stride + channel;
+  if (channel + kLanes > call.channels) {
+    I8 ragged[kCount];  // A copy, so that the usual case stays in registers.
+    unroll<kCount>([&](int n) EDGEWISE_INLINED { ragged[n] = bytes[n]; });
+    return store_ragged_bytes(out, call.out_pixel_stride, ragged, kLanes, Pixels, call.channels - channel);
+  }
+  unroll<Pixels>([&](int p) EDGEWISE_INLINED {
+    std::memcpy(advance(out, call.out_pixel_stride), reinterpret_cast<const std::byte*>(bytes) + p * kLanes, kLanes);
+  });
+}
+
 /// For a row of at least `Pixels`. The last tile overlaps the one before, rather than being short.
 template <typename Products, int Pixels, int Width, int Stride>
 __attribute__((noinline)) void run_row(const DepthwiseCall call) {
@@ -60,7 +81,7 @@ __attribute__((noinline)) void run_row(const DepthwiseCall call) {
     const int64_t x = next + Pixels <= call.width ? next : call.width - Pixels;
     const auto* weights = static_cast<const uint32_t*>(call.weights);
     for (int64_t channel = 0; channel < call.channels; channel += kLanes) {
-      const V bias = Products::start(call.finish, channel);
+      const V bias = Products::start(call, channel);
       V sums[Pixels];
       unroll<Pixels>([&](int p) EDGEWISE_INLINED { sums[p] = bias; });
       const int64_t offset = x * call.stride * call.pixel_stride + channel;
@@ -70,6 +91,12 @@ __attribute__((noinline)) void run_row(const DepthwiseCall call) {
             call, sums, reinterpret_cast<const uint32_t*>(call.rows[row]) + offset, weights);
       } while (++row < call.window_height);
 
+      if constexpr (std::is_same_v<V, I32>) {
+        if (call.requantization != nullptr) {
+          store_bytes(call, sums, x, channel);
+          continue;
+        }
+      }
       uint32_t* out = static_cast<uint32_t*>(call.out) + x * call.out_pixel_stride + channel;
       const auto store_all = [&](int64_t count) EDGEWISE_INLINED {
         unroll<Pixels>([&](int p) EDGEWISE_INLINED {

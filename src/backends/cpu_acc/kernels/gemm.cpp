@@ -9,9 +9,9 @@
 // Each group of a row of A is broadcast against the same group's vectors of B. MR is `Rows`, and NR is `Vectors`
 // vectors.
 
-#include "backends/cpu_acc/kernels/block.h"
 #include "backends/cpu_acc/kernels/gemm_formats.h"
 #include "backends/cpu_acc/kernels/gemm_in_order.h"
+#include "backends/cpu_acc/kernels/scaler.h"
 
 namespace edgewise::cpu_acc::EDGEWISE_ISA {
 namespace {
@@ -19,8 +19,13 @@ namespace {
 template <typename Format>
 constexpr bool kIsFloat = std::is_same_v<Format, Floats<false>> || std::is_same_v<Format, Floats<true>>;
 
+/// Through floats, that pays only beside the quickest products.
 template <typename Format>
 constexpr bool kRequantizes = kMultipliesSums&& std::is_same_v<typename Format::Sum, I32>;
+#if defined(EDGEWISE_HAS_BYTE_PRODUCTS)
+template <>
+constexpr bool kRequantizes<Int8DotProduct> = true;
+#endif
 
 template <typename Format>
 constexpr int most_rows(int vectors) {
@@ -53,10 +58,10 @@ __attribute__((noinline)) void store_ragged(std::byte* c, int64_t stride, const 
   for (int r = 0; r < rows; ++r) store_up_to(c + r * stride, load<I32>(static_cast<const I32*>(vectors) + r), lanes);
 }
 
-[[maybe_unused]] __attribute__((noinline)) void store_ragged_bytes(std::byte* c, int64_t stride, const I8* vectors,
-                                                                   int each, int rows, int64_t bytes) {
-  for (int r = 0; r < rows; ++r) std::memcpy(c + r * stride, vectors + r * each, bytes);
-}
+struct Place {
+  int row;
+  int vector;
+};
 
 template <typename Format, int Rows, int Vectors, Pipeline Core>
 class Tile {
@@ -92,9 +97,10 @@ class Tile {
   EDGEWISE_INLINE void start(const GemmCall& call, const Panel& panel) {
     if (kIsFloat<Format> && panel.bias != nullptr) {
       each([&](int r, int v) EDGEWISE_INLINED { sums_[0][r][v] = load<Sum>(panel.bias + v * kLanes); });
-    } else if (kRequantizes<Format> && call.requantization != nullptr) {
-      const int32_t* biases = call.requantization->biases + panel.first_column;
-      each([&](int r, int v) EDGEWISE_INLINED { sums_[0][r][v] = load<Sum>(biases + v * kLanes); });
+    } else if (kMultipliesSums && kRequantizes<Format> && call.requantization != nullptr) {
+      each([&](int r, int v) EDGEWISE_INLINED {
+        sums_[0][r][v] = bits_as<Sum>(Scaler::start(*call.requantization, panel.first_column + v * kLanes));
+      });
       Format::to_row_order(sums_[0]);  // Which is its own inverse.
     } else if (call.accumulate) {
       each(panel.c, call.c_stride, [](Sum& sum, const std::byte* c, int) EDGEWISE_INLINED { sum = load<Sum>(c); });
@@ -154,12 +160,15 @@ class Tile {
       }
     }
     if constexpr (kRequantizes<Format>) {
-      if (call.requantization != nullptr) return store_bytes(*call.requantization, call.c_stride, panel);
+      if (call.requantization != nullptr) return store_bytes(Scaler(*call.requantization), call.c_stride, panel);
     }
 #if defined(EDGEWISE_HAS_HALF_PRODUCTS)
     if (call.stores_halves) {
-      return store_narrow<2>(call.c_stride, panel, [&](int r, int v) EDGEWISE_INLINED {
-        return to_halves(sums_[0][r][v], sums_[0][r][v + 1 < Vectors ? v + 1 : v]);
+      return store_narrow<2>(call.c_stride, panel, [&](auto place) EDGEWISE_INLINED {
+        const auto sums = [&](Place at) EDGEWISE_INLINED {
+          return at.row < Rows && at.vector < Vectors ? sums_[0][at.row][at.vector] : F32{};
+        };
+        return to_halves(sums(place(0)), sums(place(1)));
       });
     }
 #endif
@@ -180,39 +189,39 @@ class Tile {
     store_ragged(last, call.c_stride * 4, ragged, Rows, panel.columns - (Vectors - 1) * kLanes);
   }
 
-  EDGEWISE_INLINE void store_bytes(const MultipliedSums& requantization, int64_t stride, Panel& panel) {
-    // Unsigned outputs are packed as signed ones, and then moved.
-    const int offset = requantization.output == DataType::UInt8 ? 128 : 0;
-    const Narrower<int8_t> narrower({requantization.clamp.min - offset, requantization.clamp.max - offset});
-    const I16 zero = splat<I16>(static_cast<int16_t>(requantization.zero_point - offset));
-    I32 factors[Vectors];
-    unroll<Vectors>([&](int v) EDGEWISE_INLINED {
-      factors[v] = load<I32>(requantization.factors + panel.first_column + v * kLanes);
-    });
-    store_narrow<1>(stride, panel, [&](int r, int first) EDGEWISE_INLINED {
-      const auto lanes = [&](int column) EDGEWISE_INLINED {
-        const int v = first + column / kLanes;
-        return v < Vectors ? multiply_q31(sums_[0][r][v], factors[v]) : I32{};
-      };
-      return narrower(lanes, zero) ^ static_cast<int8_t>(offset);
+  EDGEWISE_INLINE void store_bytes(const Scaler& scaler, int64_t stride, Panel& panel) {
+    store_narrow<1>(stride, panel, [&](auto place) EDGEWISE_INLINED {
+      return scaler.packed([&](int i) EDGEWISE_INLINED {
+        const auto [r, v] = place(i);
+        return r < Rows && v < Vectors ? scaler.scaled(sums_[0][r][v], panel.first_column + v * kLanes) : I32{};
+      });
     });
   }
 
-  /// For elements of `Size` bytes. `narrowed(row, v)` gives a vector of them, from the sums that start at vector `v`.
+  /// For elements of `Size` bytes. `narrowed(place)` gives a vector of them, where `place(i)` is the row and the vector
+  /// of its i-th sums, which may lie outside the tile. Rows that are short enough share a vector.
   template <int Size, typename Narrowed>
   EDGEWISE_INLINE void store_narrow(int64_t stride, Panel& panel, Narrowed narrowed) {
-    constexpr int kEach = (Vectors * Size + 3) / 4;
-    I8 rows[Rows][kEach];
-    unroll<Rows * kEach>(
-        [&](int i) EDGEWISE_INLINED { rows[i / kEach][i % kEach] = narrowed(i / kEach, i % kEach * 4 / Size); });
+    constexpr int kPerVector = 4 / Size;
+    constexpr int kPerRow = kPerVector % Vectors == 0 ? Vectors : (Vectors + kPerVector - 1) / kPerVector * kPerVector;
+    constexpr int kRowBytes = kPerRow * kLanes * Size;
+    constexpr int kCount = (Rows * kPerRow + kPerVector - 1) / kPerVector;
+    I8 narrow[kCount];
+    unroll<kCount>([&](int n) EDGEWISE_INLINED {
+      narrow[n] = narrowed([&](int i) EDGEWISE_INLINED {
+        return Place{(n * kPerVector + i) / kPerRow, (n * kPerVector + i) % kPerRow};
+      });
+    });
     std::byte* c = advance(panel.c, Rows * stride * Size);
     if (panel.columns != Vectors * kLanes) {
-      I8 ragged[Rows * kEach];  // A copy, so that the usual case stays in registers.
-      unroll<Rows * kEach>([&](int i) EDGEWISE_INLINED { ragged[i] = rows[i / kEach][i % kEach]; });
-      return store_ragged_bytes(c, stride * Size, ragged, kEach, Rows, panel.columns * Size);
+      I8 ragged[kCount];  // A copy, so that the usual case stays in registers.
+      unroll<kCount>([&](int n) EDGEWISE_INLINED { ragged[n] = narrow[n]; });
+      return store_ragged_bytes(c, stride * Size, ragged, kRowBytes, Rows, panel.columns * Size);
     }
-    unroll<Rows>([&](int r)
-                     EDGEWISE_INLINED { std::memcpy(advance(c, stride * Size), rows[r], Vectors * kLanes * Size); });
+    unroll<Rows>([&](int r) EDGEWISE_INLINED {
+      std::memcpy(advance(c, stride * Size), reinterpret_cast<const std::byte*>(narrow) + r * kRowBytes,
+                  Vectors * kLanes * Size);
+    });
   }
 
   Sum sums_[kSets][kRows][Vectors] = {};

@@ -56,6 +56,8 @@ class ByteDepthwiseLayer final : public LinearLayer {
   void compute(const Worker& worker, const Region& region, const OutputBlock& target) const override {
     DepthwiseCall call = call_;
     call.rows = worker.own<const std::byte*>(pointers_);
+    const std::optional<SumScaling> scaling = element_size == 1 ? sum_scaling() : std::nullopt;
+    call.requantization = scaling ? &*scaling : nullptr;
     const Range kept = kept_columns();
     for (int64_t y = region.rows.begin; y < region.rows.end; ++y) {
       const std::byte* const* window = ring_.window(worker, region.image, y);
@@ -70,11 +72,15 @@ class ByteDepthwiseLayer final : public LinearLayer {
       }
       const Region row{region.image, {y, y + 1}, region.channels};
       const OutputBlock out = advanced(target, y - region.rows.begin);
-      const OutputBlock sums = sums_target(worker, row, out);
+      const OutputBlock sums = scaling ? out : sums_target(worker, row, out);
       call.out = sums.data;
       call.out_pixel_stride = sums.pixel_stride;
       kernels_.byte_depthwise(call);
-      finish(worker, row, out);
+      if (scaling) {
+        run_epilogue(worker, row, out);
+      } else {
+        finish(worker, row, out);
+      }
     }
   }
 

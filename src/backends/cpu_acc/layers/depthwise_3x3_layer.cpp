@@ -49,17 +49,17 @@ class Depthwise3x3Layer final : public LinearLayer {
                           .weights = weights_.data<int8_t>(),
                           .channels = extent.channels,
                           .width = extent.width};
-    const std::optional<MultipliedSums> multiplied = multiplied_sums();
-    if (multiplied) call.requantization = *multiplied;
+    const std::optional<SumScaling> scaling = sum_scaling();
+    if (scaling) call.requantization = *scaling;
     for (int64_t y = region.rows.begin; y < region.rows.end; ++y) {
       const Region row{region.image, {y, y + 1}, region.channels};
       const OutputBlock out = advanced(target, y - region.rows.begin);
-      const OutputBlock written = multiplied ? out : sums_target(worker, row, out);
+      const OutputBlock written = scaling ? out : sums_target(worker, row, out);
       call.rows = ring_.window(worker, region.image, y);
       call.out = written.data;
       call.out_pixel_stride = written.pixel_stride;
       run_(call);
-      if (multiplied) {
+      if (scaling) {
         run_epilogue(worker, row, out);
       } else {
         finish(worker, row, out);

@@ -135,15 +135,15 @@ class GemmLayer final : public LinearLayer {
 
   void compute_block(const Worker& worker, const std::byte* inputs, const Region& block,
                      const OutputBlock& target) const {
-    const std::optional<MultipliedSums> multiplied = multiplied_sums();
+    const std::optional<SumScaling> scaling = sum_scaling();
     const bool requantizes =
-        multiplied && weights_.gemm().requantizes && element_size == 1 && groups_ == 1 && !zero_term_;
+        scaling && weights_.gemm().requantizes && element_size == 1 && groups_ == 1 && !zero_term_;
     const OutputBlock sums = requantizes ? target : sums_target(worker, block, target);
     const int64_t rows = sums.row_stride == extent.width * sums.pixel_stride ? block.rows.size() : 1;
     const int64_t group_outputs = weights_.panels().columns;
     for (int64_t row = 0; row < block.rows.size(); row += rows) {
       GemmCall call = call_for(inputs + row * vertical_.stride * band_.row_stride(), rows);
-      call.requantization = requantizes ? &*multiplied : nullptr;
+      call.requantization = requantizes ? &*scaling : nullptr;
       call.stores_halves = element_size == 2 && weights_.gemm().a_type == DataType::Float16;
       call.c = sums.data + row * sums.row_stride * call.c_size();
       call.c_stride = sums.pixel_stride;

@@ -7,11 +7,6 @@
 
 namespace edgewise::cpu_acc {
 
-/// What is added to an 8-bit value to store it as the other 8-bit type.
-inline int32_t move_between(DataType from, DataType to) {
-  return from == to ? 0 : (to == DataType::UInt8 ? 128 : -128);
-}
-
 /// A stride for pixels of this many bytes, at which a tile's do not all fall into a few sets of the first-level cache.
 inline int64_t staggered(int64_t bytes) { return bytes % 512 == 0 ? bytes + int64_t{kAlignment} : bytes; }
 

@@ -68,8 +68,8 @@ class Layer {
   /// Once per run on each thread, before its first region.
   virtual void start(const Worker& worker) const;
   virtual void compute(const Worker& worker, const Region& region, const OutputBlock& target) const = 0;
-  /// Asks an 8-bit layer to write its outputs less their zero point, as float32 or int16, which saves the layer that
-  /// pulls from it a conversion. Returns whether it will.
+  /// Asks an 8-bit layer to write its outputs as the other 8-bit type, or less their zero point as float32 or int16,
+  /// which saves the layer that pulls from it a conversion. Returns whether it will.
   virtual bool write_steps_as(const Context& /*context*/, DataType /*working*/) { return false; }
 
   std::string kernel;  ///< For reports.

@@ -211,11 +211,11 @@ SumFinish LinearLayer::sum_finish(int64_t first_channel) const {
   return {sum_op_ ? nullptr : bias_.data<float>() + first_channel, clamp_};
 }
 
-std::optional<MultipliedSums> LinearLayer::multiplied_sums() const {
-  if (!sum_op_ || !sum_op_->multiplies_to) return std::nullopt;
+std::optional<SumScaling> LinearLayer::sum_scaling() const {
+  if (!sum_op_ || !sum_op_->scales_to) return std::nullopt;
   const ElementParameters& parameters = sum_op_->parameters;
   const auto* tables = sum_op_->table.data<int32_t>();
-  return MultipliedSums{*sum_op_->multiplies_to, tables, tables + parameters.table_stride, parameters.out.zero_point,
+  return SumScaling{*sum_op_->scales_to, tables, tables + parameters.table_stride, parameters.out.zero_point,
                         parameters.clamp};
 }
 

@@ -37,7 +37,7 @@ class LinearLayer : public Layer {
   SumFinish sum_finish(int64_t first_channel) const;
   const float* float_bias() const { return bias_.data<float>(); }
   /// Nothing unless the sums are requantised in that way, which a kernel may then do in place of `finish`.
-  std::optional<MultipliedSums> multiplied_sums() const;
+  std::optional<SumScaling> sum_scaling() const;
   /// Turns those sums into the region's outputs, and runs the epilogue.
   void finish(const Worker& worker, const Region& region, const OutputBlock& target) const;
 
