@@ -105,7 +105,9 @@ def blocks_of(arguments: argparse.Namespace, name: str, engine: str, model: Path
         command = [arguments.system / "usr/bin/python3.11", Path(__file__).with_name("one_run_on_litert.py"), model]
     else:
         command = [arguments.build / "one_run", model]
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in [*command, arguments.build / "block_counts.so"])).hexdigest()[:16]
+    digest = hashlib.sha256(
+        b"".join(path.read_bytes() for path in [*command, arguments.build / "block_counts.so"])
+    ).hexdigest()[:16]
     options = ["fp16"] if arguments.fp16 and engine == "edgewise" else []
     counts = arguments.build / "block_counts" / "-".join([engine, name, model.stem, *options, digest])
     if not counts.exists():

@@ -78,7 +78,9 @@ def decode(line: str, latency: int, throughput: float, core: str) -> Instruction
         return Instruction(unit, max(size // 16, 1), 1, registers(address), [], None)
     writes = [] if WRITING_NOTHING.match(name) else named[:1]
     if not any(register.startswith("v") for register in named):
-        return Instruction(Unit.SCALAR, 1, latency if re.search("mul|madd|div", name) else 1, named[len(writes) :], writes, None)
+        return Instruction(
+            Unit.SCALAR, 1, latency if re.search("mul|madd|div", name) else 1, named[len(writes) :], writes, None
+        )
     if re.match(r"v\d+\.d\[\d\], x", operands):
         return Instruction(Unit.INSERT, 1, 2, named, writes, None)
     is_wide = re.search(r"\.(16b|8h|4s|2d)", operands) is not None
@@ -88,7 +90,9 @@ def decode(line: str, latency: int, throughput: float, core: str) -> Instruction
         accumulator_latency = 4 if name.startswith("f") else 1
         latency = 8 if name.startswith("f") and core == "A53" else latency
     unit = Unit.VECTOR if is_wide else Unit.HALF_VECTOR
-    return Instruction(unit, math.ceil(throughput), latency, named if merges else named[len(writes) :], writes, accumulator_latency)
+    return Instruction(
+        unit, math.ceil(throughput), latency, named if merges else named[len(writes) :], writes, accumulator_latency
+    )
 
 
 def cycles_per_pass(block: list[Instruction], core: str, passes: int = 8) -> float:
@@ -101,7 +105,11 @@ def cycles_per_pass(block: list[Instruction], core: str, passes: int = 8) -> flo
         if instruction.accumulator_latency is not None:
             waits.append(ready_to_accumulate.get(instruction.writes[0], 0))
         earliest = max(waits, default=0)
-        joins = unpaired is not None and earliest < next_cycle and frozenset((unpaired.unit, instruction.unit)) in PAIRS[core]
+        joins = (
+            unpaired is not None
+            and earliest < next_cycle
+            and frozenset((unpaired.unit, instruction.unit)) in PAIRS[core]
+        )
         start = next_cycle - 1 if joins else max(next_cycle, earliest)
         next_cycle = start + instruction.cycles
         unpaired = None if joins else instruction

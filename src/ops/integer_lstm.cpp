@@ -35,7 +35,8 @@ class IntegerStepper {
         state_zero_point_(operands.input(kHiddenState).quantization().zero_point()),
         cell_bits_(IntegerLstm::integer_bits_of(operands.input(kCellState).quantization().scale())),
         cell_range_(IntegerLstm::clip_range(op.cell_clip, operands.input(kCellState).quantization().scale(), 16)),
-        projection_range_(IntegerLstm::clip_range(op.projection_clip, operands.input(kHiddenState).quantization().scale(), 8)),
+        projection_range_(
+            IntegerLstm::clip_range(op.projection_clip, operands.input(kHiddenState).quantization().scale(), 8)),
         gates_(reinterpret_cast<int16_t*>(operands.scratch)),
         unprojected_(reinterpret_cast<int8_t*>(gates_ + 4 * units_)) {}
 

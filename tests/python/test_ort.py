@@ -45,9 +45,14 @@ def test_only_the_outputs_asked_for_are_computed():
     floats = onnx.TensorProto.FLOAT
     nodes = [helper.make_node(op, ["x"], [op]) for op in ("Neg", "Abs", "Relu")]
     nodes.append(helper.make_node("Gather", ["x", "at"], ["Gather"]))
-    inputs = [helper.make_tensor_value_info("x", floats, [2]), helper.make_tensor_value_info("at", onnx.TensorProto.INT64, [1])]
+    inputs = [
+        helper.make_tensor_value_info("x", floats, [2]),
+        helper.make_tensor_value_info("at", onnx.TensorProto.INT64, [1]),
+    ]
     outputs = [helper.make_tensor_value_info(node.op_type, floats, None) for node in nodes]
-    model = helper.make_model(helper.make_graph(nodes, "g", inputs, outputs), opset_imports=[helper.make_opsetid("", 17)])
+    model = helper.make_model(
+        helper.make_graph(nodes, "g", inputs, outputs), opset_imports=[helper.make_opsetid("", 17)]
+    )
     session = ort.InferenceSession(model.SerializeToString())
     feed = {"x": np.float32([-1, 2]), "at": np.int64([7])}
     with pytest.raises(Exception, match="7"):

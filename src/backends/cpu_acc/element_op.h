@@ -29,8 +29,8 @@ struct ElementOp {
   Layout layout = Layout::Scalar;
   std::optional<size_t> operand;  ///< Where the second operand is, unless it is `table` or there is none.
   Bytes table;
-  int64_t period = 0;         ///< If not 0, a Full operand has only this many pixels, and then starts again.
-  bool whole_pixels = false;  ///< The kernel works along the channels, so a row of its block is one pixel.
+  int64_t period = 0;                 ///< If not 0, a Full operand has only this many pixels, and then starts again.
+  bool whole_pixels = false;          ///< The kernel works along the channels, so a row of its block is one pixel.
   std::optional<DataType> scales_to;  ///< The output's type, if a SumScaling can stand for it.
   /// How many copies of a per-channel operand are laid end to end, so that narrow pixels can be taken several at a
   /// time.

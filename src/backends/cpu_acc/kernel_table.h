@@ -359,6 +359,8 @@ struct KernelTable {
   void (*modulate)(const float* values, int64_t length, const float* factors, const int32_t* places, float* out);
   /// 32-bit elements: `out` has a row for each column of `x`.
   void (*transpose)(const Block&);
+  /// The same for the three planes of an 8-bit picture, into a dense `out`.
+  void (*transpose_three_byte_rows)(const Block&);
 };
 
 /// The tables that this CPU can run, fastest first.

@@ -178,10 +178,10 @@ std::optional<ElementOp> sum_op_to_steps(const Context& context, const SumRecipe
   const IntegerRange range = stored_range(output, recipe.clamp, recipe.rounding);
   const int32_t zero = output.quantization.zero_point();
   const int32_t move = is_8_bit(working) ? move_between(output.element, working) : -zero;
-  ElementOp op{.parameters = {.out = {.zero_point = zero + move},
-                              .clamp = clamp_of({range.min + move, range.max + move})},
-               .channels = std::ssize(recipe.biases),
-               .out_size = bytes_of(working)};
+  ElementOp op{
+      .parameters = {.out = {.zero_point = zero + move}, .clamp = clamp_of({range.min + move, range.max + move})},
+      .channels = std::ssize(recipe.biases),
+      .out_size = bytes_of(working)};
   return choose_kernel(context, recipe, working, op) ? std::optional(op) : std::nullopt;
 }
 

@@ -21,8 +21,8 @@ struct SumRecipe {
 /// Picks the quickest kernel that is right for these numbers. An output without quantisation gets the bare sums.
 ElementOp sum_op(const Context& context, const SumRecipe& recipe, const TensorType& output);
 
-/// The same, but giving the next layer's working form: the other 8-bit type, or the output less its zero point as float32
-/// or int16. Nothing if there is no such kernel for these numbers.
+/// The same, but giving the next layer's working form: the other 8-bit type, or the output less its zero point as
+/// float32 or int16. Nothing if there is no such kernel for these numbers.
 std::optional<ElementOp> sum_op_to_steps(const Context& context, const SumRecipe& recipe, const TensorType& output,
                                          DataType working);
 

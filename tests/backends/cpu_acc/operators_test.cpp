@@ -394,10 +394,11 @@ TEST(CpuAccOperators, Fourier) {
 }
 
 TEST(CpuAccOperators, AFewPlanesBecomePixels) {
-  check_random_graphs(20, [](Case& c) {
+  check_random_graphs(60, [](Case& c) {
     c.share = 0;
+    c.steps = 0;
     return c.add(Transpose{{0, 2, 1}},
-                 {c.input({DataType::Float32, {c.between(1, 2), c.between(2, 4), c.between(2, 90)}})});
+                 {c.input({c.usual_type(), {c.between(1, 2), c.between(2, 4), c.between(2, 90)}})});
   });
 }
 

@@ -9,7 +9,9 @@ namespace {
 struct HalfProducts {
   using Vector = F32;
 
-  EDGEWISE_INLINE static F32 start(const DepthwiseCall& call, int64_t pair) { return load<F32>(call.finish.bias + pair); }
+  EDGEWISE_INLINE static F32 start(const DepthwiseCall& call, int64_t pair) {
+    return load<F32>(call.finish.bias + pair);
+  }
   EDGEWISE_INLINE static void add(F32& sum, F32 input, F32 weight) { sum = add_half_products(sum, input, weight); }
   EDGEWISE_INLINE static F32 finish(F32 sum, const SumFinish& finish) {
     return clamp_halves(sum, finish.clamp.min, finish.clamp.max);

@@ -136,8 +136,7 @@ class GemmLayer final : public LinearLayer {
   void compute_block(const Worker& worker, const std::byte* inputs, const Region& block,
                      const OutputBlock& target) const {
     const std::optional<SumScaling> scaling = sum_scaling();
-    const bool requantizes =
-        scaling && weights_.gemm().requantizes && element_size == 1 && groups_ == 1 && !zero_term_;
+    const bool requantizes = scaling && weights_.gemm().requantizes && element_size == 1 && groups_ == 1 && !zero_term_;
     const OutputBlock sums = requantizes ? target : sums_target(worker, block, target);
     const int64_t rows = sums.row_stride == extent.width * sums.pixel_stride ? block.rows.size() : 1;
     const int64_t group_outputs = weights_.panels().columns;

@@ -72,8 +72,7 @@ LayerInput::LayerInput(StepBuilder& builder, TensorId tensor, ImageShape extent,
   const DataType source = quantizer ? quantizer->element : builder.context.stored_type(tensor);
   parameters_.x.zero_point = type.quantization.zero_point();
   if (is_8_bit(working)) zero_point = parameters_.x.zero_point + move_between(source, working);
-  if (source != working && upstream != nullptr &&
-      upstream->write_steps_as(builder.context, working)) {
+  if (source != working && upstream != nullptr && upstream->write_steps_as(builder.context, working)) {
     source_size = working_size;
   } else if (source != working || (source == DataType::Int16 && parameters_.x.zero_point != 0)) {
     convert_ = builder.kernels.widen(source, working);

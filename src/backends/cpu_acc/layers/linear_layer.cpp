@@ -216,7 +216,7 @@ std::optional<SumScaling> LinearLayer::sum_scaling() const {
   const ElementParameters& parameters = sum_op_->parameters;
   const auto* tables = sum_op_->table.data<int32_t>();
   return SumScaling{*sum_op_->scales_to, tables, tables + parameters.table_stride, parameters.out.zero_point,
-                        parameters.clamp};
+                    parameters.clamp};
 }
 
 void LinearLayer::finish(const Worker& worker, const Region& region, const OutputBlock& target) const {

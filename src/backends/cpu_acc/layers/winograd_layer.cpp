@@ -14,6 +14,7 @@
 #include "backends/cpu_acc/weight_facts.h"
 #include "backends/weight_cache.h"
 #include "base/checked.h"
+#include "base/os/cpu_features.h"
 
 namespace edgewise::cpu_acc {
 namespace {
@@ -22,10 +23,17 @@ namespace {
 /// Transformed weights are four times the size of the taps. Beyond this, reading them from memory takes longer than
 /// transforming the taps again in each run, which also spares the memory and the start-up time.
 constexpr int64_t kMostStoredBytes = 3 << 20;
-constexpr int64_t kChunkGroups = 128;       ///< How much of the depth is transformed at a time, in that case.
 constexpr int64_t kBlockBytes = 192 << 10;  ///< The transformed inputs of one block of tiles.
 constexpr int64_t kFewestBlockTiles = 18;
 constexpr int64_t kMostTilesPerTransform = 64;
+
+/// How much of the depth is transformed at a time, where weights are not stored: what takes about half the second-level
+/// cache. Each chunk loads and stores the sums again.
+int64_t chunk_groups_of(const GemmKernel& gemm) {
+  constexpr int64_t kMostGroups = 128;
+  const int64_t bytes = kMostGroups * 36 * gemm.panel_vectors * gemm.lanes * 4;
+  return bytes <= std::max<int64_t>(second_level_cache_bytes(), 512 << 10) * 5 / 8 ? kMostGroups : kMostGroups / 2;
+}
 
 struct Plan {
   const WinogradKernel* kernel;
@@ -99,7 +107,7 @@ class WinogradLayer final : public LinearLayer {
         top_(linear.window[0].pad_before),
         tiles_across_(divide_up(extent.width, winograd_.tile)),
         groups_(divide_up(input_.extent.channels, gemm_.group_size())),
-        chunk_groups_(stored_ ? groups_ : kChunkGroups),
+        chunk_groups_(stored_ ? groups_ : chunk_groups_of(gemm_)),
         tile_bytes_(round_up(chunk_groups_, builder.kernels.lanes) * 4),
         block_tiles_(stored_ ? std::max(kFewestBlockTiles, kBlockBytes / winograd_.positions() / tile_bytes_)
                              : kMostTilesPerTransform),

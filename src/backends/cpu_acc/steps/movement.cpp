@@ -26,7 +26,8 @@ std::optional<int64_t> consecutive_start(const Slice& slice, const Shape& input)
   return start;
 }
 
-/// For 32-bit elements whose last axis moves: a batch of plain matrix transpositions.
+/// For 32-bit elements whose last axis moves, or the planes of an 8-bit picture: a batch of plain matrix
+/// transpositions.
 std::optional<Step> transpose_step(StepBuilder& builder, NodeId id) {
   const Node& node = builder.graph.nodes[id];
   const TensorType& output = builder.graph.type(node.output());
@@ -36,24 +37,28 @@ std::optional<Step> transpose_step(StepBuilder& builder, NodeId id) {
   StridedWalk walk(output.shape, {sources, strides_of(output.shape)});
   const auto* dense =
       std::find_if(&walk.outer[0], &walk.outer[0] + walk.rank, [](const auto& axis) { return axis.steps[0] == 1; });
-  if (size_of(output.element) != 4 || dense == &walk.outer[0] + walk.rank) return std::nullopt;
+  if (dense == &walk.outer[0] + walk.rank) return std::nullopt;
+  const int64_t size = bytes_of(output.element);
+  const bool is_picture = size == 1 && walk.row.length == 3 && dense->steps[1] == 3;
+  if (size != 4 && !is_picture) return std::nullopt;
 
   const StridedWalk::Axis columns = walk.take(static_cast<int>(dense - &walk.outer[0]));
   const int64_t lanes = builder.kernels.lanes;
-  const int64_t tasks = builder.task_count(static_cast<double>(output.size()), columns.length / lanes);
+  const int64_t tasks = builder.task_count(static_cast<double>(output.byte_size()) / 4, columns.length / lanes);
   const size_t input = builder.operand(node.inputs[0]);
-  Step step = builder.finish({id}, "transpose", [=, transpose = builder.kernels.transpose](const Worker& caller) {
+  const auto transpose = is_picture ? builder.kernels.transpose_three_byte_rows : builder.kernels.transpose;
+  Step step = builder.finish({id}, "transpose", [=](const Worker& caller) {
     caller.in_parallel(tasks, [&](const Worker& worker, int64_t task) {
       const Range mine = part_of(columns.length, tasks, task, lanes);
       walk.for_each_row([&](const StridedWalk::Offsets& at) {
-        transpose({.x = {worker.input<float>(input) + at[0] + mine.begin, walk.row.steps[0]},
-                   .out = {worker.output<float>() + at[1] + mine.begin * columns.steps[1], columns.steps[1]},
+        transpose({.x = {worker.input(input) + (at[0] + mine.begin) * size, walk.row.steps[0]},
+                   .out = {worker.output() + (at[1] + mine.begin * columns.steps[1]) * size, columns.steps[1]},
                    .rows = walk.row.length,
                    .columns = mine.size()});
       });
     });
   });
-  step.exact_inputs = columns.length % lanes == 0 ? 1 : 0;
+  step.exact_inputs = is_picture || columns.length % lanes == 0 ? 1 : 0;
   return step;
 }
 
