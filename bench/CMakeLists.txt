@@ -4,6 +4,10 @@ if(CMAKE_CROSSCOMPILING)
   return()
 endif()
 
+# arm/estimate builds these itself. This tells clang-tidy how.
+add_library(arm_estimate_sources OBJECT EXCLUDE_FROM_ALL arm/block_counts.cpp arm/one_run.cpp)
+target_link_libraries(arm_estimate_sources PRIVATE edgewise)
+
 find_package(benchmark REQUIRED)
 
 add_executable(kernel_benchmarks kernels.cpp)

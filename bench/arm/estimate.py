@@ -92,7 +92,7 @@ def count_blocks(arguments: argparse.Namespace, core: Core, command: list[str], 
             "PYTHONPATH": str(arguments.litert),
             "OPENBLAS_NUM_THREADS": "1",
         }
-        qemu = ["qemu-aarch64", "-L", board, "-cpu", core.qemu, "-plugin", arguments.build / "block_counts.so"]
+        qemu = ["qemu-aarch64", "-L", str(board), "-cpu", core.qemu, "-plugin", f"{arguments.build}/block_counts.so"]
         run = subprocess.run([*qemu, *command], env=os.environ | settings, capture_output=True, text=True, check=False)
         if run.returncode != 0:
             raise SystemExit(f"{' '.join(command)} failed:\n{run.stderr}")

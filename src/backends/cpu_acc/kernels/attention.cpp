@@ -132,7 +132,7 @@ bool softmax_tile(const SoftmaxTile& given) {
     store(tile.scores + i, weight);
     return weight;
   });
-  if (largest != state.largest) {
+  if (largest != state.largest && state.largest != -kInfinity) {  // Until then, all weights were 0.
     const F32 correction = exp_of_negative(splat<F32>(state.largest - shift));
     state.sum *= correction[0];
     for (int64_t i = 0; i < tile.result_count; i += kLanes) {
