@@ -128,6 +128,7 @@ class WinogradLayer final : public LinearLayer {
 
     block_tiles_ = std::min(block_tiles_, band_rows_ / winograd_.tile * tiles_across_);
     const int64_t widest = (panels_.vectors_each + 1) * panels_.lanes;
+    last_band_ = builder.own_scratch(sizeof(LastBand));
     values_ = builder.own_scratch(divide_up(groups_, chunk_groups_) * winograd_.positions() *
                                   position_stride(block_tiles_ * tile_bytes_));
     products_ = builder.own_scratch(winograd_.positions() * position_stride(block_tiles_ * widest * 4));
@@ -136,27 +137,48 @@ class WinogradLayer final : public LinearLayer {
     plan_sums(builder, linear, band_rows_ * extent.width * extent.channels);
   }
 
+  void start(const Worker& worker) const override {
+    Layer::start(worker);
+    *worker.own<LastBand>(last_band_) = {};
+  }
+
   void compute(const Worker& worker, const Region& region, const OutputBlock& target) const override {
+    LastBand& last = *worker.own<LastBand>(last_band_);
     const int64_t bands = divide_up(region.rows.size(), band_rows_);
     for (int64_t band = 0; band < bands; ++band) {
       const Range part = part_of(region.rows.size(), bands, band, winograd_.tile);
       const Region rows{region.image, {region.rows.begin + part.begin, region.rows.begin + part.end}, region.channels};
       const int64_t tile_rows = divide_up(part.size(), winograd_.tile);
       const int64_t top = rows.rows.begin - top_;
-      const std::byte* inputs = band_.load(worker, region.image, {top, top + tile_rows * winograd_.tile + 2});
-      const OutputBlock out = advanced(target, part.begin);
       const int64_t blocks = divide_up(tile_rows * tiles_across_, block_tiles_);
+      const bool is_at_hand =
+          blocks == 1 && last.image == region.image && last.top == top && last.tile_rows == tile_rows;
+      if (!is_at_hand) {
+        last = {region.image, top, tile_rows,
+                band_.load(worker, region.image, {top, top + tile_rows * winograd_.tile + 2})};
+      }
+      const OutputBlock out = advanced(target, part.begin);
       const OutputBlock sums = sums_target(worker, rows, out);
       bool is_sound = true;
       for (int64_t block = 0; block < blocks && is_sound; ++block) {
-        is_sound = sum_block(worker, inputs, part_of(tile_rows * tiles_across_, blocks, block), rows, sums);
+        const Range tiles = part_of(tile_rows * tiles_across_, blocks, block);
+        if (!is_at_hand) transform_inputs(worker, last.inputs, tiles);
+        is_sound = sum_block(worker, tiles, rows, sums);
       }
-      if (!is_sound) sum_directly(inputs, rows, sums);
+      if (!is_sound) sum_directly(last.inputs, rows, sums);
       finish(worker, rows, out);
     }
   }
 
  private:
+  /// What a thread staged and transformed last. Its next task is often other channels of the same rows.
+  struct LastBand {
+    int64_t image = -1;
+    int64_t top = 0;
+    int64_t tile_rows = 0;
+    const std::byte* inputs = nullptr;
+  };
+
   /// Per panel, each position's matrix, if those are stored. Then, unless they are stored and exact, the taps: per
   /// panel, each chunk of the depth with its nine.
   Bytes pack(const Context& context, const LinearView& linear) const {
@@ -230,10 +252,8 @@ class WinogradLayer final : public LinearLayer {
   }
 
   /// Returns false if the sums cannot be trusted.
-  bool sum_block(const Worker& worker, const std::byte* inputs, Range tiles, const Region& rows,
-                 const OutputBlock& sums) const {
+  bool sum_block(const Worker& worker, Range tiles, const Region& rows, const OutputBlock& sums) const {
     bool is_sound = true;
-    transform_inputs(worker, inputs, tiles);
     for (Range panel{0, rows.channels.begin}; panel.end < rows.channels.end;) {
       panel = panels_.at(panel.end);
       const int64_t width = panels_.padded(panel.size());
@@ -331,6 +351,7 @@ class WinogradLayer final : public LinearLayer {
   int64_t band_rows_;
   PaddedBand band_;
   Bytes weights_;
+  Slot last_band_;
   Slot values_;
   Slot products_;
   Slot fresh_weights_;
