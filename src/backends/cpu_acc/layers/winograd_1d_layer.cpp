@@ -34,7 +34,7 @@ int64_t pieces_of(const LinearView& linear, const Winograd1dKernel& winograd) {
 /// In cycles, measured on Zen 5.
 double estimate_1d(const LinearView& linear, const KernelTable& kernels, const Winograd1dKernel& winograd) {
   const auto vectors = static_cast<double>(divide_up(linear.outputs(), kernels.lanes));
-  const auto tiles = static_cast<double>(linear.output.size() / linear.outputs()) / kTileRows;
+  const auto tiles = static_cast<double>(ImageShape::of_pixels(linear.output.shape).height) / kTileRows;
   const int64_t depth = pieces_of(linear, winograd) * linear.depth();
   const double products = vectors * (kernels.gemm.of(DataType::Float32).cycles(depth) + 2);
   const double transforms = 3 * (static_cast<double>(divide_up(linear.depth(), kernels.lanes)) + vectors);
@@ -197,8 +197,8 @@ std::unique_ptr<Layer> make_winograd_1d_layer(StepBuilder& builder, const Linear
   }
   const int64_t rows = ImageShape::of(linear.output.shape, geometry).height;
   const int64_t bytes = linear.outputs() * winograd->positions() * pieces_of(linear, *winograd) * linear.depth() * 4;
-  const auto vectors =
-      static_cast<double>(linear.output.size() / linear.outputs() * divide_up(linear.outputs(), context.kernels.lanes));
+  const int64_t pixels = ImageShape::of_pixels(linear.output.shape).height;
+  const auto vectors = static_cast<double>(pixels * divide_up(linear.outputs(), context.kernels.lanes));
   const double direct = vectors * (context.kernels.gemm.of(DataType::Float32).cycles(axis.size * linear.depth()) + 2);
   const bool pays = bytes <= kMostTransformedBytes && rows >= 4 * kTileRows * axis.dilation &&
                     linear.outputs() >= context.kernels.lanes &&
