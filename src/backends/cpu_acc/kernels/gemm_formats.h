@@ -6,10 +6,11 @@
 namespace edgewise::cpu_acc::EDGEWISE_ISA {
 
 /// Fixes the order in which vectors are loaded and computed. Around Arm's dot products GCC otherwise puts each load
-/// right before its first use, which stalls a core that runs in order. Around other products this would cause spills.
+/// right before its first use, which stalls a core that runs in order. Around float16 products it spills unless this
+/// is done, and around others it spills if it is.
 template <typename V>
 EDGEWISE_INLINE V pinned(V value) {
-#if defined(__ARM_FEATURE_DOTPROD) && defined(EDGEWISE_HAS_BYTE_PRODUCTS)
+#if (defined(__ARM_FEATURE_DOTPROD) && defined(EDGEWISE_HAS_BYTE_PRODUCTS)) || defined(EDGEWISE_HAS_HALF_PRODUCTS)
   asm volatile("" : "+w"(value));
 #endif
   return value;
@@ -81,12 +82,30 @@ struct Floats : ByGroup<Floats<Narrow>, F32, Narrow ? kVectorBytes / 2 : kVector
 #if defined(EDGEWISE_HAS_HALF_PRODUCTS)
 /// A group is two float16 values. Each column keeps a sum for each of them, until the two are added as floats.
 struct Float16Pairs : ByGroup<Float16Pairs, F32> {
-  static constexpr bool kByLane = false;
-
-  template <int Lane, int Vectors>
-  EDGEWISE_INLINE static void add_products(F32 (&sums)[Vectors], F32 a, const F32 (&b)[Vectors]) {
-    unroll<Vectors>([&](int v) EDGEWISE_INLINED { sums[v] = add_half_products(sums[v], a, b[v]); });
+  /// No product takes a pair from one lane, so each is broadcast first: a row before its turn, for cores that run in
+  /// order.
+  template <int Groups, int Sets, int Rows, int Vectors>
+  EDGEWISE_INLINE static void add(F32 (&sums)[Sets][Rows][Vectors], const std::byte* (&a)[Rows], int64_t offset,
+                                  const std::byte* b) {
+    F32 lanes[Rows];
+    unroll<Rows>([&](int r) EDGEWISE_INLINED { lanes[r] = pinned(load<F32>(a[r] + offset)); });
+    F32 next = pinned(splat<F32>(lanes[0][0]));
+    unroll<Groups>([&](int group) EDGEWISE_INLINED {
+      F32 weights[Vectors];
+      unroll<Vectors>([&](int v)
+                          EDGEWISE_INLINED { weights[v] = pinned(load_b(b + (group * Vectors + v) * kVectorBytes)); });
+      unroll<Rows>([&](int r) EDGEWISE_INLINED {
+        const F32 pair = next;
+        const int after = group * Rows + r + 1;
+        if (after < Groups * Rows) next = pinned(splat<F32>(lanes[after % Rows][after / Rows]));
+        unroll<Vectors>([&](int v) EDGEWISE_INLINED {
+          F32& sum = sums[group % Sets][r][v];
+          sum = pinned(add_half_products(sum, pair, weights[v]));
+        });
+      });
+    });
   }
+
   template <int Rows, int Vectors>
   EDGEWISE_INLINE static void to_row_order(F32 (&sums)[Rows][Vectors]) {
     unroll<Rows * Vectors>([&](int i) EDGEWISE_INLINED {
