@@ -7,6 +7,7 @@
 namespace edgewise {
 namespace {
 
+/// Judged by the window alone, so that the answer holds for images of any size.
 bool shrinks_by_maximum(const Pool& pool) {
   const auto meets_input = [](const WindowAxis& axis) {
     return axis.dilation == 1 && std::max(axis.pad_before, axis.pad_after) < axis.size;

@@ -63,14 +63,8 @@ EDGEWISE_INLINE void store_bytes(const DepthwiseCall& call, const I32 (&sums)[Pi
         [&](int i) EDGEWISE_INLINED { return 4 * n + i < Pixels ? scaler.scaled(sums[4 * n + i], channel) : I32{}; });
   });
   std::byte* out = static_cast<std::byte*>(call.out) + x * call.out_pixel_stride + channel;
-  if (channel + kLanes > call.channels) {
-    I8 ragged[kCount];  // A copy, so that the usual case stays in registers.
-    unroll<kCount>([&](int n) EDGEWISE_INLINED { ragged[n] = bytes[n]; });
-    return store_ragged_bytes(out, call.out_pixel_stride, ragged, kLanes, Pixels, call.channels - channel);
-  }
-  unroll<Pixels>([&](int p) EDGEWISE_INLINED {
-    std::memcpy(advance(out, call.out_pixel_stride), reinterpret_cast<const std::byte*>(bytes) + p * kLanes, kLanes);
-  });
+  const int64_t count = call.channels - channel < kLanes ? call.channels - channel : kLanes;
+  store_byte_rows<Pixels, kLanes, kLanes>(out, call.out_pixel_stride, bytes, count);
 }
 
 /// For a row of at least `Pixels`. The last tile overlaps the one before, rather than being short.

@@ -19,7 +19,7 @@ namespace {
 template <typename Format>
 constexpr bool kIsFloat = std::is_same_v<Format, Floats<false>> || std::is_same_v<Format, Floats<true>>;
 
-/// Through floats, that pays only beside the quickest products.
+/// Whether a tile can requantise its own sums. Where that goes through floats, it pays only for the 8-bit dot product.
 template <typename Format>
 constexpr bool kRequantizes = kMultipliesSums&& std::is_same_v<typename Format::Sum, I32>;
 #if defined(EDGEWISE_HAS_BYTE_PRODUCTS)
@@ -212,16 +212,8 @@ class Tile {
         return Place{(n * kPerVector + i) / kPerRow, (n * kPerVector + i) % kPerRow};
       });
     });
-    std::byte* c = advance(panel.c, Rows * stride * Size);
-    if (panel.columns != Vectors * kLanes) {
-      I8 ragged[kCount];  // A copy, so that the usual case stays in registers.
-      unroll<kCount>([&](int n) EDGEWISE_INLINED { ragged[n] = narrow[n]; });
-      return store_ragged_bytes(c, stride * Size, ragged, kRowBytes, Rows, panel.columns * Size);
-    }
-    unroll<Rows>([&](int r) EDGEWISE_INLINED {
-      std::memcpy(advance(c, stride * Size), reinterpret_cast<const std::byte*>(narrow) + r * kRowBytes,
-                  Vectors * kLanes * Size);
-    });
+    store_byte_rows<Rows, kRowBytes, Vectors * kLanes * Size>(advance(panel.c, Rows * stride * Size), stride * Size,
+                                                              narrow, panel.columns * Size);
   }
 
   Sum sums_[kSets][kRows][Vectors] = {};

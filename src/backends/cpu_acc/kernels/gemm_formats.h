@@ -23,14 +23,13 @@ struct ByGroup {
   static constexpr int kVectorBytesOfB = BytesOfB;
   static constexpr int kRowGranule = 1;
   static constexpr int kGroupGranule = 1;
-  static constexpr bool kByLane = kMultipliesByLane;
 
   EDGEWISE_INLINE static Sum load_b(const std::byte* b) { return load<Sum>(b); }
 
   template <int Groups, int Sets, int Rows, int Vectors>
   EDGEWISE_INLINE static void add(Sum (&sums)[Sets][Rows][Vectors], const std::byte* (&a)[Rows], int64_t offset,
                                   const std::byte* b) {
-    if constexpr (Format::kByLane && Groups > 1) return add_by_lane<Groups>(sums, a, offset, b);
+    if constexpr (kMultipliesByLane && Groups > 1) return add_by_lane<Groups>(sums, a, offset, b);
     unroll<Groups>([&](int group) EDGEWISE_INLINED {
       Sum weights[Vectors];
       unroll<Vectors>([&](int v)

@@ -47,4 +47,17 @@ __attribute__((noinline)) inline void store_ragged_bytes(std::byte* out, int64_t
   for (int r = 0; r < count; ++r) std::memcpy(out + r * stride, row + r * row_bytes, bytes);
 }
 
+/// Stores the first `bytes` of each row, which is quickest if that is `Usual`. The rows lie `RowBytes` apart in `rows`.
+template <int Rows, int RowBytes, int Usual, int Count>
+EDGEWISE_INLINE void store_byte_rows(std::byte* out, int64_t stride, const I8 (&rows)[Count], int64_t bytes) {
+  if (bytes != Usual) {
+    I8 ragged[Count];  // A copy, so that the usual case stays in registers.
+    unroll<Count>([&](int n) EDGEWISE_INLINED { ragged[n] = rows[n]; });
+    return store_ragged_bytes(out, stride, ragged, RowBytes, Rows, bytes);
+  }
+  unroll<Rows>([&](int r) EDGEWISE_INLINED {
+    std::memcpy(advance(out, stride), reinterpret_cast<const std::byte*>(rows) + r * RowBytes, Usual);
+  });
+}
+
 }  // namespace edgewise::cpu_acc::EDGEWISE_ISA

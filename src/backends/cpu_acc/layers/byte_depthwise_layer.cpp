@@ -35,6 +35,7 @@ class ByteDepthwiseLayer final : public LinearLayer {
         group_rows_(builder.own_scratch(call_.window_height * columns_.size() * call_.pixel_stride * 4)),
         pointers_(builder.own_scratch(call_.window_height * int64_t{sizeof(void*)})) {
     kernel = "depthwise i8";
+    widest_scaled_ = 1;
     call_.weights = weights_.data();
     cycles += static_cast<double>(linear.output.size() * 8) / kernels_.lanes;
     plan_sums(builder, linear, extent.width * extent.channels, weight_sums(), shift_);
@@ -56,7 +57,7 @@ class ByteDepthwiseLayer final : public LinearLayer {
   void compute(const Worker& worker, const Region& region, const OutputBlock& target) const override {
     DepthwiseCall call = call_;
     call.rows = worker.own<const std::byte*>(pointers_);
-    const std::optional<SumScaling> scaling = element_size == 1 ? sum_scaling() : std::nullopt;
+    const std::optional<SumScaling> scaling = sum_scaling();
     call.requantization = scaling ? &*scaling : nullptr;
     const Range kept = kept_columns();
     for (int64_t y = region.rows.begin; y < region.rows.end; ++y) {
@@ -72,15 +73,11 @@ class ByteDepthwiseLayer final : public LinearLayer {
       }
       const Region row{region.image, {y, y + 1}, region.channels};
       const OutputBlock out = advanced(target, y - region.rows.begin);
-      const OutputBlock sums = scaling ? out : sums_target(worker, row, out);
+      const OutputBlock sums = sums_target(worker, row, out);
       call.out = sums.data;
       call.out_pixel_stride = sums.pixel_stride;
       kernels_.byte_depthwise(call);
-      if (scaling) {
-        run_epilogue(worker, row, out);
-      } else {
-        finish(worker, row, out);
-      }
+      finish(worker, row, out);
     }
   }
 

@@ -32,6 +32,7 @@ class Depthwise3x3Layer final : public LinearLayer {
         ring_(builder, input_, linear.window[0], columns_under(linear.window[1], extent.width)),
         weights_(pack_by_tap(builder.context, linear)) {
     kernel = "depthwise 3x3 i8";
+    widest_scaled_ = 2;
     cycles += 2 * static_cast<double>(linear.output.size());
     std::vector<int32_t> weight_sums(extent.channels);
     for (int64_t i = 0; i < linear.weights.size(); ++i) weight_sums[i % extent.channels] += weights_.data<int8_t>()[i];
@@ -48,22 +49,17 @@ class Depthwise3x3Layer final : public LinearLayer {
                           .stride = stride_,
                           .weights = weights_.data<int8_t>(),
                           .channels = extent.channels,
-                          .width = extent.width};
-    const std::optional<SumScaling> scaling = sum_scaling();
-    if (scaling) call.requantization = *scaling;
+                          .width = extent.width,
+                          .requantization = sum_scaling().value_or(SumScaling{})};
     for (int64_t y = region.rows.begin; y < region.rows.end; ++y) {
       const Region row{region.image, {y, y + 1}, region.channels};
       const OutputBlock out = advanced(target, y - region.rows.begin);
-      const OutputBlock written = scaling ? out : sums_target(worker, row, out);
+      const OutputBlock written = sums_target(worker, row, out);
       call.rows = ring_.window(worker, region.image, y);
       call.out = written.data;
       call.out_pixel_stride = written.pixel_stride;
       run_(call);
-      if (scaling) {
-        run_epilogue(worker, row, out);
-      } else {
-        finish(worker, row, out);
-      }
+      finish(worker, row, out);
     }
   }
 

@@ -46,6 +46,7 @@ class GemmLayer final : public LinearLayer {
                  : std::max(kChannelGranule, kMostSumBytes / 4 / band_pixels / kChannelGranule * kChannelGranule);
     plan_sums(builder, linear, band_pixels * std::min(extent.channels, chunk_ + kChannelGranule),
               is_8_bit(gemm.a_type) ? plan_bytes(builder, linear) : std::vector<int32_t>());
+    if (gemm.requantizes && groups_ == 1 && !zero_term_) widest_scaled_ = 1;
     if (geometry != Geometry::Images) row_granule = std::min<int64_t>(weights_.gemm().mr, extent.height);
     if (groups_ == 1 && !upstream) {
       channel_split = ChannelSplit::of_bytes(weights_.panels(), linear.weights.size() * bytes_of(gemm.b_type),
@@ -136,13 +137,12 @@ class GemmLayer final : public LinearLayer {
   void compute_block(const Worker& worker, const std::byte* inputs, const Region& block,
                      const OutputBlock& target) const {
     const std::optional<SumScaling> scaling = sum_scaling();
-    const bool requantizes = scaling && weights_.gemm().requantizes && element_size == 1 && groups_ == 1 && !zero_term_;
-    const OutputBlock sums = requantizes ? target : sums_target(worker, block, target);
+    const OutputBlock sums = sums_target(worker, block, target);
     const int64_t rows = sums.row_stride == extent.width * sums.pixel_stride ? block.rows.size() : 1;
     const int64_t group_outputs = weights_.panels().columns;
     for (int64_t row = 0; row < block.rows.size(); row += rows) {
       GemmCall call = call_for(inputs + row * vertical_.stride * band_.row_stride(), rows);
-      call.requantization = requantizes ? &*scaling : nullptr;
+      call.requantization = scaling ? &*scaling : nullptr;
       call.stores_halves = element_size == 2 && weights_.gemm().a_type == DataType::Float16;
       call.c = sums.data + row * sums.row_stride * call.c_size();
       call.c_stride = sums.pixel_stride;
@@ -153,7 +153,6 @@ class GemmLayer final : public LinearLayer {
         call.c = static_cast<std::byte*>(call.c) + group_outputs * 4;
       }
     }
-    if (requantizes) return run_epilogue(worker, block, target);
     if (zero_term_) {
       zero_term_->subtract({.x = {sums.data, sums.pixel_stride},
                             .y = {worker.own(zero_term_->sums), zero_term_->weights.panels().columns},

@@ -203,8 +203,8 @@ bool LinearLayer::write_steps_as(const Context& context, DataType working) {
 }
 
 OutputBlock LinearLayer::sums_target(const Worker& worker, const Region& region, const OutputBlock& target) const {
-  return sum_op_ ? OutputBlock{worker.own(sums_), extent.width * region.channels.size(), region.channels.size()}
-                 : target;
+  if (kernel_writes_target()) return target;
+  return {worker.own(sums_), extent.width * region.channels.size(), region.channels.size()};
 }
 
 SumFinish LinearLayer::sum_finish(int64_t first_channel) const {
@@ -212,7 +212,7 @@ SumFinish LinearLayer::sum_finish(int64_t first_channel) const {
 }
 
 std::optional<SumScaling> LinearLayer::sum_scaling() const {
-  if (!sum_op_ || !sum_op_->scales_to) return std::nullopt;
+  if (!kernel_scales()) return std::nullopt;
   const ElementParameters& parameters = sum_op_->parameters;
   const auto* tables = sum_op_->table.data<int32_t>();
   return SumScaling{*sum_op_->scales_to, tables, tables + parameters.table_stride, parameters.out.zero_point,
@@ -220,7 +220,7 @@ std::optional<SumScaling> LinearLayer::sum_scaling() const {
 }
 
 void LinearLayer::finish(const Worker& worker, const Region& region, const OutputBlock& target) const {
-  if (!sum_op_) return run_epilogue(worker, region, target);
+  if (kernel_writes_target()) return run_epilogue(worker, region, target);
   for_each_run(region, target, [&](const PixelRun& run, int64_t before, std::byte* out) {
     const std::byte* sums = worker.own(sums_) + before * run.channels.size() * sum_op_->x_size;
     if (input_.quantizer) {

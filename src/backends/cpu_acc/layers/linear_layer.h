@@ -16,7 +16,8 @@ const GemmKernel& direct_gemm(const Context& context, const LinearView& linear);
 
 /// What the layers with weights share: their input, and the way from sums to outputs.
 ///
-/// A float kernel adds the bias, clamps, and writes the target itself. An integer one writes bare sums to scratch.
+/// A float kernel adds the bias, clamps, and writes the target itself. An integer one writes bare sums to scratch,
+/// unless it requantises them itself.
 class LinearLayer : public Layer {
  public:
   void prepare(const Worker& worker) const override;
@@ -36,14 +37,17 @@ class LinearLayer : public Layer {
   OutputBlock sums_target(const Worker& worker, const Region& region, const OutputBlock& target) const;
   SumFinish sum_finish(int64_t first_channel) const;
   const float* float_bias() const { return bias_.data<float>(); }
-  /// Nothing unless the sums are requantised in that way, which a kernel may then do in place of `finish`.
+  /// How the kernel must requantise its sums, if it is to.
   std::optional<SumScaling> sum_scaling() const;
   /// Turns those sums into the region's outputs, and runs the epilogue.
   void finish(const Worker& worker, const Region& region, const OutputBlock& target) const;
 
   const LayerInput input_;
+  int64_t widest_scaled_ = 0;  ///< In bytes: the largest outputs that the kernel can requantise to, if any.
 
  private:
+  bool kernel_scales() const { return sum_op_ && sum_op_->scales_to && element_size <= widest_scaled_; }
+  bool kernel_writes_target() const { return !sum_op_ || kernel_scales(); }
   void finish_dynamic(const Worker& worker, PixelRun run, const std::byte* sums, std::byte* out,
                       int64_t out_stride) const;
 

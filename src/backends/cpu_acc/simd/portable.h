@@ -8,6 +8,7 @@
 //
 // A set whose `multiply_q31` takes many instructions defines EDGEWISE_ESTIMATES_RESCALING, `any_above(x, bound)`, and
 // `furthest_from_whole(furthest, x)`: the larger of `furthest` and x's distance from a whole number, unless x is NaN.
+// One where it takes a single instruction defines EDGEWISE_MULTIPLIES_SUMS, `multiply_halves` and `saturating_add`.
 #pragma once
 
 namespace edgewise::cpu_acc::EDGEWISE_ISA {
