@@ -1,6 +1,8 @@
 #include "ops/detection.h"
 
+#include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 
 #include "base/checked.h"
@@ -37,7 +39,6 @@ class Detector {
   void run() {
     for (Tensor* output : operands_.outputs) std::ranges::fill(output->values<float>(), 0.0F);
     if (count_ == 0) return;
-    for (int64_t box = 0; box < count_; ++box) decode(box);
     *operands_.output(3).data<float>() =
         static_cast<float>(op_.limit_per_class ? select_per_class() : select_overall());
   }
@@ -59,10 +60,29 @@ class Detector {
     }
   }
 
+  /// Four at a time, since a detector has thousands of boxes and dozens of classes.
+  float best_score(int64_t box) const {
+    using Four = float __attribute__((vector_size(16)));
+    const float* scores = scores_of(box);
+    Four best = scores[0] - Four{};
+    int64_t label = 0;
+    for (Four next; label + 4 <= op_.classes; label += 4) {
+      std::memcpy(&next, scores + label, sizeof next);
+      best = best < next ? next : best;
+    }
+    float result = std::max({best[0], best[1], best[2], best[3]});
+    for (; label < op_.classes; ++label) result = std::max(result, scores[label]);
+    return result;
+  }
+
+  /// Decodes only the boxes that come up.
+  std::span<const ScoredBox> select(const Suppression& rule, const float* scores, int64_t score_stride) {
+    return rule.select(corners_, scores, score_stride, workspace_, [this](int32_t box) { decode(box); });
+  }
+
   int64_t select_overall() {
-    for (int64_t box = 0; box < count_; ++box)
-      best_scores_[box] = *std::max_element(scores_of(box), scores_of(box) + op_.classes);
-    const std::span<const ScoredBox> kept = op_.rule.select(corners_, best_scores_, 1, workspace_);
+    for (int64_t box = 0; box < count_; ++box) best_scores_[box] = best_score(box);
+    const std::span<const ScoredBox> kept = select(op_.rule, best_scores_, 1);
     for (int64_t i = 0; i < std::ssize(kept); ++i) {
       const float* scores = scores_of(kept[i].index);
       std::iota(labels_.begin(), labels_.end(), 0);
@@ -81,7 +101,7 @@ class Detector {
     rule.limit = std::min(*op_.limit_per_class, rule.limit);
     int64_t ranked = 0;
     for (int32_t label = 0; label < op_.classes; ++label) {
-      for (const ScoredBox& box : rule.select(corners_, scores_of(0) + label, columns_, workspace_)) {
+      for (const ScoredBox& box : select(rule, scores_of(0) + label, columns_)) {
         int64_t place = ranked;
         for (; place > 0 && ranking_[place - 1].score < box.score; --place) ranking_[place] = ranking_[place - 1];
         ranking_[place] = {box.index, label, box.score};

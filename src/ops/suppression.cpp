@@ -41,7 +41,8 @@ std::span<ScoredBox> workspace_of(const Operands& operands) {
 }  // namespace
 
 std::span<const ScoredBox> Suppression::select(const float* boxes, const float* scores, int64_t score_stride,
-                                               std::span<ScoredBox> workspace) const {
+                                               std::span<ScoredBox> workspace,
+                                               FunctionRef<void(int32_t)> prepare) const {
   // The kept boxes grow from the front of the workspace, and a heap of the waiting ones shrinks towards its back.
   const auto heap = workspace.rbegin();
   int64_t waiting = 0;
@@ -54,6 +55,7 @@ std::span<const ScoredBox> Suppression::select(const float* boxes, const float* 
   while (waiting > 0 && kept < limit) {
     std::pop_heap(heap, heap + waiting, is_worse);
     ScoredBox box = heap[--waiting];
+    prepare(box.index);
     const float score_before = box.score;
     bool alive = true;
     for (int32_t other = kept - 1; alive && other >= box.compared; --other) {

@@ -4,6 +4,7 @@
 
 #include <limits>
 
+#include "base/function_ref.h"
 #include "graph/op.h"
 
 namespace edgewise {
@@ -22,9 +23,10 @@ struct Suppression {
   float soft_sigma = 0;  ///< If positive, each lesser overlap scales a score by exp(-overlap^2 / (2 * sigma)).
 
   /// The kept boxes, best first; the earlier of equals is the better. Box i has the score `scores[i * score_stride]`.
-  /// `workspace` has one entry per box, and holds the result.
-  std::span<const ScoredBox> select(const float* boxes, const float* scores, int64_t score_stride,
-                                    std::span<ScoredBox> workspace) const;
+  /// `workspace` has one entry per box, and holds the result. No box is read before `prepare` has had its index.
+  std::span<const ScoredBox> select(
+      const float* boxes, const float* scores, int64_t score_stride, std::span<ScoredBox> workspace,
+      FunctionRef<void(int32_t)> prepare = [](int32_t) {}) const;
 
   bool operator==(const Suppression&) const = default;
 };
