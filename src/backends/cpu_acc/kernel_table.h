@@ -152,23 +152,37 @@ struct PlainProduct {
   bool accumulate = false;  ///< Add to what C holds. Not for a transposed B.
 };
 
-/// What a query's softmax has met so far. Its weights are e^(score - largest).
-struct RunningSoftmax {
-  float largest;
-  float sum;
+/// One row by the float32 GEMM's packed weights, which must be finite.
+struct SparseRowProduct {
+  const float* row;
+  int64_t depth;
+  int32_t* places;       ///< Scratch, as long as the row.
+  const float* weights;  ///< From the first of `columns`, as are `out` and the bias.
+  Panels panels;
+  Range columns;  ///< Whole panels.
+  float* out;
+  SumFinish finish;
 };
 
-/// Turns a query's next scores into weights, in place, and brings its earlier results to the same scale.
-struct SoftmaxTile {
-  float* scores;  ///< With room for whole vectors.
-  int64_t count;
+/// Which keys a query attends to.
+struct QueryView {
   Range visible;      ///< The others get no weight.
-  const float* bias;  ///< May be null.
+  const float* bias;  ///< From key 0. May be null.
+};
+
+/// Turns some queries' next scores into weights, in place, and brings their earlier results to the same scale.
+/// A weight is e^(score - largest). `scores`, `largest` and `sums` have room for whole vectors.
+struct SoftmaxTile {
+  std::span<const QueryView> queries;
+  Range keys;
+  float* scores;
+  int64_t score_stride;
   float scale;
   float softcap;
-  RunningSoftmax* state;
+  float* largest;  ///< For each query, of the scores that it has met so far.
+  float* sums;     ///< For each query, of its weights so far.
   float* results;
-  int64_t result_count;
+  int64_t result_size;
 };
 
 /// Weights of 2, 4 or 8 bits, with a scale for each block of a column. Each vector of columns is stored by itself,
@@ -295,6 +309,7 @@ struct KernelTable {
   void (*plain_product)(const PlainProduct&);
   void (*transposed_product)(const PlainProduct&);  ///< B has a row for each column.
   bool (*softmax_tile)(const SoftmaxTile&);         ///< False if every weight is 0.
+  void (*sparse_row_product)(const SparseRowProduct&);
   void (*block_product)(const BlockProduct&);
   /// A row of `count` floats, padded with zeros, into `units` entries that lie `stride` apart.
   void (*round_inputs)(const float* x, int64_t count, RoundedInputs* out, int64_t units, int64_t stride);

@@ -87,6 +87,21 @@ bool has_weights_within(const Context& context, TensorId weights, int magnitude)
                                     fmt::format("{} within {}", type, magnitude), check);
 }
 
+bool has_finite_weights(const Context& context, TensorId weights) {
+  const int64_t size = context.graph.type(weights).size();
+  return context.weights.fact<bool>(context.graph.tensors[weights].constant, "finite", [&](const Bytes& values) {
+    constexpr uint32_t kExponent = 0x7f80'0000;
+    uint32_t largest = 0;
+    const auto add = [&](const uint32_t* chunk, auto count) {
+      for (int i = 0; i < count; ++i) largest = std::max(largest, chunk[i] & kExponent);
+    };
+    const auto* bits = values.data<uint32_t>();
+    for (int64_t i = 0; i + kChunk <= size; i += kChunk) add(bits + i, std::integral_constant<int, kChunk>());
+    add(bits + size / kChunk * kChunk, size % kChunk);
+    return largest != kExponent;
+  });
+}
+
 bool has_filter_of_one_sign(const Context& context, TensorId weights) {
   const TensorType& type = context.graph.type(weights);
   const int64_t depth = type.size() / type.shape.front();

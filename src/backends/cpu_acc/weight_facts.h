@@ -13,6 +13,7 @@ std::optional<int8_t> byte_zero_point(const TensorType& weights);
 /// Whether all lie within this magnitude once they are stored as int8.
 bool has_weights_within(const Context& context, TensorId weights, int magnitude);
 
+bool has_finite_weights(const Context& context, TensorId weights);
 /// Whether some output channel has float weights that are not all zero, and of which none is negative or none positive.
 bool has_filter_of_one_sign(const Context& context, TensorId weights);
 

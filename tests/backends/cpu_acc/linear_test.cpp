@@ -60,6 +60,28 @@ TEST(CpuAccLinear, Dense) {
   EXPECT_THAT(used, IsSupersetOf({"gemm f32", "gemm i16", "gemm i16xi8"}));
 }
 
+TensorId rectified_row(Case& c, int64_t length) {
+  const TensorId x = input_for(c, Form::Float, {1, 9});
+  return c.add(Dense{.clamp = {.min = 0}}, {x, c.constant({DataType::Float32, {length, 9}})});
+}
+
+TEST(CpuAccLinear, ARowAfterAReluSkipsItsZeros) {
+  const auto used = check_random_graphs(30, [](Case& c) {
+    const int64_t depth = c.between(60, 300);
+    return add_layer(c, Form::Float, Dense{}, rectified_row(c, depth), {c.between(30, 500), depth});
+  });
+  EXPECT_THAT(used, Contains("sparse row"));
+}
+
+TEST(CpuAccLinear, AZeroStillMeetsAnInfiniteWeight) {
+  const auto used = check_random_graphs(4, [](Case& c) {
+    Tensor weights = random_tensor({DataType::Float32, {100, 101}}, c.random);
+    weights.data<float>()[weights.size() - c.between(1, 101)] = INFINITY;
+    return c.add(Dense{}, {rectified_row(c, 101), c.add_constant(weights)});
+  });
+  EXPECT_FALSE(used.contains("sparse row"));
+}
+
 TEST(CpuAccLinear, WholeTilesOfWholePanels) {
   check_random_graphs(36, [](Case& c) {
     const Form form = c.one_of({Form::Float, Form::Int8, Form::Int16});

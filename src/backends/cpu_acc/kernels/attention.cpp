@@ -43,18 +43,19 @@ void plain_product(const PlainProduct& given) {
   }
 }
 
-/// Lane i becomes the sum of vector i's lanes. Each round adds neighbouring lanes, and halves the number of vectors.
-template <int Count = kLanes>
-EDGEWISE_INLINE F32 sum_each(F32 (&vectors)[kLanes]) {
+/// Lane i becomes the reduction of vector i's lanes. Each round combines neighbouring lanes, and halves the number of
+/// vectors.
+template <typename Kind, int Count = kLanes>
+EDGEWISE_INLINE F32 reduce_each(F32 (&vectors)[kLanes]) {
   if constexpr (Count == 1) {
     return vectors[0];
   } else {
-    const auto add_neighbours = []<int... I>(F32 a, F32 b, std::integer_sequence<int, I...>) EDGEWISE_INLINED {
-      return __builtin_shufflevector(a, b, (2 * I)...) + __builtin_shufflevector(a, b, (2 * I + 1)...);
+    const auto neighbours = []<int... I>(F32 a, F32 b, std::integer_sequence<int, I...>) EDGEWISE_INLINED {
+      return Kind::combine(__builtin_shufflevector(a, b, (2 * I)...), __builtin_shufflevector(a, b, (2 * I + 1)...));
     };
-    unroll<Count / 2>(
-        [&](int i) EDGEWISE_INLINED { vectors[i] = add_neighbours(vectors[2 * i], vectors[2 * i + 1], kEachLane); });
-    return sum_each<Count / 2>(vectors);
+    unroll<Count / 2>([&](int i)
+                          EDGEWISE_INLINED { vectors[i] = neighbours(vectors[2 * i], vectors[2 * i + 1], kEachLane); });
+    return reduce_each<Kind, Count / 2>(vectors);
   }
 }
 
@@ -75,7 +76,7 @@ EDGEWISE_INLINE F32 dot_products(const float* a, const float* b, int64_t stride,
     const I32 inside = lane_numbers() < static_cast<int32_t>(depth - k);
     add(k, [&](const float* at) EDGEWISE_INLINED { return inside ? load<F32>(at) : F32{}; });
   }
-  return sum_each(sums);
+  return reduce_each<Sum>(sums);
 }
 
 void transposed_product(const PlainProduct& given) {
@@ -97,50 +98,85 @@ void transposed_product(const PlainProduct& given) {
   }
 }
 
-bool softmax_tile(const SoftmaxTile& given) {
-  const SoftmaxTile tile = given;
-  const auto first = static_cast<int32_t>(tile.visible.begin);
-  const auto end = static_cast<int32_t>(tile.visible.end);
-  const int64_t padded = (tile.count + kLanes - 1) / kLanes * kLanes;
-  const float tile_largest = Reduction<ReduceKind::Max, F32>::along(padded, [&](int64_t i) EDGEWISE_INLINED {
-    F32 score = load<F32>(tile.scores + i) * tile.scale;
+using Largest = Reduction<ReduceKind::Max, F32>;
+
+/// Applies the scale, the cap, the bias and the window to one query's scores, and returns the largest in each lane.
+EDGEWISE_INLINE F32 finish_scores(const SoftmaxTile& tile, const QueryView query, float* scores, int64_t padded) {
+  const auto first = static_cast<int32_t>(query.visible.begin - tile.keys.begin);
+  const auto end =
+      static_cast<int32_t>((query.visible.end < tile.keys.end ? query.visible.end : tile.keys.end) - tile.keys.begin);
+  F32 largest = Largest::neutral();
+  for (int64_t i = 0; i < padded; i += kLanes) {
+    F32 score = load<F32>(scores + i) * tile.scale;
     if (tile.softcap > 0) score = tanh(score / tile.softcap) * tile.softcap;
-    if (tile.bias != nullptr) {
-      score += load<F32>(tile.bias + i);
+    if (query.bias != nullptr) {
+      const float* bias = query.bias + tile.keys.begin + i;
+      score += load<F32>(bias);
       // Each row of a large bias is a stream of its own, and there are too many for the hardware to follow.
-      __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(tile.bias + i) + padded * 4), 0, 2);
+      __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(bias) + padded * 4), 0, 2);
     }
     if (i < first || i + kLanes > end) {
       const I32 keys = lane_numbers() + static_cast<int32_t>(i);
       score = ((keys >= first) & (keys < end)) ? score : splat<F32>(-kInfinity);
     }
-    store(tile.scores + i, score);
-    return score;
-  });
-
-  RunningSoftmax& state = *tile.state;
-  // As under a mask that is stored. Powers of e below this round to 0.
-  constexpr float kVanishing = -104;
-  if (tile_largest - state.largest < kVanishing) {
-    for (int64_t i = 0; i < padded; i += kLanes) store(tile.scores + i, F32{});
-    return false;
+    store(scores + i, score);
+    largest = Largest::combine(largest, score);
   }
-  const float largest = maximum(splat<F32>(state.largest), splat<F32>(tile_largest))[0];
-  const float shift = largest == -kInfinity ? 0 : largest;  // Later keys may yet be seen.
-  const float sum = Sum::along(padded, [&](int64_t i) EDGEWISE_INLINED {
-    const F32 weight = exp_of_negative(load<F32>(tile.scores + i) - shift);
-    store(tile.scores + i, weight);
-    return weight;
-  });
-  if (largest != state.largest && state.largest != -kInfinity) {  // Until then, all weights were 0.
-    const F32 correction = exp_of_negative(splat<F32>(state.largest - shift));
-    state.sum *= correction[0];
-    for (int64_t i = 0; i < tile.result_count; i += kLanes) {
-      store_up_to(tile.results + i, load<F32>(tile.results + i) * correction, tile.result_count - i);
+  return largest;
+}
+
+/// For a vector's worth of queries from `first` on, each in a lane of its own: one query's reductions and powers would
+/// be a single long chain. Returns whether any key has weight.
+EDGEWISE_INLINE bool weigh_scores(const SoftmaxTile& tile, int64_t first, int64_t count) {
+  const int64_t padded = (tile.keys.size() + kLanes - 1) / kLanes * kLanes;
+  const auto scores_of = [&](int64_t q) EDGEWISE_INLINED { return tile.scores + (first + q) * tile.score_stride; };
+  F32 partial[kLanes];
+  for (int64_t q = 0; q < kLanes; ++q) {
+    partial[q] = q < count ? finish_scores(tile, tile.queries.data()[first + q], scores_of(q), padded) : F32{};
+  }
+  const F32 before = load<F32>(tile.largest + first);
+  const F32 met = reduce_each<Largest>(partial);
+  const F32 largest = maximum(before, met);
+  const F32 shift = largest == -kInfinity ? F32{} : largest;  // Later keys may yet be seen.
+  // While the largest score is -infinity, all weights are 0.
+  const I32 stays = (largest == before) | (before == -kInfinity);
+  const F32 correction = stays ? splat<F32>(1) : exp_of_negative(before - shift);
+  // As under a mask that is stored. Powers of e below this round to 0.
+  const I32 vanishes = met - before < -104.0F;
+
+  bool any = false;
+  for (int64_t q = 0; q < count; ++q) {
+    float* scores = scores_of(q);
+    F32 sum{};
+    if (vanishes[q] != 0) {
+      for (int64_t i = 0; i < padded; i += kLanes) store(scores + i, F32{});
+    } else {
+      any = true;
+      for (int64_t i = 0; i < padded; i += kLanes) {
+        const F32 weight = exp_of_negative(load<F32>(scores + i) - shift[q]);
+        store(scores + i, weight);
+        sum += weight;
+      }
+    }
+    partial[q] = sum;
+    float* results = tile.results + (first + q) * tile.result_size;
+    for (int64_t i = 0; stays[q] == 0 && i < tile.result_size; i += kLanes) {
+      store_up_to(results + i, load<F32>(results + i) * correction[q], tile.result_size - i);
     }
   }
-  state = {largest, state.sum + sum};
-  return true;
+  store(tile.largest + first, largest);
+  store(tile.sums + first, load<F32>(tile.sums + first) * correction + reduce_each<Sum>(partial));
+  return any;
+}
+
+bool softmax_tile(const SoftmaxTile& given) {
+  const SoftmaxTile tile = given;
+  const auto queries = static_cast<int64_t>(tile.queries.size());
+  bool any = false;
+  for (int64_t first = 0; first < queries; first += kLanes) {
+    any |= weigh_scores(tile, first, queries - first < kLanes ? queries - first : kLanes);
+  }
+  return any;
 }
 
 }  // namespace

@@ -11,6 +11,7 @@ const KernelTable& kernels() {
     add_gemm(table);
     add_block_conversions(table);
     add_attention(table);
+    add_sparse_row(table);
     add_depthwise(table);
     add_resample(table);
     add_winograd(table);

@@ -269,6 +269,7 @@ std::unique_ptr<Layer> make_linear_layer(StepBuilder& builder, const Node& node,
   if (std::unique_ptr<Layer> winograd = make_winograd_layer(builder, linear)) return winograd;
   if (std::unique_ptr<Layer> winograd = make_winograd_1d_layer(builder, linear, geometry)) return winograd;
   if (std::unique_ptr<Layer> narrow = make_narrow_layer(builder, linear, geometry)) return narrow;
+  if (std::unique_ptr<Layer> sparse = make_sparse_row_layer(builder, linear)) return sparse;
   return make_gemm_layer(builder, linear, std::move(position), geometry);
 }
 

@@ -81,6 +81,8 @@ std::unique_ptr<Layer> make_byte_depthwise_layer(StepBuilder& builder, const Lin
 std::unique_ptr<Layer> make_transposed_layer(StepBuilder& builder, const LinearView& linear, Geometry geometry);
 /// Null unless the layer has few outputs, and the other kernels would be slower.
 std::unique_ptr<Layer> make_narrow_layer(StepBuilder& builder, const LinearView& linear, Geometry geometry);
+/// Null unless the input is one row that is likely to have many zeros.
+std::unique_ptr<Layer> make_sparse_row_layer(StepBuilder& builder, const LinearView& linear);
 /// Null where Winograd does not apply or would not pay.
 std::unique_ptr<Layer> make_winograd_layer(StepBuilder& builder, const LinearView& linear);
 std::unique_ptr<Layer> make_winograd_1d_layer(StepBuilder& builder, const LinearView& linear, Geometry geometry);

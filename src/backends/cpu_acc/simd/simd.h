@@ -27,6 +27,7 @@ void add_gemm(KernelTable& table);
 void add_block_product(KernelTable& table);
 void add_block_conversions(KernelTable& table);
 void add_attention(KernelTable& table);
+void add_sparse_row(KernelTable& table);
 void add_depthwise(KernelTable& table);
 void add_half_depthwise(KernelTable& table);
 void add_byte_depthwise(KernelTable& table);

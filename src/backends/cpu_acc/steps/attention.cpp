@@ -50,7 +50,9 @@ class AttentionRunner {
     const int64_t band_rows = divide_up(span_, bands_per_span_);
     packs_ = band_rows > kMostUnpackedQueries;
     scores_ = builder.own_scratch(band_rows * kTileKeys * 4);
-    states_ = builder.own_scratch(band_rows * int64_t{sizeof(RunningSoftmax)});
+    views_ = builder.own_scratch(band_rows * int64_t{sizeof(QueryView)});
+    largest_ = builder.own_scratch(round_up(band_rows, kernels_.lanes) * 4);
+    sums_ = builder.own_scratch(round_up(band_rows, kernels_.lanes) * 4);
     if (packs_)
       packed_ = builder.own_scratch(round_up(std::max(key_size_, value_size_), kernels_.lanes) * kTileKeys * 4);
   }
@@ -74,22 +76,24 @@ class AttentionRunner {
   }
 
  private:
-  Range visible(const Worker& worker, int64_t row) const {
-    const int64_t start = Attention::start_of(worker.operands(), row / queries_ / heads_);
-    const auto [first, end] = op_.visible(start, row % queries_, queries_, keys_);
-    return {first, end};
-  }
-
   /// Clears the band's results, and returns the keys that any of its queries sees.
   Range begin(const Worker& worker, const Band& band) const {
     std::fill_n(worker.output<float>() + band.rows.begin * value_size_, band.rows.size() * value_size_, 0.0F);
-    const Tensor* sinks = worker.operands().optional_input(Attention::kSinks);
+    const Operands& operands = worker.operands();
+    const Tensor* sinks = operands.optional_input(Attention::kSinks);
+    const int64_t batch = band.rows.begin / queries_ / heads_;
+    const int64_t start = Attention::start_of(operands, batch);
+    int64_t head = band.rows.begin / queries_ % heads_;
+    int64_t query = band.rows.begin % queries_;
     Range seen{keys_, 0};
-    for (int64_t row = band.rows.begin; row < band.rows.end; ++row) {
-      const float sink = sinks != nullptr ? sinks->data<float>()[row / queries_ % heads_] : -INFINITY;
-      worker.own<RunningSoftmax>(states_)[row - band.rows.begin] = {sink, sink == -INFINITY ? 0 : sink - sink + 1};
-      const Range own = visible(worker, row);
-      seen = {std::min(seen.begin, own.begin), std::max(seen.end, own.end)};
+    for (int64_t i = 0; i < band.rows.size(); ++i) {
+      const float sink = sinks != nullptr ? sinks->data<float>()[head] : -INFINITY;
+      worker.own<float>(largest_)[i] = sink;
+      worker.own<float>(sums_)[i] = sink == -INFINITY ? 0 : sink - sink + 1;
+      const auto [first, end] = op_.visible(start, query, queries_, keys_);
+      worker.own<QueryView>(views_)[i] = {{first, end}, Attention::bias_row(operands, batch, head, query)};
+      seen = {std::min(seen.begin, first), std::max(seen.end, end)};
+      if (++query == queries_) query = 0, ++head;
     }
     return seen;
   }
@@ -128,36 +132,36 @@ class AttentionRunner {
                 .accumulate = true},
                /*transposed=*/false);
     }
-    for (int64_t i = 0; i < band.rows.size(); ++i) {
-      const RunningSoftmax state = worker.own<RunningSoftmax>(states_)[i];
-      float* result = results + i * value_size_;
-      if (const std::optional<float> factor = op_.normalizer(state.largest, state.sum)) {
-        scale_({.x = {result}, .y = {&*factor}, .out = {result}, .columns = value_size_}, {});
-      } else {
-        std::fill_n(result, value_size_, 0.0F);
-      }
-    }
+    normalize(worker, results, band.rows.size());
   }
 
   /// Returns whether any key has weight.
   bool weigh(const Worker& worker, const Band& band, Range tile) const {
-    bool any = false;
-    for (int64_t i = 0; i < band.rows.size(); ++i) {
-      const int64_t row = band.rows.begin + i;
-      const int64_t head = row / queries_;
-      const float* bias = Attention::bias_row(worker.operands(), head / heads_, head % heads_, row % queries_);
-      const Range own = visible(worker, row);
-      any |= kernels_.softmax_tile({.scores = worker.own<float>(scores_) + i * kTileKeys,
-                                    .count = tile.size(),
-                                    .visible = {own.begin - tile.begin, std::min(own.end, tile.end) - tile.begin},
-                                    .bias = bias != nullptr ? bias + tile.begin : nullptr,
-                                    .scale = op_.scale,
-                                    .softcap = op_.softcap,
-                                    .state = worker.own<RunningSoftmax>(states_) + i,
-                                    .results = worker.output<float>() + row * value_size_,
-                                    .result_count = value_size_});
+    return kernels_.softmax_tile({.queries = {worker.own<QueryView>(views_), static_cast<size_t>(band.rows.size())},
+                                  .keys = tile,
+                                  .scores = worker.own<float>(scores_),
+                                  .score_stride = kTileKeys,
+                                  .scale = op_.scale,
+                                  .softcap = op_.softcap,
+                                  .largest = worker.own<float>(largest_),
+                                  .sums = worker.own<float>(sums_),
+                                  .results = worker.output<float>() + band.rows.begin * value_size_,
+                                  .result_size = value_size_});
+  }
+
+  void normalize(const Worker& worker, float* results, int64_t rows) const {
+    auto* factors = worker.own<float>(sums_);
+    for (int64_t i = 0; i < rows; ++i) {
+      const std::optional<float> factor = op_.normalizer(worker.own<float>(largest_)[i], factors[i]);
+      if (!factor) std::fill_n(results + i * value_size_, value_size_, 0.0F);
+      factors[i] = factor.value_or(0);
     }
-    return any;
+    scale_({.x = {results, value_size_},
+            .y = {factors, 1},
+            .out = {results, value_size_},
+            .rows = rows,
+            .columns = value_size_},
+           {});
   }
 
   void multiply(const Worker& worker, const PlainProduct& product, bool transposed) const {
@@ -200,7 +204,9 @@ class AttentionRunner {
   int64_t tasks_;
   bool packs_;
   Slot scores_;
-  Slot states_;
+  Slot views_;
+  Slot largest_;
+  Slot sums_;
   Slot packed_;
 };
 
