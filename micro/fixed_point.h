@@ -14,7 +14,15 @@ static inline int32_t ew_saturate(int64_t x, int bits) {
   return x > largest ? largest : x < -largest - 1 ? -largest - 1 : (int32_t)x;
 }
 
-static inline int ew_leading_zeros(uint32_t x) { return x == 0 ? 32 : __builtin_clz(x); }
+static inline int ew_leading_zeros(uint32_t x) {
+#ifdef __GNUC__
+  return x == 0 ? 32 : __builtin_clz(x);
+#else
+  int zeros = 32;
+  for (; x != 0; x >>= 1) --zeros;
+  return zeros;
+#endif
+}
 
 /// The saturating, doubling high half of a product, with ties rounded upwards: Qm times Qn gives Q(m + n).
 static inline int32_t ew_multiply(int32_t a, int32_t b, int bits) {
@@ -171,10 +179,46 @@ static inline int32_t ew_log_q12(int32_t x) {
   return ew_saturating_shift(ew_multiply(power, 1488522236 /* log(2) */, 32) + log_r, 1, 32);
 }
 
+/// The quotient of two quantised values less their zero points, rescaled.
+static inline int32_t ew_rescale_quotient(int32_t x, int32_t y, int32_t multiplier, int shift) {
+  if (x == 0) return 0;
+  if (y == 0) return x > 0 ? INT32_MAX : INT32_MIN;
+  if (y < 0) x = -x, y = -y;
+  int reciprocal_shift = 0;
+  const int32_t reciprocal = ew_reciprocal(y, 31, &reciprocal_shift);
+  const int headroom = ew_leading_zeros((uint32_t)(x < 0 ? ~x : x)) - 1;
+  return ew_rescale(ew_rescale(x, reciprocal, headroom), multiplier, shift - reciprocal_shift - headroom);
+}
+
+/// 1 / sqrt(x) of an 8-bit value less its zero point, rescaled.
+static inline int32_t ew_rescale_inverse_sqrt(int32_t x, int32_t multiplier, int shift) {
+  enum { kFractionBits = 20 };
+  if (x <= 0) return INT32_MAX;
+  int root_shift = 0;
+  const int32_t root = ew_inverse_sqrt(x, &root_shift);
+  return ew_rescale(ew_rescale(1, root, root_shift + kFractionBits), multiplier, shift - kFractionBits);
+}
+
+/// Of an 8-bit value less its zero point, in 16 bits: the gate (x / 3 + 1) / 2 saturates as it is shifted, and then
+/// scales x. The first factor is scale / 128 / (3 / 32768), and the second, at most 1, scale / 128 / output scale.
+static inline int32_t ew_hard_swish_steps(int32_t x, int32_t gate_multiplier, int gate_shift, int32_t multiplier,
+                                          int shift) {
+  const int32_t fine = ew_saturating_shift(x, 7, 16);
+  int32_t third =
+      ew_multiply(ew_saturating_shift(fine, gate_shift > 0 ? gate_shift - 1 : 0, 16), ew_shorten(gate_multiplier), 16);
+  third = gate_shift > 0 ? ew_saturating_shift(third, 1, 16) : ew_rounding_shift(third, -gate_shift);
+  const int32_t gate = (third + 32768) >> 1;
+  return ew_rounding_shift(gate * ew_multiply(fine, ew_shorten(multiplier), 16) / 32768, -shift);
+}
+
+/// By the lowest 7 bits of x.
+static inline int16_t ew_between_samples(const int16_t* pair, int32_t x) {
+  return (int16_t)(pair[0] + (((int16_t)(pair[1] - pair[0]) * (x & 127) + 64) >> 7));
+}
+
 /// Interpolates in 513 samples that span the range of int16.
 static inline int16_t ew_interpolate(const int16_t* samples, int16_t x) {
-  const int16_t* pair = samples + 256 + (x >> 7);
-  return (int16_t)(pair[0] + (((int16_t)(pair[1] - pair[0]) * (x & 127) + 64) >> 7));
+  return ew_between_samples(samples + 256 + (x >> 7), x);
 }
 
 #endif  // EDGEWISE_MICRO_FIXED_POINT_H_

@@ -36,4 +36,20 @@ static inline int32_t ew_logistic_by_table(int32_t x, int32_t multiplier, int sh
   return is_tanh ? (value - (32768 << 8) + 128) >> 8 : (value + 512) >> 10;
 }
 
+/// Whether a scale is 2^exponent, for an exponent from -30 to 0, as closely as TFLite asks.
+static inline int ew_is_power_of_two(float scale, int exponent) {
+  const float ratio = scale * (float)((int32_t)1 << -exponent);
+  return ratio > 0.999307F && ratio < 1.000693F;
+}
+
+/// The multiplier, of about 15 bits, and the shift for inputs of this scale.
+static inline int32_t ew_to_logistic_steps(float scale, int is_tanh, int* shift) {
+  *shift = 0;
+  if (ew_is_power_of_two(scale, -12)) return 3;
+  if (is_tanh && ew_is_power_of_two(scale, -11)) return 6;
+  double multiplier = (double)scale * 12288;
+  for (; multiplier <= 32767 / 2.0 && *shift <= 30; ++*shift) multiplier *= 2;
+  return multiplier < INT32_MAX ? (int32_t)multiplier : INT32_MAX;
+}
+
 #endif  // EDGEWISE_MICRO_LOGISTIC_TABLE_H_

@@ -21,16 +21,15 @@ typedef struct {
   void (*run_layer)(void* arena, int layer);
 } ew_test;
 
-/// Fills an input from a linear congruential generator. Floats lie in (0, 1], and wide integers are 0 or 1.
+/// Fills an input from a linear congruential generator. Floats lie in (0, 1], and bools and wide integers are 0 or 1.
 EW_INLINE void ew_test_values(int32_t type, void* data, int32_t count, uint32_t* seed) {
-  for (int32_t i = 0; i < count; ++i) {
+  const int32_t size = ew_size_of(type);
+  for (int32_t i = 0; i < (type == EW_COMPLEX64 ? 2 * count : count); ++i) {
     const uint32_t bits = *seed = *seed * 1664525U + 1013904223U;
-    if (type == EW_FLOAT32) {
+    if (type == EW_FLOAT32 || type == EW_COMPLEX64) {
       ((float*)data)[i] = (float)((bits >> 8) + 1) / 16777216.0F;
-    } else if (type == EW_INT64) {
-      ((int64_t*)data)[i] = bits >> 31;
     } else {
-      ew_store(type, data, i, (int32_t)(bits >> (type == EW_INT32 ? 31 : type == EW_INT16 ? 16 : 24)));
+      ew_store_wide(type, data, i, bits >> (size > 2 || type == EW_BOOL ? 31 : 32 - 8 * size));
     }
   }
 }
@@ -44,7 +43,9 @@ EW_INLINE int32_t ew_special_value(const float* value) {
 
 /// Floats may differ by 1e-4: of the expected value, where that is above 1.
 EW_INLINE int ew_values_agree(int32_t type, const void* given, const void* expected, int32_t count, int32_t tolerance) {
-  if (type == EW_INT64) return memcmp(given, expected, 8 * (size_t)count) == 0;
+  if (type == EW_INT64 || type == EW_UINT64) return memcmp(given, expected, 8 * (size_t)count) == 0;
+  if (type == EW_COMPLEX64) type = EW_FLOAT32, count *= 2;
+  if (type == EW_BOOL) tolerance = 0;
   for (int32_t i = 0; i < count; ++i) {
     if (type == EW_FLOAT32) {
       const float a = ((const float*)given)[i], b = ((const float*)expected)[i];

@@ -58,7 +58,11 @@ int main(void) {
 
   const int32_t* output_sizes = fill_inputs();
   volatile uint32_t *stack, *word;
+#ifdef __riscv
+  __asm__ volatile("mv %0, sp" : "=r"(stack));
+#else
   __asm__ volatile("mov %0, sp" : "=r"(stack));
+#endif
   for (word = ew_bss_end; word != stack; ++word) *word = kPaint;
   start = ew_board_ticks();
   ew_subject_run();

@@ -10,12 +10,12 @@ ENTRY(ew_board_reset)
 SECTIONS {
   .harness ew_code_origin : {
     KEEP(*(.vectors))
-    *harness_*(.text .text.* .rodata .rodata.*)
+    *harness_*(.text .text.* .rodata .rodata.* .srodata*)
     . = ALIGN(4);
   }
   .text : {
     ew_text_start = .;
-    *(.text .text.* .rodata .rodata.* .itcm .itcm.*)
+    *(.text .text.* .rodata .rodata.* .srodata* .itcm .itcm.*)
     . = ALIGN(4);
     ew_text_end = .;
   }
@@ -31,7 +31,7 @@ SECTIONS {
 
   .data ew_ram_origin : AT(ew_data_image) {
     ew_data_start = .;
-    *(.data .data.*)
+    *(.data .data.* .sdata*)
     . = ALIGN(4);
     ew_data_end = .;
   }
@@ -39,10 +39,10 @@ SECTIONS {
     *(EXCLUDE_FILE(*harness_*) .bss EXCLUDE_FILE(*harness_*) .bss.* COMMON)
     . = ALIGN(4);
     ew_statics_end = .;
-    *(.bss .bss.* .dtcm .dtcm.*)
+    *(.bss .bss.* .sbss* .dtcm .dtcm.*)
     . = ALIGN(8);
     ew_bss_end = .;
   }
-  ew_stack_top = ew_bss_end + 32K;
+  ew_stack_top = ALIGN(ew_bss_end, 16) + 32K;
   ASSERT(ew_stack_top - ew_ram_origin <= 4M, "the arena does not fit the 4 MiB of the emulated board")
 }

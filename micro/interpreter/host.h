@@ -9,12 +9,22 @@ extern "C" {
 #endif
 
 typedef struct {
-  /// `op` is an index into the model's list, or -1. `type` is that of the node's first input.
-  void (*visit)(void* context, int32_t node, int32_t op, int32_t type, ew_status status, const char* reason);
+  int32_t graph, node;
+  int32_t op;    ///< An index into the model's list, or -1.
+  int32_t type;  ///< Of the node's first input.
+  ew_status status;
+  const char* reason;
+} ew_verdict;
+
+typedef struct {
+  void (*visit)(void* context, const ew_verdict* verdict);
   void* context;
 } ew_survey;
 
-void ew_survey_model(const ew_model* model, const ew_survey* survey);
+/// The workspace stands in for an arena, for a model that is planned in one.
+void ew_survey_model(const ew_model* model, const ew_survey* survey, void* workspace, size_t workspace_bytes);
+/// As ew_interpreter_init, but only plans. Without a failure, the error has the arena's size.
+ew_status ew_measure_model(const ew_model* model, void* workspace, size_t workspace_bytes, ew_error* error);
 
 #ifdef __cplusplus
 }

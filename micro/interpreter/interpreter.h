@@ -17,30 +17,27 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "micro/interpreter/operators.h"
+
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-typedef struct ew_operator ew_operator;
+struct ew_node;
+struct ew_memory;
 
-// clang-format off
-/// An operator that computes is listed for each type of its first input.
-#define EW_OPERATORS(X)                                                                                         \
-  X(ew_conv_2d_int8) X(ew_conv_2d_int16) X(ew_conv_2d_float32)                                                  \
-  X(ew_depthwise_conv_2d_int8) X(ew_depthwise_conv_2d_int16) X(ew_depthwise_conv_2d_float32)                    \
-  X(ew_fully_connected_int8) X(ew_fully_connected_int16) X(ew_fully_connected_float32)                          \
-  X(ew_average_pool_2d_int8) X(ew_average_pool_2d_int16) X(ew_average_pool_2d_float32)                          \
-  X(ew_max_pool_2d_int8) X(ew_max_pool_2d_int16) X(ew_max_pool_2d_float32)                                      \
-  X(ew_mean_int8) X(ew_mean_int16) X(ew_mean_float32)                                                           \
-  X(ew_softmax_int8) X(ew_softmax_int16) X(ew_softmax_float32)                                                  \
-  X(ew_add_int8) X(ew_add_int16) X(ew_add_float32) X(ew_sub_int8) X(ew_sub_int16) X(ew_sub_float32)             \
-  X(ew_mul_int8) X(ew_mul_int16) X(ew_mul_float32)                                                              \
-  X(ew_relu) X(ew_relu6) X(ew_leaky_relu) X(ew_quantize) X(ew_dequantize)                                       \
-  X(ew_logistic_int8) X(ew_logistic_float32) X(ew_tanh_int8) X(ew_tanh_float32)                                 \
-  X(ew_unidirectional_sequence_lstm_int8) X(ew_unidirectional_sequence_lstm_float32)                            \
-  X(ew_reshape) X(ew_squeeze) X(ew_expand_dims) X(ew_concatenation) X(ew_pack) X(ew_pad) X(ew_transpose)        \
-  X(ew_strided_slice) X(ew_shape)
-// clang-format on
+/// Its fields are private. custom.h makes operators of your own.
+typedef struct ew_operator {
+  const char* name;     ///< TFLite's, or the custom code.
+  uint8_t code;         ///< The schema's BuiltinOperator.
+  int8_t type;          ///< Of its first input.
+  uint8_t options_tag;  ///< The schema's BuiltinOptions.
+  uint8_t placing;      ///< Of its outputs.
+  void (*prepare)(struct ew_node* node);
+  void (*run)(const void* step, struct ew_memory* memory);
+  void (*reset)(const void* step, struct ew_memory* memory);
+  const void* detail;  ///< For functions that several operators share.
+} ew_operator;
 
 #define EW_DECLARE_OPERATOR(name) extern const ew_operator name;
 EW_OPERATORS(EW_DECLARE_OPERATOR)
@@ -60,17 +57,20 @@ typedef enum {
   EW_MISSING_OPERATOR,  ///< One that is not in the list.
   EW_ARENA_TOO_SMALL,
   EW_MISALIGNED,
+  EW_OUT_OF_RANGE,   ///< In a run: an index, a divisor of zero, or a code that no table has.
+  EW_CUSTOM_FAILED,  ///< One of your own operators said so.
+  EW_WAITING,        ///< A run ended early, at a CIRCULAR_BUFFER that needs more frames.
 } ew_status;
 
 typedef struct {
   ew_status status;
-  int32_t node;          ///< The position of the operator at fault, or -1.
+  int32_t node;          ///< The position in its graph of the operator at fault, or -1.
   uint32_t arena_bytes;  ///< The whole size that the model needs, once that is known.
   const char* reason;
   char message[120];  ///< The reason, with the operator or the sizes.
 } ew_error;
 
-/// Called around each operator. `name` is as in TFLite, such as "CONV_2D".
+/// Called around each operator of the main graph. `name` is as in TFLite, such as "CONV_2D".
 typedef struct {
   void (*begin)(void* context, int32_t node, const char* name);
   void (*end)(void* context, int32_t node, const char* name);
@@ -85,8 +85,7 @@ typedef struct {
   // Private.
   ew_model model;
   uint8_t* arena;
-  uint32_t ports, steps;
-  int32_t step_count;
+  uint32_t ports, steps, end;
 } ew_interpreter;
 
 typedef struct {
@@ -101,6 +100,8 @@ typedef struct {
 
 /// Checks the whole model, and plans it in an arena that is aligned to 8 bytes. With an arena that is too small, or
 /// null, the error says how large it must be. `error` may be null.
+///
+/// A model with over 48 tensors alive at once is planned in the arena itself, and so needs one to be measured.
 ew_status ew_interpreter_init(ew_interpreter* interpreter, const ew_model* model, void* arena, size_t arena_bytes,
                               ew_error* error);
 
@@ -108,9 +109,9 @@ ew_status ew_interpreter_init(ew_interpreter* interpreter, const ew_model* model
 ew_tensor ew_interpreter_input(const ew_interpreter* interpreter, int32_t index);
 ew_tensor ew_interpreter_output(const ew_interpreter* interpreter, int32_t index);
 
-/// Cannot fail: everything has been checked.
-void ew_interpreter_invoke(const ew_interpreter* interpreter);
-/// Returns recurrent state to zero, as ew_interpreter_init leaves it.
+/// Only values can make it fail, and it then stops at that operator. All else has been checked.
+ew_status ew_interpreter_invoke(const ew_interpreter* interpreter);
+/// Returns all state to what ew_interpreter_init leaves.
 void ew_interpreter_reset(const ew_interpreter* interpreter);
 
 #ifdef __cplusplus

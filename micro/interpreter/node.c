@@ -13,22 +13,41 @@ int ew_supported(ew_node* node, int condition, const char* reason) {
 
 int ew_shapes_fit(ew_node* node, int condition) { return ew_valid(node, condition, "its tensors' shapes do not fit"); }
 
+int ew_types_fit(ew_node* node, int condition) { return ew_supported(node, condition, "this mix of types"); }
+
+int32_t ew_elements_between(const ew_tensor* tensor, int32_t first, int32_t end) {
+  int32_t count = 1;
+  for (int32_t axis = ew_max(first, 0); axis < ew_min(end, tensor->rank); ++axis) count *= tensor->shape[axis];
+  return count;
+}
+
 void* ew_node_table(ew_node* node, int32_t bytes, ew_ref* place) {
-  *place = node->end;
-  if (!ew_supported(node, bytes >= 0 && bytes <= EW_MAX_BYTES && node->end <= 4U * EW_MAX_BYTES,
+  ew_pass* pass = node->pass;
+  *place = pass->end;
+  if (!ew_supported(node, bytes >= 0 && bytes <= EW_MAX_BYTES && pass->end <= 4U * EW_MAX_BYTES,
                     "the arena would be too large"))
     return NULL;
-  node->end += (uint32_t)ew_round_up(bytes, 4);
-  return node->arena != NULL ? node->arena + *place : NULL;
+  pass->end += (uint32_t)ew_round_up(bytes, 4);
+  return pass->arena != NULL ? pass->arena + *place : NULL;
 }
 
 void* ew_node_step(ew_node* node, size_t bytes) {
   ew_ref place;
   void* step = ew_node_table(node, (int32_t)bytes, &place);
-  return memset(step != NULL ? step : node->spare_step, 0, bytes);
+  return memset(step != NULL ? step : node->pass->spare_step, 0, bytes);
 }
 
-ew_ref ew_node_scratch(ew_node* node, int32_t bytes) { return ew_planner_add(node->planner, -1, (uint32_t)bytes); }
+void ew_node_keep(ew_node* node, const void* step, size_t bytes) { memcpy(ew_node_step(node, bytes), step, bytes); }
+
+void ew_node_state(ew_node* node, int32_t bytes, ew_ref* place) {
+  ew_supported(node, (node->pass->entered_twice >> (node->reader->graph & 31) & 1) == 0,
+               "state in a graph that has two callers");
+  ew_node_table(node, bytes, place);
+}
+
+ew_ref ew_node_scratch(ew_node* node, int32_t bytes) {
+  return ew_planner_lend(node->planner, EW_SCRATCH, (uint32_t)bytes);
+}
 
 void ew_node_input(ew_node* node, int32_t position, int needed, ew_operand* operand) {
   ew_read_operand(node->reader, position < node->inputs.count ? ew_item(node->reader, node->inputs, position) : -1,
@@ -40,12 +59,23 @@ void ew_node_input(ew_node* node, int32_t position, int needed, ew_operand* oper
   ew_valid(node, operand->place != EW_NOWHERE, "it reads a tensor that nothing has written");
 }
 
+void ew_node_output(ew_node* node, int32_t position, ew_operand* operand) {
+  ew_valid(node, position < node->outputs.count, "an output is missing");
+  ew_read_operand(node->reader, position < node->outputs.count ? ew_item(node->reader, node->outputs, position) : -1,
+                  operand);
+  operand->place = ew_planner_find(node->planner, operand->index);
+}
+
 int32_t ew_node_integer(ew_node* node, const ew_operand* constant, int32_t index) {
-  if (!ew_supported(node, ew_is_constant(constant) && constant->tensor.type == EW_INT32,
-                    "a parameter is no int32 constant"))
-    return 0;
-  const ew_vector values = {constant->place - EW_IN_MODEL, constant->elements};
-  return ew_item(node->reader, values, index);
+  const int32_t type = constant->tensor.type;
+  ew_supported(node, ew_is_constant(constant) && (type == EW_INT32 || type == EW_INT64),
+               "a parameter is no integer constant");
+  if (!ew_shapes_fit(node, index >= 0 && index < constant->elements)) return 0;
+  return ew_saturate(ew_load_wide(type, node->reader->data + (constant->place - EW_IN_MODEL), index), 32);
+}
+
+int32_t ew_node_axis(ew_node* node, int32_t axis, int32_t rank) {
+  return ew_shapes_fit(node, axis >= -rank && axis < rank) ? (axis + rank) % rank : 0;
 }
 
 int32_t ew_option(ew_node* node, int32_t slot, uint32_t size, int32_t otherwise) {
@@ -63,6 +93,15 @@ ew_format ew_format_of(ew_node* node, const ew_operand* operand) {
   if (ew_supported(node, quantized, "a tensor lacks one positive scale")) format.scale = tensor->scale;
   format.max = tensor->type == EW_UINT8 ? UINT8_MAX : tensor->type == EW_INT8 ? INT8_MAX : INT16_MAX;
   format.min = tensor->type == EW_UINT8 ? 0 : -format.max - 1;
+  return format;
+}
+
+int ew_is_quantized(const ew_operand* operand) { return operand->element_size <= 2 && operand->tensor.scale != 0; }
+
+ew_format ew_any_format(ew_node* node, const ew_operand* operand) {
+  if (ew_is_quantized(operand)) return ew_format_of(node, operand);
+  const ew_format format = {operand->tensor.type, 0, INT32_MIN, INT32_MAX, 1};
+  ew_types_fit(node, format.type != EW_RESOURCE && format.type != EW_COMPLEX64 && format.type != EW_UINT64);
   return format;
 }
 
@@ -93,6 +132,24 @@ ew_factor ew_factor_of(double factor) {
   if (result.shift < -31) result.multiplier = result.shift = 0;
   if (bits >> 63) result.multiplier = -result.multiplier;
   return result;
+}
+
+void ew_node_walk(ew_node* node, ew_walk* walk, int32_t length, int32_t a, int32_t b) {
+  ew_supported(node, ew_walk_add(walk, length, a, b), "a walk over 6 axes");
+}
+
+void ew_broadcast_walk(ew_node* node, const ew_tensor* a, const ew_tensor* b, int32_t inner, ew_walk* walk) {
+  const ew_tensor* output = &node->output.tensor;
+  ew_shapes_fit(node, ew_elements_between(a, 0, a->rank - output->rank) == 1 &&
+                          ew_elements_between(b, 0, b->rank - output->rank) == 1);
+  for (int32_t back = inner + 1; back <= output->rank; ++back) {
+    const int32_t length = output->shape[output->rank - back];
+    const int32_t in_a = back <= a->rank ? a->shape[a->rank - back] : 1;
+    const int32_t in_b = back <= b->rank ? b->shape[b->rank - back] : 1;
+    ew_shapes_fit(node, (in_a == 1 || in_a == length) && (in_b == 1 || in_b == length));
+    ew_node_walk(node, walk, length, in_a > 1 ? ew_elements_between(a, a->rank - back + 1, a->rank) : 0,
+                 in_b > 1 ? ew_elements_between(b, b->rank - back + 1, b->rank) : 0);
+  }
 }
 
 static ew_axis axis_of(ew_node* node, int32_t index, int32_t size, int32_t stride, int32_t dilation) {

@@ -1,4 +1,4 @@
-// CONV_2D, DEPTHWISE_CONV_2D and FULLY_CONNECTED. The weights stay in the file, as it lays them out.
+// Convolutions and FULLY_CONNECTED. The weights stay in the file, as it lays them out.
 #include "micro/interpreter/node.h"
 #include "micro/kernels/conv.h"
 #include "micro/kernels/conv_float.h"
@@ -6,7 +6,7 @@
 #include "micro/kernels/dense.h"
 #include "micro/kernels/depthwise.h"
 
-enum { kConv2d = 3, kDepthwiseConv2d = 4, kFullyConnected = 9 };
+enum { kConv2d = 3, kDepthwiseConv2d = 4, kFullyConnected = 9, kTransposeConv = 67 };
 enum { kDirect, kTiles, kRows, kChannels };
 enum { kAnyFactor = EW_RANGE_PART + 1 };
 
@@ -17,6 +17,17 @@ typedef struct {
   float bounds[2];
   uint8_t kernel, finish, bias_type, wide;
 } linear_step;
+
+/// The padding is what a convolution of the output would have.
+static ew_axis transposed_axis(ew_node* node, const ew_operand* weights, int32_t index, int32_t stride) {
+  ew_axis axis = {
+      node->input.tensor.shape[index], node->output.tensor.shape[index], weights->tensor.shape[index], 1, 1, 0};
+  if (!ew_valid(node, stride > 0 && stride < 1 << 14 && ew_option(node, 0, 1, 0) <= 1, "its window is out of range"))
+    return axis;
+  axis.stride = stride;
+  if (ew_option(node, 0, 1, 0) == 0) axis.padding = ew_max(axis.size - 1 - (axis.output - 1) % stride, 0) / 2;
+  return axis;
+}
 
 /// Sets the window, and where the weights lie. Returns the fused activation.
 static int32_t read_geometry(ew_node* node, const ew_operand* weights, ew_layer* layer) {
@@ -34,7 +45,16 @@ static int32_t read_geometry(ew_node* node, const ew_operand* weights, ew_layer*
     ew_supported(node, ew_option(node, 1, 1, 0) == 0, "shuffled weights");
     return ew_option(node, 0, 1, 0);
   }
-  const int32_t activation = code == kConv2d ? 3 : 4, inputs = ew_depth(&node->input);
+  const int32_t activation = code == kDepthwiseConv2d ? 4 : 3, inputs = ew_depth(&node->input);
+  if (code == kTransposeConv) {
+    const ew_tensor *input = &node->input.tensor, *output = &node->output.tensor;
+    const ew_window window = {input->shape[0], transposed_axis(node, weights, 1, ew_option(node, 2, 4, 0)),
+                              transposed_axis(node, weights, 2, ew_option(node, 1, 4, 0)), inputs, channels};
+    layer->window = window;
+    ew_shapes_fit(node, input->rank == 4 && output->rank == 4 && input->shape[0] == output->shape[0] &&
+                            shape[0] == channels && shape[3] == inputs);
+    return ew_option(node, activation, 1, 0);
+  }
   layer->window = ew_window_of(node, shape[1], shape[2], ew_option(node, activation + 2, 4, 1),
                                ew_option(node, activation + 1, 4, 1));
   if (code == kConv2d) {
@@ -54,7 +74,7 @@ static linear_step* prepare_operands(ew_node* node, ew_operand* weights, int32_t
   const int32_t type = node->input.tensor.type;
   ew_operand bias;
   ew_node_input(node, 1, 1, weights);
-  ew_node_input(node, 2, 0, &bias);
+  ew_node_input(node, node->op->code == kTransposeConv ? 3 : 2, 0, &bias);
   const int32_t activation = read_geometry(node, weights, &step->layer);
   step->layer.output = ew_format_of(node, &node->output);
   ew_activate(node, activation, &step->layer.output, step->bounds);
@@ -128,7 +148,9 @@ static void prepare_int8(ew_node* node) {
   // A tile may read 3 bytes past a filter. In the arena, the steps follow the tensors.
   const int has_slack = !ew_is_constant(&weights) || weights.elements / weights.tensor.shape[0] % 4 == 0 ||
                         weights.place - EW_IN_MODEL + weights.tensor.bytes + 3 <= node->reader->size;
-  if (depthwise && small && window->input_channels == window->output_channels) {
+  if (node->op->code == kTransposeConv) {
+    step->kernel = kDirect;
+  } else if (depthwise && small && window->input_channels == window->output_channels) {
     step->kernel = kChannels;
     step->scratch = ew_node_scratch(node, ew_depthwise_scratch_bytes(window));
   } else if (!depthwise && step->layer.groups == 1 && ew_suits_dense(window)) {
@@ -156,6 +178,13 @@ static void prepare_float32(ew_node* node) {
   prepare_operands(node, &weights, EW_FLOAT32)->factors = EW_NOWHERE;
 }
 
+static void prepare_transposed(ew_node* node) {
+  ew_node_input(node, 2, 1, &node->input);
+  const int32_t type = node->input.tensor.type;
+  ew_types_fit(node, type == EW_INT8 || type == EW_INT16 || type == EW_FLOAT32);
+  (type == EW_INT8 ? prepare_int8 : type == EW_INT16 ? prepare_int16 : prepare_float32)(node);
+}
+
 static ew_linear linear_of(const linear_step* step, const ew_memory* memory) {
   const int32_t* multipliers = (const int32_t*)ew_at(memory, step->factors);
   ew_linear linear = {&step->layer, ew_at(memory, step->weights), ew_at(memory, step->bias), multipliers, NULL, NULL};
@@ -164,16 +193,16 @@ static ew_linear linear_of(const linear_step* step, const ew_memory* memory) {
   return linear;
 }
 
-static void run_direct(const void* data, const ew_memory* memory) {
+static void run_direct(const void* data, ew_memory* memory) {
   const linear_step* step = (const linear_step*)data;
   const ew_linear linear = linear_of(step, memory);
   const ew_integer_layer form = {step->layer.output.type, step->bias_type, step->wide ? EW_SUMS_WIDE : EW_SUMS_NARROW,
-                                 0};
+                                 memory->op->code == kTransposeConv};
   ew_conv_integer(&linear, &form, NULL, ew_at(memory, step->input), ew_at(memory, step->output));
 }
 
 /// A constant `code` leaves out the kernels that the operator never chooses.
-EW_INLINE void run_int8(const void* data, const ew_memory* memory, int32_t code) {
+EW_INLINE void run_int8(const void* data, ew_memory* memory, int32_t code) {
   static ew_finish* const kFinishes[] = {ew_finish_relu, ew_finish_whole, ew_finish_part, ew_finish_any};
   const linear_step* step = (const linear_step*)data;
   ew_linear linear = linear_of(step, memory);
@@ -191,21 +220,27 @@ EW_INLINE void run_int8(const void* data, const ew_memory* memory, int32_t code)
   }
 }
 
-static void run_conv_int8(const void* step, const ew_memory* memory) { run_int8(step, memory, kConv2d); }
-static void run_depthwise_int8(const void* step, const ew_memory* memory) { run_int8(step, memory, kDepthwiseConv2d); }
+static void run_conv_int8(const void* step, ew_memory* memory) { run_int8(step, memory, kConv2d); }
+static void run_depthwise_int8(const void* step, ew_memory* memory) { run_int8(step, memory, kDepthwiseConv2d); }
 
-static void run_float32(const void* data, const ew_memory* memory) {
+static void run_float32(const void* data, ew_memory* memory) {
   const linear_step* step = (const linear_step*)data;
   const ew_linear linear = linear_of(step, memory);
-  ew_conv_f32(&linear, 0, step->bounds[0], step->bounds[1], (const float*)ew_at(memory, step->input),
-              (float*)ew_at(memory, step->output));
+  ew_conv_f32(&linear, memory->op->code == kTransposeConv, step->bounds[0], step->bounds[1],
+              (const float*)ew_at(memory, step->input), (float*)ew_at(memory, step->output));
 }
 
-#define EW_LINEAR_OPERATORS(symbol, code, name, tag, run_8)                                           \
-  const ew_operator symbol##_int8 = {code, name, EW_INT8, tag, 0, prepare_int8, run_8, NULL};         \
-  const ew_operator symbol##_int16 = {code, name, EW_INT16, tag, 0, prepare_int16, run_direct, NULL}; \
-  const ew_operator symbol##_float32 = {code, name, EW_FLOAT32, tag, 0, prepare_float32, run_float32, NULL};
+static void run_transposed(const void* step, ew_memory* memory) {
+  (((const linear_step*)step)->layer.output.type == EW_FLOAT32 ? run_float32 : run_direct)(step, memory);
+}
 
-EW_LINEAR_OPERATORS(ew_conv_2d, kConv2d, "CONV_2D", 1, run_conv_int8)
-EW_LINEAR_OPERATORS(ew_depthwise_conv_2d, kDepthwiseConv2d, "DEPTHWISE_CONV_2D", 2, run_depthwise_int8)
-EW_LINEAR_OPERATORS(ew_fully_connected, kFullyConnected, "FULLY_CONNECTED", 8, run_conv_int8)
+#define EW_LAYER(symbol, code, name, tag, run_8)                                                          \
+  EW_OPERATOR(symbol##_int8, code, name, EW_INT8, tag, EW_APART, prepare_int8, run_8, NULL, NULL)         \
+  EW_OPERATOR(symbol##_int16, code, name, EW_INT16, tag, EW_APART, prepare_int16, run_direct, NULL, NULL) \
+  EW_OPERATOR(symbol##_float32, code, name, EW_FLOAT32, tag, EW_APART, prepare_float32, run_float32, NULL, NULL)
+
+EW_LAYER(ew_conv_2d, kConv2d, "CONV_2D", 1, run_conv_int8)
+EW_LAYER(ew_depthwise_conv_2d, kDepthwiseConv2d, "DEPTHWISE_CONV_2D", 2, run_depthwise_int8)
+EW_LAYER(ew_fully_connected, kFullyConnected, "FULLY_CONNECTED", 8, run_conv_int8)
+EW_OPERATOR(ew_transpose_conv, kTransposeConv, "TRANSPOSE_CONV", EW_ANY_TYPE, 49, EW_APART, prepare_transposed,
+            run_transposed, NULL, NULL)

@@ -4,10 +4,11 @@
 #include "micro/kernels/common.h"
 
 // The slots of the schema's tables.
-enum { kModelVersion, kModelCodes, kModelGraphs, kModelBuffers = 4 };
+enum { kModelVersion, kModelCodes, kModelGraphs, kModelBuffers = 4, kModelMetadata = 6 };
+enum { kMetadataName, kMetadataBuffer };
 enum { kGraphTensors, kGraphInputs, kGraphOutputs, kGraphOperators };
-enum { kCodeAsByte, kCodeAsWord = 3 };
-enum { kBufferData, kBufferOffset };
+enum { kCodeAsByte, kCodeName, kCodeAsWord = 3 };
+enum { kBufferData, kBufferOffset, kBufferSize };
 enum { kTensorShape, kTensorType, kTensorBuffer, kTensorQuantization = 4, kTensorIsVariable, kTensorSparsity };
 enum { kQuantizationScales = 2, kQuantizationZeroPoints, kQuantizationDetails, kQuantizationAxis = 6 };
 
@@ -24,26 +25,26 @@ static uint32_t damaged(ew_reader* reader) {
   return 0;
 }
 
-static uint32_t read_number(ew_reader* reader, uint32_t position, uint32_t size) {
+uint32_t ew_number_at(ew_reader* reader, uint32_t position, uint32_t size) {
   if (position > reader->size || size > reader->size - position) return damaged(reader);
   const uint8_t* bytes = reader->data + position;
   return size == 4 ? ew_load_word(bytes) : size == 2 ? (uint32_t)(bytes[0] | bytes[1] << 8) : bytes[0];
 }
 
 static uint32_t follow(ew_reader* reader, uint32_t position) {
-  return position == 0 ? 0 : position + read_number(reader, position, 4);
+  return position == 0 ? 0 : position + ew_number_at(reader, position, 4);
 }
 
 static uint32_t find_field(ew_reader* reader, uint32_t table, int32_t slot) {
   if (table == 0) return 0;
-  const uint32_t layout = table - read_number(reader, table, 4), entry = 4 + 2 * (uint32_t)slot;
-  const uint32_t offset = entry < read_number(reader, layout, 2) ? read_number(reader, layout + entry, 2) : 0;
+  const uint32_t layout = table - ew_number_at(reader, table, 4), entry = 4 + 2 * (uint32_t)slot;
+  const uint32_t offset = entry < ew_number_at(reader, layout, 2) ? ew_number_at(reader, layout + entry, 2) : 0;
   return offset == 0 ? 0 : table + offset;
 }
 
 uint32_t ew_field(ew_reader* reader, uint32_t table, int32_t slot, uint32_t size, uint32_t otherwise) {
   const uint32_t position = find_field(reader, table, slot);
-  return position == 0 ? otherwise : read_number(reader, position, size);
+  return position == 0 ? otherwise : ew_number_at(reader, position, size);
 }
 
 uint32_t ew_table_field(ew_reader* reader, uint32_t table, int32_t slot) {
@@ -52,7 +53,7 @@ uint32_t ew_table_field(ew_reader* reader, uint32_t table, int32_t slot) {
 
 ew_vector ew_vector_field(ew_reader* reader, uint32_t table, int32_t slot, uint32_t item_size) {
   const uint32_t position = ew_table_field(reader, table, slot);
-  const uint32_t count = position == 0 ? 0 : read_number(reader, position, 4);
+  const uint32_t count = position == 0 ? 0 : ew_number_at(reader, position, 4);
   ew_vector vector = {position + 4, (int32_t)count};
   if (count > 0 && count > (reader->size - vector.start) / item_size) vector.count = (int32_t)damaged(reader);
   return vector;
@@ -82,19 +83,66 @@ void ew_open(ew_reader* reader, const ew_model* model) {
   if (!ew_check(reader, is_tflite && model->size < EW_IN_MODEL, EW_INVALID_MODEL, "this is no .tflite file")) return;
   reader->size = (uint32_t)model->size;
   ew_check(reader, (uintptr_t)model->data % 4 == 0, EW_MISALIGNED, "the model is not aligned to 4 bytes");
-  const uint32_t root = read_number(reader, 0, 4);
+  const uint32_t root = ew_number_at(reader, 0, 4);
   ew_check(reader, ew_field(reader, root, kModelVersion, 4, 0) == 3, EW_UNSUPPORTED, "the schema's version is not 3");
   reader->codes = ew_vector_field(reader, root, kModelCodes, 4);
   reader->buffers = ew_vector_field(reader, root, kModelBuffers, 4);
-  const uint32_t graph = ew_table_item(reader, ew_vector_field(reader, root, kModelGraphs, 4), 0);
-  reader->tensors = ew_vector_field(reader, graph, kGraphTensors, 4);
-  reader->inputs = ew_vector_field(reader, graph, kGraphInputs, 4);
-  reader->outputs = ew_vector_field(reader, graph, kGraphOutputs, 4);
-  reader->operators = ew_vector_field(reader, graph, kGraphOperators, 4);
+  reader->graphs = ew_vector_field(reader, root, kModelGraphs, 4);
+  ew_enter_graph(reader, 0);
 }
 
-int32_t ew_operator_code(ew_reader* reader, uint32_t op) {
+void ew_enter_graph(ew_reader* reader, int32_t graph) {
+  const uint32_t table = ew_table_item(reader, reader->graphs, graph);
+  reader->graph = graph;
+  reader->tensors = ew_vector_field(reader, table, kGraphTensors, 4);
+  reader->inputs = ew_vector_field(reader, table, kGraphInputs, 4);
+  reader->outputs = ew_vector_field(reader, table, kGraphOutputs, 4);
+  reader->operators = ew_vector_field(reader, table, kGraphOperators, 4);
+}
+
+ew_vector ew_buffer_at(ew_reader* reader, int32_t index) {
+  const uint32_t buffer = index == 0 ? 0 : ew_table_item(reader, reader->buffers, index);
+  ew_vector data = ew_vector_field(reader, buffer, kBufferData, 1);
+  // Some converters put the values after the FlatBuffer. An offset of 1 is their placeholder.
+  const uint32_t offset = ew_field(reader, buffer, kBufferOffset, 4, 0);
+  if (offset > 1) {
+    const uint32_t size = ew_field(reader, buffer, kBufferSize, 4, 0);
+    data.start = offset;
+    data.count = (int32_t)(offset < reader->size && size <= reader->size - offset ? size : damaged(reader));
+  }
+  return data;
+}
+
+int ew_text_is(const ew_reader* reader, ew_vector bytes, const char* text, size_t length) {
+  return (size_t)bytes.count == length && (length == 0 || memcmp(reader->data + bytes.start, text, length) == 0);
+}
+
+void ew_read_metadata(ew_reader* reader) {
+  static const char kPlan[] = "OfflineMemoryAllocation", kCompression[] = "COMPRESSION_METADATA";
+  enum { kPlanHeaderWords = 3, kCompressionVersion = 0, kCompressionGraphs };
+  const ew_vector entries = ew_vector_field(reader, ew_number_at(reader, 0, 4), kModelMetadata, 4);
+  for (int32_t i = 0; i < entries.count; ++i) {
+    const uint32_t entry = ew_table_item(reader, entries, i);
+    const ew_vector name = ew_vector_field(reader, entry, kMetadataName, 1);
+    const int is_plan = ew_text_is(reader, name, kPlan, sizeof(kPlan) - 1);
+    if (!is_plan && !ew_text_is(reader, name, kCompression, sizeof(kCompression) - 1)) continue;
+    const ew_vector data = ew_buffer_at(reader, (int32_t)ew_field(reader, entry, kMetadataBuffer, 4, 0));
+    if (is_plan) {
+      reader->offsets.start = data.start + 4 * kPlanHeaderWords;
+      reader->offsets.count = ew_max(data.count / 4 - kPlanHeaderWords, 0);
+      ew_check(reader, reader->offsets.count >= reader->tensors.count, EW_INVALID_MODEL,
+               "its memory plan is too short");
+    } else {
+      const uint32_t root = follow(reader, data.count > 0 ? data.start : 0);
+      ew_check(reader, ew_field(reader, root, kCompressionVersion, 4, 1) == 1, EW_UNSUPPORTED, "its compression");
+      reader->compression = ew_vector_field(reader, root, kCompressionGraphs, 4);
+    }
+  }
+}
+
+int32_t ew_operator_code(ew_reader* reader, uint32_t op, ew_vector* name) {
   const uint32_t code = ew_table_item(reader, reader->codes, (int32_t)ew_field(reader, op, 0, 4, 0));
+  *name = ew_vector_field(reader, code, kCodeName, 1);
   // Old files have only the byte. New ones have both, with the byte stuck at 127.
   return ew_max((int8_t)ew_field(reader, code, kCodeAsByte, 1, 0), (int32_t)ew_field(reader, code, kCodeAsWord, 4, 0));
 }
@@ -119,12 +167,24 @@ static void read_quantization(ew_reader* reader, uint32_t table, ew_operand* ope
   operand->scales = ew_vector_field(reader, table, kQuantizationScales, 4);
   operand->zero_points = ew_vector_field(reader, table, kQuantizationZeroPoints, 8);
   operand->scale_axis = (int32_t)ew_field(reader, table, kQuantizationAxis, 4, 0);
-  if (operand->element_size > 2 || operand->scales.count == 0) return;
+  if (operand->scales.count == 0 || tensor->type == EW_FLOAT32 || tensor->type == EW_BOOL) return;
   tensor->scale = ew_float_of((uint32_t)ew_item(reader, operand->scales, 0));
   const int32_t zero_point = operand->zero_points.count > 0 ? ew_item(reader, operand->zero_points, 0) : 0;
   const int32_t least = tensor->type == EW_UINT8 ? 0 : tensor->type == EW_INT8 ? INT8_MIN : INT16_MIN;
-  const int fits = zero_point >= least && zero_point < least + (1 << 8 * operand->element_size);
+  const int fits =
+      operand->element_size > 2 || (zero_point >= least && zero_point < least + (1 << 8 * operand->element_size));
   if (ew_check(reader, fits, EW_INVALID_MODEL, "a zero point is outside its type")) tensor->zero_point = zero_point;
+}
+
+/// A tensor's entry in the list of compressed ones, or 0.
+static uint32_t find_coding(ew_reader* reader, int32_t tensor) {
+  if (reader->graph >= reader->compression.count) return 0;
+  const ew_vector entries = ew_vector_field(reader, ew_table_item(reader, reader->compression, reader->graph), 0, 4);
+  for (int32_t i = 0; i < entries.count; ++i) {
+    const uint32_t entry = ew_table_item(reader, entries, i);
+    if ((int32_t)ew_field(reader, entry, 0, 4, 0) == tensor) return entry;
+  }
+  return 0;
 }
 
 void ew_read_operand(ew_reader* reader, int32_t index, ew_operand* operand) {
@@ -137,26 +197,25 @@ void ew_read_operand(ew_reader* reader, int32_t index, ew_operand* operand) {
   if (index == -1) return;
 
   const uint32_t table = ew_table_item(reader, reader->tensors, index);
-  const int32_t type = tensor->type = (int32_t)ew_field(reader, table, kTensorType, 1, 0);
-  operand->element_size = type == EW_INT64 ? 8 : type == EW_FLOAT32 || type == EW_INT32 ? 4 : type == EW_INT16 ? 2 : 1;
-  ew_check(reader, operand->element_size > 1 || type == EW_INT8 || type == EW_UINT8, EW_UNSUPPORTED,
-           "a tensor is neither float32 nor of whole bytes of integers");
+  const int32_t type = (int32_t)ew_field(reader, table, kTensorType, 1, 0);
+  tensor->type = type == EW_INT4 ? (int32_t)EW_INT8 : type;
+  if (type == EW_RESOURCE) return;
+  operand->element_size = ew_max(ew_size_of(tensor->type), 1);
+  ew_check(reader, ew_size_of(tensor->type) > 0, EW_UNSUPPORTED, "a tensor's type, such as float16 or string");
   ew_check(reader, ew_table_field(reader, table, kTensorSparsity) == 0, EW_UNSUPPORTED, "a tensor is sparse");
   read_shape(reader, table, operand);
   tensor->bytes = (uint32_t)(operand->elements * operand->element_size);
   read_quantization(reader, ew_table_field(reader, table, kTensorQuantization), operand);
   operand->is_variable = (int32_t)ew_field(reader, table, kTensorIsVariable, 1, 0);
 
-  const int32_t number = (int32_t)ew_field(reader, table, kTensorBuffer, 4, 0);
-  const uint32_t buffer = number == 0 ? 0 : ew_table_item(reader, reader->buffers, number);
-  ew_vector data = ew_vector_field(reader, buffer, kBufferData, 1);
-  // Some converters put the values after the FlatBuffer. An offset of 1 is their placeholder.
-  const uint32_t offset = ew_field(reader, buffer, kBufferOffset, 4, 0);
-  if (offset > 1) {
-    data.start = offset;
-    data.count = (int32_t)(offset < reader->size ? reader->size - offset : damaged(reader));
-  }
+  const ew_vector data = ew_buffer_at(reader, (int32_t)ew_field(reader, table, kTensorBuffer, 4, 0));
+  ew_check(reader, data.count > 0 || type != EW_INT4, EW_UNSUPPORTED, "computed int4 values");
   if (data.count == 0 || operand->is_variable) return;
+  operand->coding = find_coding(reader, index);
+  if (operand->coding != 0 || type == EW_INT4) {
+    operand->codes = data;
+    return;
+  }
   ew_check(reader, (uint32_t)data.count >= tensor->bytes, EW_INVALID_MODEL, "a constant is smaller than its shape");
   ew_check(reader, data.start % (uint32_t)ew_min(operand->element_size, 4) == 0, EW_MISALIGNED,
            "a constant is misaligned");

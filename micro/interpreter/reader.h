@@ -9,6 +9,8 @@ extern "C" {
 #endif
 
 enum { EW_MAX_RANK = 6, EW_MAX_BYTES = 1 << 28 };
+/// From the schema: two types that no kernel meets, and the code of all custom operators.
+enum { EW_RESOURCE = 13, EW_INT4 = 17, EW_CUSTOM = 32 };
 
 /// Positions count bytes from the file's start. A table at 0 is absent, and has only defaults.
 typedef struct {
@@ -21,8 +23,11 @@ typedef struct {
   uint32_t size;
   ew_status status;  ///< The first failure.
   const char* reason;
-  ew_vector codes, buffers;
-  ew_vector tensors, inputs, outputs, operators;  ///< Of the main graph.
+  ew_vector codes, buffers, graphs;
+  ew_vector offsets;      ///< An offline memory plan's, for each tensor. -1 leaves one to the planner.
+  ew_vector compression;  ///< For each graph, its tensors that are indices into tables.
+  int32_t graph;          ///< The one being read, which has these:
+  ew_vector tensors, inputs, outputs, operators;
 } ew_reader;
 
 /// The slots of the table Operator.
@@ -31,6 +36,7 @@ enum {
   EW_OPERATOR_OUTPUTS,
   EW_OPERATOR_OPTIONS_TAG,
   EW_OPERATOR_OPTIONS,
+  EW_OPERATOR_CUSTOM_OPTIONS,
   EW_OPERATOR_INTERMEDIATES = 8
 };
 
@@ -43,7 +49,9 @@ typedef struct {
   ew_tensor tensor;  ///< Without its data. The scale and the zero point are the first.
   int32_t index;     ///< -1 for an omitted one.
   int32_t elements, element_size;
-  ew_ref place;  ///< Set by the reader only for a constant.
+  ew_ref place;     ///< Set by the reader only for a constant that can be read as it lies.
+  ew_vector codes;  ///< The bytes of one that cannot. Int4 values count as such, and have the type int8.
+  uint32_t coding;  ///< Its entry in `compression`; 0 for int4.
   ew_vector shape, scales, zero_points;
   int32_t scale_axis;
   int32_t is_variable;
@@ -52,8 +60,14 @@ typedef struct {
 /// Records a failure unless the condition holds. True while there has been none.
 int ew_check(ew_reader* reader, int condition, ew_status status, const char* reason);
 
+/// At the main graph.
 void ew_open(ew_reader* reader, const ew_model* model);
+void ew_enter_graph(ew_reader* reader, int32_t graph);
+/// Finds the offline plan and the compressed tensors.
+void ew_read_metadata(ew_reader* reader);
 
+/// Of 1, 2 or 4 bytes.
+uint32_t ew_number_at(ew_reader* reader, uint32_t position, uint32_t size);
 /// An unsigned field of 1 or 4 bytes.
 uint32_t ew_field(ew_reader* reader, uint32_t table, int32_t slot, uint32_t size, uint32_t otherwise);
 uint32_t ew_table_field(ew_reader* reader, uint32_t table, int32_t slot);
@@ -63,8 +77,12 @@ int32_t ew_item(ew_reader* reader, ew_vector vector, int32_t index);
 uint32_t ew_table_item(ew_reader* reader, ew_vector vector, int32_t index);
 float ew_float_of(uint32_t bits);
 
-/// The schema's BuiltinOperator.
-int32_t ew_operator_code(ew_reader* reader, uint32_t op);
+/// The bytes of one of the model's buffers.
+ew_vector ew_buffer_at(ew_reader* reader, int32_t index);
+int ew_text_is(const ew_reader* reader, ew_vector bytes, const char* text, size_t length);
+
+/// The schema's BuiltinOperator, and for EW_CUSTOM the name.
+int32_t ew_operator_code(ew_reader* reader, uint32_t op, ew_vector* name);
 /// After a failure, the operand is still safe to compute with: its lengths are positive.
 void ew_read_operand(ew_reader* reader, int32_t index, ew_operand* operand);
 /// Only the scale and the zero point of a tensor that stands for an int8 value inside an operator.

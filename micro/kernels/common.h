@@ -39,6 +39,17 @@
 #define EW_PLAIN 1
 #endif
 
+// Plain C takes the form that suits the core: Thumb-1 has eight registers and no long product, and RISC-V has many
+// registers but needs five instructions to add a long product.
+#if defined(__ARM_ARCH_6M__) || defined(__ARM_ARCH_8M_BASE__)
+#define EW_FEW_REGISTERS 1
+#elif !defined(__riscv) && !defined(__XTENSA__) && !defined(EW_NO_WIDENING)
+#define EW_LONG_PRODUCTS 1
+#endif
+#if defined(EW_HELIUM) && (__ARM_FEATURE_MVE & 2)
+#define EW_HELIUM_FLOATS 1
+#endif
+
 /// May be defined as a section attribute, to place the kernels.
 #ifndef EW_CODE
 #define EW_CODE
@@ -73,7 +84,25 @@
 #endif
 
 /// With the numbers of TFLite's schema.
-enum { EW_FLOAT32 = 0, EW_INT32 = 2, EW_UINT8 = 3, EW_INT64 = 4, EW_INT16 = 7, EW_INT8 = 9 };
+enum {
+  EW_FLOAT32 = 0,
+  EW_INT32 = 2,
+  EW_UINT8 = 3,
+  EW_INT64 = 4,
+  EW_BOOL = 6,
+  EW_INT16 = 7,
+  EW_COMPLEX64 = 8,
+  EW_INT8 = 9,
+  EW_UINT64 = 12,
+  EW_UINT32 = 15
+};
+
+/// 0 for a type that is none of those.
+EW_INLINE int32_t ew_size_of(int32_t type) {
+  if (type == EW_INT8 || type == EW_UINT8 || type == EW_BOOL) return 1;
+  if (type == EW_FLOAT32 || type == EW_INT32 || type == EW_UINT32) return 4;
+  return type == EW_INT16 ? 2 : type == EW_INT64 || type == EW_UINT64 || type == EW_COMPLEX64 ? 8 : 0;
+}
 
 EW_INLINE int32_t ew_min(int32_t a, int32_t b) { return a < b ? a : b; }
 EW_INLINE int32_t ew_max(int32_t a, int32_t b) { return a > b ? a : b; }
@@ -90,6 +119,17 @@ EW_INLINE float ew_divide(float x, float divisor) {
   return x / unknown;
 #else
   return x / divisor;
+#endif
+}
+
+/// Rounds a product as the host does, where a compiler could fuse it with a sum that follows.
+EW_INLINE float ew_rounded(float x) {
+#if defined(__GNUC__) && defined(__arm__) && defined(__ARM_FP)
+  __asm__("" : "+t"(x));
+  return x;
+#else
+  const volatile float stored = x;
+  return stored;
 #endif
 }
 
@@ -129,16 +169,33 @@ EW_INLINE int32_t ew_from_steps(const ew_format* format, int32_t steps) {
 EW_INLINE int32_t ew_load(int32_t type, const void* data, int32_t index) {
   if (type == EW_INT8) return ((const int8_t*)data)[index];
   if (type == EW_INT16) return ((const int16_t*)data)[index];
-  return type == EW_UINT8 ? ((const uint8_t*)data)[index] : ((const int32_t*)data)[index];
+  return type == EW_UINT8 || type == EW_BOOL ? ((const uint8_t*)data)[index] : ((const int32_t*)data)[index];
 }
 
 EW_INLINE void ew_store(int32_t type, void* data, int32_t index, int32_t value) {
   if (type == EW_INT16) {
     ((int16_t*)data)[index] = (int16_t)value;
-  } else if (type == EW_INT32) {
+  } else if (type == EW_INT32 || type == EW_UINT32) {
     ((int32_t*)data)[index] = value;
   } else {
     ((uint8_t*)data)[index] = (uint8_t)value;
+  }
+}
+
+/// The same for any integer. A .tflite file aligns 64-bit constants only to 4 bytes.
+EW_INLINE int64_t ew_load_wide(int32_t type, const void* data, int32_t index) {
+  if (type == EW_UINT32) return ((const uint32_t*)data)[index];
+  if (type != EW_INT64 && type != EW_UINT64) return ew_load(type, data, index);
+  const uint32_t* words = (const uint32_t*)data + 2 * index;
+  return (int64_t)((uint64_t)ew_load_word(words + 1) << 32 | ew_load_word(words));
+}
+
+/// Values wrap.
+EW_INLINE void ew_store_wide(int32_t type, void* data, int32_t index, int64_t value) {
+  if (type == EW_INT64 || type == EW_UINT64) {
+    ((int64_t*)data)[index] = value;
+  } else {
+    ew_store(type, data, index, type == EW_BOOL ? value != 0 : (int32_t)value);
   }
 }
 
@@ -154,9 +211,7 @@ EW_KERNEL int32_t ew_round(float value, int to_even) {
 /// The real value of an element.
 EW_INLINE float ew_load_real(const ew_format* format, const void* data, int32_t index) {
   if (format->type == EW_FLOAT32) return ((const float*)data)[index];
-  // Volatile, so that the product is rounded as on the host, and not fused with a sum that follows.
-  const volatile float real = (float)(ew_load(format->type, data, index) - format->zero_point) * format->scale;
-  return real;
+  return ew_rounded((float)(ew_load(format->type, data, index) - format->zero_point) * format->scale);
 }
 
 EW_INLINE void ew_store_real(const ew_format* format, void* data, int32_t index, float value, int to_even) {

@@ -2,17 +2,17 @@
 #ifndef EDGEWISE_MICRO_KERNELS_CONV_H_
 #define EDGEWISE_MICRO_KERNELS_CONV_H_
 
-#include "micro/kernels/add.h"
 #include "micro/kernels/finish.h"
 #include "micro/kernels/loops.h"
+#include "micro/kernels/pairs.h"
 #include "micro/kernels/patches.h"
 
 /// A sum that follows the convolution, whose own result then exists only a tile at a time.
 typedef struct {
-  void (*kernel)(const ew_add* add, const int8_t* coarse, const int8_t* fine, int8_t* output, int32_t count);
-  const ew_add* add;
+  ew_pair_kernel* kernel;
+  const void* parameters;
   const int8_t* other;
-  int other_is_coarse;
+  int other_is_first;
   int8_t* tile;  ///< Room for 4 output pixels.
 } ew_residual;
 
@@ -24,7 +24,7 @@ EW_KERNEL void ew_conv_s8(const ew_linear* linear, const int8_t* input, int8_t* 
   const ew_window* window = &layer->window;
   const int32_t depth = ew_patch_size(window), padded = ew_round_up(depth, 4);
   const int32_t channels = window->output_channels, pixels = ew_pixel_count(window);
-#ifdef EW_PLAIN
+#if defined(EW_PLAIN) && !defined(EW_LONG_PRODUCTS)
   const int in_place = 0;
 #else
   const int in_place = ew_is_pointwise(window);
@@ -74,8 +74,8 @@ EW_KERNEL void ew_conv_s8(const ew_linear* linear, const int8_t* input, int8_t* 
     }
     if (residual != NULL) {
       const int8_t* other = residual->other + first * channels;
-      residual->kernel(residual->add, residual->other_is_coarse ? other : results,
-                       residual->other_is_coarse ? results : other, output, tile.pixels * channels);
+      residual->kernel(residual->parameters, residual->other_is_first ? other : results,
+                       residual->other_is_first ? results : other, output, tile.pixels * channels);
     }
   }
 }

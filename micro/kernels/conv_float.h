@@ -4,7 +4,7 @@
 
 #include "micro/kernels/runs.h"
 
-#if defined(EW_HELIUM) && (__ARM_FEATURE_MVE & 2)
+#ifdef EW_HELIUM_FLOATS
 EW_INLINE float ew_lane_sum(float32x4_t v) {
   return vgetq_lane_f32(v, 0) + vgetq_lane_f32(v, 1) + (vgetq_lane_f32(v, 2) + vgetq_lane_f32(v, 3));
 }
@@ -23,14 +23,14 @@ EW_KERNEL void ew_quad_sums_f32(const ew_runs* runs, const ew_quad* quad, const 
       s3 += x[3] * w[3 * step];
     }
   } else {
-#if defined(EW_HELIUM) && (__ARM_FEATURE_MVE & 2)
+#ifdef EW_HELIUM_FLOATS
     float32x4_t v0 = vdupq_n_f32(0), v1 = v0, v2 = v0, v3 = v0;
 #endif
     EW_FOR_EACH_RUN(runs) {
       const float *x = input + i, *w0 = weights + j, *w1 = w0 + step, *w2 = w1 + step, *w3 = w2 + step;
       const float *end = x + length, *fours_end = x + (length & ~3);
       for (; x != fours_end; x += 4, w0 += 4, w1 += 4, w2 += 4, w3 += 4) {
-#if defined(EW_HELIUM) && (__ARM_FEATURE_MVE & 2)
+#ifdef EW_HELIUM_FLOATS
         const float32x4_t values = vldrwq_f32(x);
         v0 = vfmaq_f32(v0, values, vldrwq_f32(w0));
         v1 = vfmaq_f32(v1, values, vldrwq_f32(w1));
@@ -62,7 +62,7 @@ EW_KERNEL void ew_quad_sums_f32(const ew_runs* runs, const ew_quad* quad, const 
         s3 += *x * *w3++;
       }
     }
-#if defined(EW_HELIUM) && (__ARM_FEATURE_MVE & 2)
+#ifdef EW_HELIUM_FLOATS
     s0 += ew_lane_sum(v0);
     s1 += ew_lane_sum(v1);
     s2 += ew_lane_sum(v2);

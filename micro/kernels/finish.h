@@ -18,12 +18,6 @@ EW_INLINE int8_t ew_finish_sum(int32_t sum, ew_fraction fraction, const ew_forma
   return (int8_t)(range == EW_RANGE_PART ? ew_clamp(value, format->min, format->max) : ew_saturate_s8(value));
 }
 
-#ifdef EW_HELIUM
-EW_INLINE void ew_store_s8(int8_t* output, int32x4_t steps, int32_t zero_point, int32x4_t low, int32x4_t high) {
-  vstrbq_s32(output, vminq_s32(vmaxq_s32(vaddq_n_s32(steps, zero_point), low), high));
-}
-#endif
-
 EW_INLINE void ew_finish_fractions(const ew_linear* linear, const ew_tile* tile, int8_t* output, int range) {
   const ew_format format = linear->layer->output;
   const int32_t stride = linear->layer->window.output_channels, step = linear->layer->factor_step;
@@ -45,13 +39,23 @@ EW_INLINE void ew_finish_fractions(const ew_linear* linear, const ew_tile* tile,
       EW_FINISH_PIXEL(0), EW_FINISH_PIXEL(1), EW_FINISH_PIXEL(2), EW_FINISH_PIXEL(3);
     }
   }
+  if (pixels == 1 && step == 0) {
+    const int32x4_t m = vdupq_n_s32(*multipliers), s = vdupq_n_s32(*shifts);
+    for (; sums != vectors_end; sums += 4, output += 4) EW_FINISH_PIXEL(0);
+  }
   for (; sums != vectors_end; sums += 4, output += 4, multipliers += 4 * step, shifts += 4 * step) {
     const int32x4_t m = step != 0 ? vldrwq_s32(multipliers) : vdupq_n_s32(*multipliers);
     const int32x4_t s = step != 0 ? vldrbq_s32(shifts) : vdupq_n_s32(*shifts);
     for (int32_t pixel = 0; pixel < pixels; ++pixel) EW_FINISH_PIXEL(pixel);
   }
 #else
-  if (pixels == EW_TILE && step != 0) {
+  if (pixels == EW_TILE && step == 0) {
+    const ew_fraction fraction = ew_fraction_of(*multipliers, *shifts);
+    for (; sums != end; sums += EW_TILE, ++output) {
+      for (int32_t i = 0; i < EW_TILE; ++i) output[i * stride] = ew_finish_sum(sums[i], fraction, &format, range);
+    }
+  }
+  if (pixels == EW_TILE) {
     for (; sums != end; sums += EW_TILE, ++output) {
       const ew_fraction fraction = ew_fraction_of(*multipliers++, *shifts++);
       const int32_t s0 = sums[0], s1 = sums[1], s2 = sums[2], s3 = sums[3];
@@ -104,7 +108,7 @@ EW_KERNEL void ew_finish_to_even(const ew_linear* linear, const ew_tile* tile, i
   const int32_t stride = linear->layer->window.output_channels, pixels = tile->pixels;
   const int32_t* factors = linear->multipliers + tile->first_channel;
   int32_t c = 0;
-#if defined(EW_HELIUM) && (__ARM_FEATURE_MVE & 2)
+#ifdef EW_HELIUM_FLOATS
   const int32x4_t lowest = vdupq_n_s32(format.min), highest = vdupq_n_s32(format.max);
   for (; c + 4 <= tile->channels; c += 4) {
     const float32x4_t factor = vreinterpretq_f32_s32(vldrwq_s32(factors + c));

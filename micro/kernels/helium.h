@@ -138,6 +138,39 @@ EW_ASSEMBLY void ew_rows_loop(EW_UNUSED const ew_rows_job* job, EW_UNUSED int32_
                        EW_FOUR_PRODUCTS("vldrb.8", "vmladava.s8", "16")));
 }
 
+typedef struct {
+  const int8_t* input;
+  int32_t step, depth;
+  const int32_t* bias_end;
+} ew_dense_job;
+
+/// Sets a sum for each bias, 4 rows at a time.
+EW_ASSEMBLY void ew_dense_loop(EW_UNUSED const ew_dense_job* job, EW_UNUSED const int8_t* weights,
+                               EW_UNUSED const int32_t* bias, EW_UNUSED int32_t* sums) {
+  __asm__(
+      "push {r4-r11, lr}\n"
+      "mov r12, r0\n"
+      "mov r9, r1\n"
+      "mov r10, r2\n"
+      "mov r11, r3\n"
+      "1: ldm r12, {r0, r7, lr}\n"
+      "mov r1, r9\n"
+      "adds r3, r1, r7\n"
+      "adds r5, r3, r7\n"
+      "add r9, r9, r7, lsl #2\n"
+      "add r7, r5\n"
+      "ldmia r10!, {r2, r4, r6, r8}\n"
+      "dlstp.8 lr, lr\n"
+      "2: vldrb.8 q0, [r0], #16\n"
+      EW_FOUR_PRODUCTS("vldrb.8", "vmladava.s8", "16")
+      "letp lr, 2b\n"
+      "stmia r11!, {r2, r4, r6, r8}\n"
+      "ldr r0, [r12, #12]\n"
+      "cmp r10, r0\n"
+      "bne 1b\n"
+      "pop {r4-r11, pc}\n");
+}
+
 /// In 16-bit lanes, which have room for the offset.
 EW_ASSEMBLY void ew_offset_rows_loop(EW_UNUSED const ew_rows_job* job, EW_UNUSED int32_t* sums) {
   __asm__(EW_ROWS_LOOP("dlstp.16 lr, lr\n"

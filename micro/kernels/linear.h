@@ -81,7 +81,7 @@ EW_INLINE int ew_is_pointwise(const ew_window* window) {
          (x->output - 1) * x->stride < x->input;
 }
 
-/// The scratch of ew_conv_s8: a tile's patches, and for the DSP extension those widened to 16 bits.
+/// The scratch of ew_conv_s8: a tile's patches, and for the DSP extension or long products those widened.
 EW_INLINE int32_t ew_conv_scratch_bytes(const ew_window* window, int widens) {
   const int32_t copies = !widens ? 1 : ew_is_pointwise(window) ? 2 : 3;
   return copies * EW_TILE * ew_round_up(ew_patch_size(window), 4);

@@ -17,6 +17,15 @@ EW_INLINE void ew_row_sums(const int8_t* input, int32_t offset, const int8_t* we
                            const int32_t* bias, int32_t rows, int32_t* sums, int32_t sum_step) {
   int32_t four[4];
   int32_t row = 0;
+#ifdef EW_HELIUM
+  if (offset == 0 && bias != NULL && sum_step == 1 && rows >= 4) {
+    row = rows & ~3;
+    const ew_dense_job job = {input, step, depth, bias + row};
+    ew_dense_loop(&job, weights, bias, sums);
+    weights += row * step;
+    sums += row;
+  }
+#endif
   for (; row + 4 <= rows; row += 4, weights += 4 * step, sums += 4 * sum_step) {
     ew_four_rows(input, offset, weights, step, depth, four);
     sums[0] = ew_wrapping_add(four[0], bias != NULL ? bias[row] : 0);

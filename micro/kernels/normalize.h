@@ -1,4 +1,4 @@
-// Layer, instance and RMS normalisation of floats. It needs the C library's mathematics.
+// Layer, instance, RMS and L2 normalisation of floats. It needs the C library's mathematics.
 #ifndef EDGEWISE_MICRO_KERNELS_NORMALIZE_H_
 #define EDGEWISE_MICRO_KERNELS_NORMALIZE_H_
 
@@ -20,6 +20,16 @@ EW_KERNEL void ew_normalize_f32(const ew_lanes* lanes, int subtracts_mean, float
     for (int32_t i = start; i != end; i += step) variance += (input[i] - origin - mean) * (input[i] - origin - mean);
     const float gain = 1 / sqrtf(variance / count + epsilon);
     for (int32_t i = start; i != end; i += step) output[i] = (input[i] - origin - mean) * gain;
+  }
+}
+
+/// Divides each lane by its Euclidean length, or by 1e-6 if that is less.
+EW_KERNEL void ew_unit_length_f32(const ew_lanes* lanes, const float* input, float* output) {
+  EW_FOR_EACH_LANE(lanes) {
+    float squares = 0;
+    for (int32_t i = start; i != end; i += lanes->inner) squares += input[i] * input[i];
+    const float length = sqrtf(squares);
+    for (int32_t i = start; i != end; i += lanes->inner) output[i] = input[i] / (length < 1e-6F ? 1e-6F : length);
   }
 }
 

@@ -4,34 +4,108 @@
 
 #include "micro/kernels/linear.h"
 
-/// Readies a tile's patches for ew_tile_sums, which is then given `patches` as this leaves them.
+// ew_ready_patches readies a tile's patches for ew_tile_sums, which is then given `patches` as that leaves them.
+// ew_tile_sums sets the sums of all 4 pixels, and may read up to 3 bytes past a filter.
+#ifdef EW_LONG_PRODUCTS
+/// Two pixels share a word, the second EW_SECOND_PIXEL bits up, so that one long product serves both. The first's sum
+/// stays below the second's for EW_SHARED_PRODUCTS products.
+enum { EW_SECOND_PIXEL = 22, EW_SHARED_PRODUCTS = 64 };
+
+EW_INLINE void ew_ready_patches(const ew_layer* layer, const int8_t** patches, int32_t depth, void* scratch) {
+  const int8_t *x0 = patches[0], *x1 = patches[1], *x2 = patches[2], *x3 = patches[3];
+  const int32_t unit = 1 << EW_SECOND_PIXEL, offsets = layer->input_offset * (unit + 1);
+  for (int32_t *pairs = (int32_t*)scratch, *end = pairs + 2 * depth; pairs != end; pairs += 2) {
+    const int32_t first = *x0++ + *x1++ * unit + offsets, second = *x2++ + *x3++ * unit + offsets;
+    pairs[0] = first;
+    pairs[1] = second;
+  }
+  patches[0] = (const int8_t*)scratch;
+}
+
+EW_INLINE void ew_add_shared_sums(int64_t both, int32_t* sums) {
+  const int32_t first = (int32_t)((uint32_t)both << (32 - EW_SECOND_PIXEL)) >> (32 - EW_SECOND_PIXEL);
+  sums[0] = ew_wrapping_add(sums[0], first);
+  sums[1] = ew_wrapping_add(sums[1], (int32_t)(both >> EW_SECOND_PIXEL) - (first >> 31));
+}
+
+EW_KERNEL void ew_tile_sums(const ew_layer* layer, const int8_t* const* patches, int32_t depth, const int8_t* weights,
+                            const int32_t* bias, ew_tile* tile) {
+  for (int32_t c = 0; c < tile->channels; ++c, weights += layer->filter_step) {
+    int32_t* sums = tile->sums + EW_SUM(0, c);
+    sums[0] = sums[1] = sums[2] = sums[3] = bias[c];
+    const int32_t* x = (const int32_t*)(const void*)patches[0];
+    const int8_t* w = weights;
+    for (int32_t left = depth; left > 0; left -= EW_SHARED_PRODUCTS) {
+      const int32_t count = ew_min(left, EW_SHARED_PRODUCTS);
+      int64_t front = 0, back = 0;
+#define EW_PRODUCTS(k) front += (int64_t)x[2 * (k)] * w[k], back += (int64_t)x[2 * (k) + 1] * w[k]
+      for (const int8_t* end = w + (count & ~7); w != end; w += 8, x += 16) {
+        EW_PRODUCTS(0), EW_PRODUCTS(1), EW_PRODUCTS(2), EW_PRODUCTS(3);
+        EW_PRODUCTS(4), EW_PRODUCTS(5), EW_PRODUCTS(6), EW_PRODUCTS(7);
+      }
+      for (const int8_t* end = w + (count & 7); w != end; ++w, x += 2) EW_PRODUCTS(0);
+      ew_add_shared_sums(front, sums);
+      ew_add_shared_sums(back, sums + 2);
+    }
+  }
+}
+#else
 EW_INLINE void ew_ready_patches(const ew_layer* layer, const int8_t** patches, int32_t depth, void* scratch) {
   (void)layer, (void)patches, (void)depth, (void)scratch;
 }
 
-/// Sets the sums of all 4 pixels. May read up to 3 bytes past a filter.
+/// The bias, and what the input's offset adds to a filter's sums.
+EW_INLINE uint32_t ew_first_sum(int32_t bias, int32_t offset, const int8_t* weights, int32_t depth) {
+  uint32_t total = 0;
+  for (int32_t k = 0; offset != 0 && k < depth; ++k) total += (uint32_t)weights[k];
+  return (uint32_t)bias + total * (uint32_t)offset;
+}
+
+#ifdef EW_FEW_REGISTERS
+/// Adds to two pixels' sums. The operands are given by their ends, so that one register is both index and count.
+EW_KERNEL void ew_two_sums(const int8_t* x0, const int8_t* x1, const int8_t* w, int32_t k, uint32_t* sums) {
+  uint32_t s0 = sums[0], s1 = sums[1];
+  do {
+    s0 += (uint32_t)(x0[k] * w[k]);
+    s1 += (uint32_t)(x1[k] * w[k]);
+#ifdef __GNUC__
+    __asm__("" : "+l"(k));  // Otherwise GCC steps three pointers.
+#endif
+  } while (++k != 0);
+  sums[0] = s0;
+  sums[1] = s1;
+}
+
 EW_KERNEL void ew_tile_sums(const ew_layer* layer, const int8_t* const* patches, int32_t depth, const int8_t* weights,
                             const int32_t* bias, ew_tile* tile) {
-  const int8_t *x0 = patches[0], *x1 = patches[1], *x2 = patches[2], *x3 = patches[3];
   for (int32_t c = 0; c < tile->channels; ++c, weights += layer->filter_step) {
-    uint32_t start = (uint32_t)bias[c];
-    for (int32_t k = 0; layer->input_offset != 0 && k < depth; ++k)
-      start += (uint32_t)(weights[k] * layer->input_offset);
-    uint32_t s0 = start, s1 = start, s2 = start, s3 = start;
-    for (int32_t k = 0; k < depth; ++k) {
-      const int32_t weight = weights[k];
-      s0 += (uint32_t)(x0[k] * weight);
-      s1 += (uint32_t)(x1[k] * weight);
-      s2 += (uint32_t)(x2[k] * weight);
-      s3 += (uint32_t)(x3[k] * weight);
-    }
-    int32_t* sums = tile->sums + EW_SUM(0, c);
-    sums[0] = (int32_t)s0;
-    sums[1] = (int32_t)s1;
-    sums[2] = (int32_t)s2;
-    sums[3] = (int32_t)s3;
+    uint32_t* sums = (uint32_t*)tile->sums + EW_SUM(0, c);
+    sums[0] = sums[1] = sums[2] = sums[3] = ew_first_sum(bias[c], layer->input_offset, weights, depth);
+    ew_two_sums(patches[0] + depth, patches[1] + depth, weights + depth, -depth, sums);
+    if (tile->pixels > 2) ew_two_sums(patches[2] + depth, patches[3] + depth, weights + depth, -depth, sums + 2);
   }
 }
+#else
+/// Two filters at a time. An odd last one is taken twice.
+EW_KERNEL void ew_tile_sums(const ew_layer* layer, const int8_t* const* patches, int32_t depth, const int8_t* weights,
+                            const int32_t* bias, ew_tile* tile) {
+  for (int32_t c = 0; c < tile->channels; c += 2) {
+    const int32_t d = ew_min(c + 1, tile->channels - 1);
+    const int8_t *x0 = patches[0], *x1 = patches[1], *x2 = patches[2], *x3 = patches[3];
+    const int8_t *v = weights + c * layer->filter_step, *w = weights + d * layer->filter_step;
+    uint32_t s0 = ew_first_sum(bias[c], layer->input_offset, v, depth), s1 = s0, s2 = s0, s3 = s0;
+    uint32_t t0 = ew_first_sum(bias[d], layer->input_offset, w, depth), t1 = t0, t2 = t0, t3 = t0;
+#define EW_PIXEL(x, s, t, k) s += (uint32_t)((x)[k] * v[k]), t += (uint32_t)((x)[k] * w[k])
+#define EW_PRODUCTS(k) \
+  EW_PIXEL(x0, s0, t0, k), EW_PIXEL(x1, s1, t1, k), EW_PIXEL(x2, s2, t2, k), EW_PIXEL(x3, s3, t3, k)
+    for (const int8_t* end = v + depth; v != end; ++v, ++w, ++x0, ++x1, ++x2, ++x3) EW_PRODUCTS(0);
+    uint32_t *first = (uint32_t*)tile->sums + EW_SUM(0, c), *second = (uint32_t*)tile->sums + EW_SUM(0, d);
+    first[0] = s0, first[1] = s1, first[2] = s2, first[3] = s3;
+    second[0] = t0, second[1] = t1, second[2] = t2, second[3] = t3;
+  }
+}
+#endif
+#endif
 
 /// The products of `input + offset` with 4 rows of weights that lie `step` apart.
 EW_KERNEL void ew_four_rows(const int8_t* input, int32_t offset, const int8_t* weights, int32_t step, int32_t depth,

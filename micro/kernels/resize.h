@@ -32,9 +32,8 @@ EW_KERNEL void ew_resize_linear(const ew_resize* resize, const int32_t* sources,
       }
       float sum = 0;
       for (int32_t i = 0; i < 4; ++i) {
-        const volatile float term =
-            ew_load_real(&resize->input, input, starts[i] + c) * weights[y + i % 2] * weights[x + i / 2];
-        sum += term;
+        const float value = ew_load_real(&resize->input, input, starts[i] + c);
+        sum += ew_rounded(value * weights[y + i % 2] * weights[x + i / 2]);
       }
       ew_store_real(&resize->output, output, written, sum, 1);
     }

@@ -12,31 +12,52 @@ typedef struct {
   int32_t length;
 } ew_runs;
 
-/// For a transposed convolution without dilation: taps rise by the stride as their sources fall by one.
-EW_INLINE ew_span ew_transposed_span_at(const ew_axis* axis, int32_t position) {
-  const int32_t reach = position + axis->padding;
+/// From one tap that meets an output to the next: how far the tap rises, and how far its source moves.
+typedef struct {
+  int32_t tap, source;
+} ew_pace;
+
+/// In a transposed convolution, that is the stride and the dilation without their common factor.
+EW_INLINE ew_pace ew_pace_of(const ew_axis* axis, int transposed) {
+  ew_pace pace = {1, axis->dilation};
+  if (!transposed) return pace;
+  int32_t common = axis->stride;
+  for (int32_t rest = axis->dilation, next; rest != 0; common = rest, rest = next) next = common % rest;
+  pace.tap = axis->stride / common;
+  pace.source = -axis->dilation / common;
+  return pace;
+}
+
+EW_INLINE ew_span ew_transposed_span_at(const ew_axis* axis, int32_t position, ew_pace pace) {
   ew_span span = {0, 0, 0};
-  if (reach < 0) return span;
-  span.source = ew_min(reach / axis->stride, axis->input - 1);
-  span.first = reach - span.source * axis->stride;
-  if (span.first < axis->size) span.count = ew_min((axis->size - 1 - span.first) / axis->stride, span.source) + 1;
+  for (int32_t reach = position + axis->padding; span.first < axis->size && reach >= 0; reach -= axis->dilation) {
+    span.source = reach / axis->stride;
+    if (span.source * axis->stride == reach && span.source < axis->input) {
+      span.count = ew_min((axis->size - 1 - span.first) / pace.tap, span.source / -pace.source) + 1;
+      break;
+    }
+    ++span.first;
+  }
   return span;
 }
 
 EW_KERNEL ew_runs ew_runs_at(const ew_layer* layer, const ew_pixel* pixel, int transposed) {
   const ew_window* window = &layer->window;
-  const ew_span rows = transposed ? ew_transposed_span_at(&window->y, pixel->y) : ew_span_at(&window->y, pixel->y);
-  const ew_span columns = transposed ? ew_transposed_span_at(&window->x, pixel->x) : ew_span_at(&window->x, pixel->x);
+  const ew_pace down = ew_pace_of(&window->y, transposed), across = ew_pace_of(&window->x, transposed);
+  const ew_span rows =
+      transposed ? ew_transposed_span_at(&window->y, pixel->y, down) : ew_span_at(&window->y, pixel->y);
+  const ew_span columns =
+      transposed ? ew_transposed_span_at(&window->x, pixel->x, across) : ew_span_at(&window->x, pixel->x);
   ew_runs runs = {0, 0, 0, 0, 0, 0, 0, 0, 0};
   if (rows.count == 0 || columns.count == 0) return runs;
   runs.input = ew_window_start(window, pixel->image, rows, columns);
   runs.weight = (rows.first * window->x.size + columns.first) * layer->tap_step;
   runs.rows = rows.count;
-  runs.input_down = transposed ? -ew_row_step(window) : ew_row_step(window);
-  runs.weight_down = (transposed ? window->y.stride : 1) * window->x.size * layer->tap_step;
+  runs.input_down = down.source * window->x.input * window->input_channels;
+  runs.weight_down = down.tap * window->x.size * layer->tap_step;
   runs.columns = columns.count;
-  runs.input_across = transposed ? -ew_column_step(window) : ew_column_step(window);
-  runs.weight_across = (transposed ? window->x.stride : 1) * layer->tap_step;
+  runs.input_across = across.source * window->input_channels;
+  runs.weight_across = across.tap * layer->tap_step;
   runs.length = window->input_channels / layer->groups;
   if (layer->groups == 1 && runs.input_across == runs.length && runs.weight_across == runs.length) {
     runs.length *= runs.columns;

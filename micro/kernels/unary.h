@@ -17,6 +17,10 @@ EW_KERNEL void ew_look_up(const uint8_t* table, const void* input, void* output,
 #ifdef EW_HELIUM
   for (; i + 16 <= count; i += 16) vstrbq_u8(to + i, vldrbq_gather_offset_u8(table, vldrbq_u8(from + i)));
 #endif
+  for (; i + 4 <= count; i += 4) {
+    const uint32_t a = table[from[i]], b = table[from[i + 1]], c = table[from[i + 2]], d = table[from[i + 3]];
+    to[i] = (uint8_t)a, to[i + 1] = (uint8_t)b, to[i + 2] = (uint8_t)c, to[i + 3] = (uint8_t)d;
+  }
   for (; i < count; ++i) to[i] = table[from[i]];
 }
 
@@ -61,19 +65,45 @@ EW_KERNEL void ew_interpolate_s16(const ew_unary* unary, const int16_t* samples,
   for (int32_t i = 0; i < unary->count; ++i) output[i] = ew_interpolate(samples, input[i]);
 }
 
-/// On real values. Without a function it only quantises or dequantises.
+/// On real values. Without a function it only quantises.
 EW_KERNEL void ew_map_real(const ew_unary* unary, float (*function)(float), int to_even, const void* input,
                            void* output) {
+  if (unary->input.type == EW_FLOAT32 && unary->output.type == EW_FLOAT32) {
+    for (int32_t i = 0, count = unary->count; i < count; ++i) ((float*)output)[i] = function(((const float*)input)[i]);
+    return;
+  }
   for (int32_t i = 0; i < unary->count; ++i) {
     const float x = ew_load_real(&unary->input, input, i);
     ew_store_real(&unary->output, output, i, function != NULL ? function(x) : x, to_even);
   }
 }
 
-/// Between integer types. Values wrap.
-EW_KERNEL void ew_cast(const ew_unary* unary, const void* input, void* output) {
-  for (int32_t i = 0; i < unary->count; ++i)
-    ew_store(unary->output.type, output, i, ew_load(unary->input.type, input, i));
+/// Of stored values. Integers wrap, and floats are truncated and saturate, with NaN giving 0.
+EW_KERNEL void ew_cast(int32_t from, int32_t to, const void* input, void* output, int32_t count) {
+  if (from == EW_FLOAT32 && to != EW_FLOAT32) {
+    const int is_unsigned = to == EW_UINT8 || to == EW_UINT32 || to == EW_UINT64;
+    const int64_t largest = INT64_MAX >> ew_max(64 - 8 * ew_size_of(to) - is_unsigned, 0);
+    const int64_t least = is_unsigned ? 0 : -largest - 1;
+    for (int32_t i = 0; i < count; ++i) {
+      const float x = ((const float*)input)[i];
+      const int64_t whole = x >= (float)largest ? largest : x > (float)least ? (int64_t)x : x == x ? least : 0;
+      ew_store_wide(to, output, i, to == EW_BOOL ? x != 0 : whole);
+    }
+  } else if (ew_size_of(from) == ew_size_of(to) && (from == to || (to != EW_BOOL && to != EW_FLOAT32))) {
+    if (input != output) memmove(output, input, (size_t)count * (size_t)ew_size_of(to));
+  } else if (to == EW_FLOAT32) {
+    for (int32_t i = 0; i < count; ++i) ((float*)output)[i] = (float)ew_load_wide(from, input, i);
+  } else {
+    for (int32_t i = 0; i < count; ++i) ew_store_wide(to, output, i, ew_load_wide(from, input, i));
+  }
+}
+
+/// From any integers of up to 32 bits.
+EW_KERNEL void ew_dequantize_values(const ew_unary* unary, const void* input, float* output) {
+  const ew_format format = unary->input;
+  for (int32_t i = 0, count = unary->count; i < count; ++i) {
+    output[i] = (float)(ew_load(format.type, input, i) - format.zero_point) * format.scale;
+  }
 }
 
 #endif  // EDGEWISE_MICRO_KERNELS_UNARY_H_

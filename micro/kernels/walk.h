@@ -53,12 +53,24 @@ EW_KERNEL void ew_copy(const ew_walk* walk, int32_t element_size, const void* fr
       memcpy(target, source, (size_t)length * (size_t)element_size);
     } else if (element_size == 1) {
       for (int32_t i = 0; i < length; ++i) target[i * target_step] = source[i * source_step];
+    } else if (element_size == 2) {
+      for (int32_t i = 0; i < length; ++i) EW_MOVE(target + i * target_step, source + i * source_step, 2);
     } else if (element_size == 4) {
       for (int32_t i = 0; i < length; ++i) EW_MOVE(target + i * target_step, source + i * source_step, 4);
     } else {
       for (int32_t i = 0; i < length; ++i)
         memcpy(target + i * target_step, source + i * source_step, (size_t)element_size);
     }
+  }
+}
+
+/// To the same place, a lower one or one apart. In pieces that do not overlap, since a C library's memmove may go a
+/// byte at a time.
+EW_KERNEL void ew_move_down(void* to, const void* from, int32_t bytes) {
+  const uintptr_t distance = (uintptr_t)from - (uintptr_t)to;
+  for (int32_t done = 0, piece; distance != 0 && done < bytes; done += piece) {
+    piece = distance < (uintptr_t)(bytes - done) ? (int32_t)distance : bytes - done;
+    memcpy((char*)to + done, (const char*)from + done, (size_t)piece);
   }
 }
 
@@ -75,13 +87,18 @@ EW_KERNEL void ew_fill(const void* value, int32_t element_size, void* output, in
   }
 }
 
-/// From [outer, length, bytes] to [outer, count, bytes].
-EW_KERNEL void ew_gather(const int32_t* indices, int32_t count, int32_t outer, int32_t length, int32_t bytes,
-                         const void* input, void* output) {
-  char* target = (char*)output;
-  for (int32_t i = 0; i < outer; ++i) {
-    for (int32_t j = 0; j < count; ++j, target += bytes) {
-      memcpy(target, (const char*)input + (i * length + indices[j]) * bytes, (size_t)bytes);
+/// Sets output `at` from the operands' elements `i` and `j`.
+#define EW_FOR_EACH_PAIR(walk)                                                                  \
+  for (int32_t row = 0, at = 0, i, j, left; (left = ew_walk_row(walk, row, &i, &j)) > 0; ++row) \
+    for (; left > 0; --left, ++at, i += (walk)->axes[0].a, j += (walk)->axes[0].b)
+
+/// Half of a selection: takes operand b where operand a, a bool, is `wanted`.
+EW_KERNEL void ew_copy_where(const ew_walk* walk, int wanted, int32_t element_size, const void* condition,
+                             const void* from, void* to) {
+  EW_FOR_EACH_PAIR(walk) {
+    if ((((const uint8_t*)condition)[i] != 0) != wanted) continue;
+    for (int32_t byte = 0; byte < element_size; ++byte) {
+      ((char*)to)[at * element_size + byte] = ((const char*)from)[j * element_size + byte];
     }
   }
 }

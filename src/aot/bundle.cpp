@@ -26,14 +26,21 @@ enum {{
 {buffers}}};
 #define AT(offset) ((void*)(arena + (offset)))
 {definitions}
-EW_KERNEL void ew_run_layer(const struct {name}_weights* weights, uint8_t* arena, int layer) {{
+// False if a value is out of range.
+EW_INLINE int ew_try_layer(const struct {name}_weights* weights, uint8_t* arena, int layer) {{
   (void)weights, (void)arena;
   switch (layer) {{
 {cases}    default:
       break;
   }}
-  EW_BARRIER();
+  return 1;
 }}
+
+EW_KERNEL void ew_run_layer(const struct {name}_weights* weights, uint8_t* arena, int layer) {{
+{run_layer}  EW_BARRIER();
+}}
+
+int {name}_failed_layer(const void* arena) {{ return {failed_layer}; }}
 
 void {name}_reset(void* memory) {{
   const struct {name}_weights* weights = &{name}_weights;
@@ -51,8 +58,14 @@ int {name}(uint8_t* constantWeight, uint8_t* mutableWeight, uint8_t* activations
 {copy_in}  for (int layer = 0; layer < {NAME}_LAYER_COUNT; ++layer) {{
     ew_run_layer((const void*)constantWeight, activations, layer);
   }}
-{copy_out}  return GLOW_SUCCESS;
+{copy_out}  return {name}_failed_layer(activations) < 0 ? GLOW_SUCCESS : 1;
 }}
+)";
+
+constexpr std::string_view kSureLayerText = "  ew_try_layer(weights, arena, layer);\n";
+constexpr std::string_view kCheckedLayerText = R"(  int32_t* failure = (int32_t*)AT(kFailure);
+  if (layer == 0) *failure = 0;
+  if (*failure == 0 && !ew_try_layer(weights, arena, layer)) *failure = layer + 1;
 )";
 
 constexpr std::string_view kWeightsHeaderText = R"(#ifndef {NAME}_WEIGHTS_H_
@@ -171,6 +184,7 @@ class BundleWriter {
     std::string text = "// The kernels that this model uses.\n";
     if (isa != Isa::Helium) text += "#define EW_NO_HELIUM 1\n";
     if (isa != Isa::Dsp) text += "#define EW_NO_DSP 1\n";
+    if (!model_.target->widens) text += "#define EW_NO_WIDENING 1\n";
     text += "\n" + amalgamate(kernel_headers(model_), *model_.target);
     if (isa == Isa::Plain) return text;
     return text + fmt::format(
@@ -190,11 +204,11 @@ class BundleWriter {
     std::string cases;
     for (size_t i = 0; i < model_.layers.size(); ++i) {
       const ScheduledLayer& layer = model_.layers[i];
-      const CCalls code = c_calls(model_, layer.calls, fmt::format("Layer{}", i));
+      const CCalls code = c_calls(model_, layer.statements, fmt::format("Layer{}", i));
       if (!code.definitions.empty())
         definitions += fmt::format("\n// {}\n{}", layer_title(model_, i), code.definitions);
-      cases +=
-          fmt::format("    case {}:  // {}\n      {}\n      break;\n", i, layer.op, join(code.statements, "\n      "));
+      cases += fmt::format("    case {}: {{  // {}\n      {}\n      break;\n    }}\n", i, layer.op,
+                           join(code.statements, "\n      "));
     }
     std::string reset;
     for (const std::string& statement : c_calls(model_, model_.reset, "Reset").statements)
@@ -204,6 +218,9 @@ class BundleWriter {
         kProgramText,
         fmt::arg("includes", math_include(definitions + cases + reset) + own_includes("_kernels.h", "_weights.h")),
         fmt::arg("buffers", buffers), fmt::arg("definitions", definitions), fmt::arg("cases", cases),
+        fmt::arg("run_layer", model_.failure ? kCheckedLayerText : kSureLayerText),
+        fmt::arg("failed_layer",
+                 model_.failure ? "(int)ew_load_word((const char*)arena + kFailure) - 1" : "(void)arena, -1"),
         fmt::arg("reset", reset), fmt::arg("copy_in", copies.in), fmt::arg("copy_out", copies.out));
   }
 
@@ -225,7 +242,7 @@ class BundleWriter {
   }
 
   std::string self_test() const {
-    const std::vector<Tensor> answers = subject_.run_on_host(subject_.test_inputs(), 1);
+    const std::vector<Tensor> answers = subject_.run_on_host(subject_.test_inputs(model_.inputs), 1);
     std::string ports;
     const auto add_port = [&](const Port& port, const std::string& expected) {
       ports += fmt::format("    {{{}, {}, {}, {}}},\n", type_constant(port.type.element), port.offset, port.type.size(),
@@ -235,8 +252,9 @@ class BundleWriter {
     std::string expected;
     for (size_t i = 0; i < answers.size(); ++i) {
       const Tensor& answer = answers[i];
-      expected += fmt::format("\nstatic const {} kExpected{}[] = {{\n{}}};\n", c_type(answer.element()), i,
-                              answer.size() > 0 ? c_values(answer.element(), answer.values<std::byte>(), 4) : "0");
+      const DataType element = model_.outputs[i].type.element;
+      expected += fmt::format("\nstatic const {} kExpected{}[] = {{\n{}}};\n", c_type(element), i,
+                              answer.size() > 0 ? c_values(element, answer.values<std::byte>(), 4) : "0");
       add_port(model_.outputs[i], fmt::format("kExpected{}", i));
     }
     std::string layers;
@@ -262,13 +280,26 @@ Files bundle_files(const Subject& subject, const CompiledModel& model, const std
   return BundleWriter(subject, model, name).files();
 }
 
+std::string marked(std::string_view path, std::string_view text) {
+  const std::string mark = fmt::format("Made by Edgewise {}.", version());
+  if (path.ends_with(".pdsc"))
+    return fmt::format("<?xml version=\"1.0\" encoding=\"UTF-8\"?><!-- {} -->\n{}", mark, text);
+  const bool is_code = path.ends_with(".c") || path.ends_with(".h") || path.ends_with(".cpp") || path.ends_with(".ino");
+  return fmt::format("{} {}\n{}", is_code ? "//" : "#", mark, text);
+}
+
 void write_bundle(const Files& files, const std::string& folder) {
-  make_folder(folder);
   std::vector<FileToWrite> set;
-  for (const auto& [name, text] : files) set.push_back({folder + "/" + name, text});
+  for (const auto& [name, text] : files) {
+    const std::string path = folder + "/" + name;
+    make_folder(path.substr(0, path.rfind('/')));
+    set.push_back({path, text});
+  }
   write_files(set);
   const std::string lists = folder + "/CMakeLists.txt";
-  if (!path_exists(lists)) write_text_file(lists, kCmakeListsText);
+  const bool has_cmake_file =
+      std::ranges::any_of(files, [](const auto& file) { return file.first.ends_with("_bundle.cmake"); });
+  if (has_cmake_file && !path_exists(lists)) write_text_file(lists, kCmakeListsText);
 }
 
 }  // namespace edgewise::aot

@@ -8,12 +8,14 @@
 
 namespace edgewise::aot {
 
-/// By file name.
+/// By relative path.
 using Files = std::map<std::string, std::string>;
 
 /// Every file's name starts with `name`, for which is_bundle_name must hold.
 Files bundle_files(const Subject& subject, const CompiledModel& model, const std::string& name);
-/// Also adds a CMakeLists.txt that includes each bundle's CMake file, unless the folder has one.
+/// With a first line by which a later run knows that it may replace the file. The path decides the comment's form.
+std::string marked(std::string_view path, std::string_view text);
+/// Also adds a CMakeLists.txt that includes each bundle's CMake file, if there is such a file and the folder has none.
 void write_bundle(const Files& files, const std::string& folder);
 
 /// NAME.h, which is all that an application sees.

@@ -40,6 +40,8 @@ void {name}_reset(void* arena);
 void {name}_run(void* arena);
 /// A run is each layer in turn, from 0. Other work may come between them.
 void {name}_run_layer(void* arena, int layer);
+/// After a run: -1, or the layer that stopped it at an index out of range or a divisor of 0. It then has no outputs.
+int {name}_failed_layer(const void* arena);
 
 /// Runs a known input, and returns how many outputs are wrong. Prints each layer's time by `timer`, a rising counter,
 /// or by the DWT's cycle counter if that is null. `print` may be null. Leaves the state reset.

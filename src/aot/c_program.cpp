@@ -1,8 +1,11 @@
 #include "aot/c_program.h"
 
-#include "aot/c_functions.h"
+#include <algorithm>
+
 #include "aot/c_text.h"
+#include "aot/kernel_arguments.h"
 #include "base/text.h"
+#include "micro/kernels/functions.h"
 
 namespace edgewise::aot {
 namespace {
@@ -21,44 +24,79 @@ std::string wrapped(std::string text, const std::vector<std::string>& items, siz
   return text;
 }
 
-/// Then it is known only when the layer runs, since the application chooses where the arena and the weights are.
-bool holds_address(const Argument& argument) {
+static_assert(EW_GREATER_EQUAL == static_cast<int>(BinaryKind::GreaterEqual));
+static_assert(EW_IS_NAN == static_cast<int>(UnaryKind::IsNan));
+
+/// Whether it is one of these, or a record with one inside.
+template <typename... Kinds>
+bool holds(const Argument& argument) {
   const auto* record = std::get_if<Record>(&argument);
-  if (record == nullptr) return std::holds_alternative<Address>(argument);
-  return std::ranges::any_of(record->fields, holds_address, &Field::value);
+  if (record == nullptr) return (std::holds_alternative<Kinds>(argument) || ...);
+  return std::ranges::any_of(record->fields, holds<Kinds...>, &Field::value);
 }
 
 /// The type of one of the kernels' own structs; blank for any other argument.
 std::string_view struct_type(const Argument& argument) {
   if (std::holds_alternative<ew_factor>(argument)) return "ew_factor";
   if (std::holds_alternative<ew_format>(argument)) return "ew_format";
-  if (std::holds_alternative<ew_walk>(argument)) return "ew_walk";
-  return std::holds_alternative<ew_window>(argument) ? "ew_window" : "";
+  return std::holds_alternative<ew_walk>(argument) ? "ew_walk" : "";
 }
 
 class CallWriter {
  public:
   CallWriter(const Schedule& schedule, const std::string& label) : schedule_(schedule), label_(label) {}
 
-  void write(const KernelCall& call) {
+  void write(const Statement& statement) {
+    using enum Statement::Kind;
     std::vector<std::string> arguments;
-    for (const Argument& argument : call.arguments) {
+    for (const Argument& argument : statement.arguments) {
       const std::string_view type = struct_type(argument);
-      arguments.push_back(type.empty() ? text_of(argument) : define_constant(type, text_of(argument)));
+      arguments.push_back(type.empty() ? text_of(argument) : "&" + define_constant(type, text_of(argument)));
     }
-    const std::string statement = wrapped(fmt::format("{}(", call.kernel), arguments, 6, 10) + ");";
-    if (call.repetitions == 1) {
-      result.statements.push_back(statement);
-    } else {
-      result.statements.insert(
-          result.statements.end(),
-          {fmt::format("for (int32_t i = 0; i < {}; ++i) {{", call.repetitions), "  " + statement, "}"});
+    const std::string call = wrapped(fmt::format("{}(", statement.kernel), arguments, 6 + 2 * depth_, 10 + 2 * depth_);
+    switch (statement.kind) {
+      case Call:
+        return line(call + ");");
+      case CheckedCall:
+        return line(fmt::format("if (!{})) return 0;", call));
+      case If:
+        return open(fmt::format("if (*(const uint8_t*){})", arguments[0]));
+      case Else:
+        --depth_;
+        return open("} else");
+      case Loop:
+        return open("for (;;)");
+      case LeaveUnless:
+        return line(fmt::format("if (!*(const uint8_t*){}) break;", arguments[0]));
+      case Chain:
+        return open_chain(arguments[0], std::get<Record>(statement.arguments[0]));
+      case Stage:
+        stage_rows_ = std::get<int64_t>(statement.arguments[1]);
+        return open(fmt::format("if (turn.stage == {})", arguments[0]));
+      case End:
+        stage_rows_ = 0;
+        --depth_;
+        return line("}");
     }
   }
 
   CCalls result;
 
  private:
+  void line(const std::string& text) { result.statements.push_back(std::string(2 * depth_, ' ') + text); }
+
+  void open(const std::string& text) {
+    line(text + " {");
+    ++depth_;
+  }
+
+  void open_chain(const std::string& stages, const Record& chain) {
+    line(fmt::format("ew_held held[{}];", chain.fields.size()));
+    line("ew_turn turn;");
+    line(fmt::format("ew_start_chain({}, {}, held);", stages, chain.fields.size()));
+    open(fmt::format("while (ew_next_turn({}, {}, held, arena, &turn))", stages, chain.fields.size()));
+  }
+
   std::string text_of(const Argument& argument) {
     return std::visit([this](const auto& value) { return this->text(value); }, argument);
   }
@@ -104,24 +142,37 @@ class CallWriter {
         window.batch, window.input_channels, window.output_channels, text(window.y), text(window.x));
   }
 
+  std::string text(const TurnWindow& window) {
+    if (stage_rows_ == 0) return text(window.whole);
+    return fmt::format("ew_window_of_turn(&{}, &turn)", define_constant("ew_window", text(window.whole)));
+  }
+
+  std::string text(const TurnCount& count) const {
+    return stage_rows_ == 0 ? text(count.whole) : fmt::format("turn.y.input * {}", count.whole / stage_rows_);
+  }
+
+  std::string text(IsFirstTurn) const { return stage_rows_ == 0 ? "1" : "turn.first == 0"; }
+
   std::string text(const Address& address) const {
+    if (stage_rows_ > 0 && address.part != Address::Part::Whole) {
+      return fmt::format("AT(turn.{})", std::array{"", "input", "other", "output"}[static_cast<size_t>(address.part)]);
+    }
     const bool in_arena = address.space == Address::Space::Arena;
     std::string start = in_arena ? fmt::format("AT({})", schedule_.buffers[address.index].name)
                                  : "weights->" + schedule_.constants[address.index].name;
-    if (address.offset == 0 && address.step == 0) return start;
-    std::string pointer = fmt::format("({}{}*){}", in_arena ? "" : "const ", c_type(address.element), start);
-    if (address.offset != 0) pointer += fmt::format(" + {}", address.offset);
-    if (address.step != 0) pointer += fmt::format(" + i * {}", address.step);
-    return pointer;
+    if (address.offset == 0) return start;
+    return fmt::format("({}{}*){} + {}", in_arena ? "" : "const ", c_type(address.element), start, address.offset);
   }
 
   std::string text(const UnaryFunction& function) {
-    return define_function("float", "float x", c_expression(function));
+    const Unary& op = function.op;
+    return define_function("float x", fmt::format("ew_real_unary({}, {}, {}, x)", numbered(op.kind, op.name()).name,
+                                                  c_float(op.alpha), c_float(op.beta)));
   }
 
   std::string text(const BinaryFunction& function) {
-    const std::string_view type = function.on_floats ? "float" : "int32_t";
-    return define_function(type, fmt::format("{0} a, {0} b", type), c_expression(function));
+    const Symbol kind = numbered(function.kind, Binary{function.kind}.name());
+    return define_function("float a, float b", fmt::format("ew_real_binary({}, a, b)", kind.name));
   }
 
   std::string text(const Record& record) {
@@ -130,46 +181,54 @@ class CallWriter {
       fields.push_back((name.empty() ? "" : fmt::format(".{} = ", name)) + text_of(value));
     }
     if (record.type.empty()) return wrapped("{", fields, 14, 14) + "}";
-    if (!holds_address(record)) return define_constant(record.type, wrapped("{\n    ", fields, 0, 4) + "}");
     const bool is_array = record.fields.front().name.empty();
+    // The application chooses where the arena and the weights are, so addresses are known only when the layer runs.
+    if (!holds<Address>(record) && (stage_rows_ == 0 || !holds<TurnWindow, TurnCount>(record))) {
+      const std::string name = define_constant(record.type, wrapped("{\n    ", fields, 0, 4) + "}", is_array);
+      return is_array ? name : "&" + name;
+    }
     return wrapped(fmt::format(fmt::runtime(is_array ? "(const {}[]){{" : "&(const {}){{"), record.type), fields, 24,
                    14) +
            "}";
   }
 
-  std::string define_constant(std::string_view type, const std::string& initializer) {
-    const std::string name = fmt::format("k{}{}", label_, defined_ > 0 ? fmt::format("_{}", defined_) : "");
+  /// These two return the name.
+  std::string define_constant(std::string_view type, const std::string& initializer, bool is_array = false) {
+    std::string name = fmt::format("k{}{}", label_, defined_ > 0 ? fmt::format("_{}", defined_) : "");
     ++defined_;
-    result.definitions += fmt::format("static const {} {} = {};\n", type, name, initializer);
-    return "&" + name;
+    result.definitions += fmt::format("static const {} {}{} = {};\n", type, name, is_array ? "[]" : "", initializer);
+    return name;
   }
 
-  std::string define_function(std::string_view type, std::string_view parameters, std::string_view expression) {
+  std::string define_function(std::string_view parameters, std::string_view expression) {
     std::string name = fmt::format("ew_{}_function{}", lower_case(label_), defined_++);
-    result.definitions += fmt::format("EW_KERNEL {} {}({}) {{ return {}; }}\n", type, name, parameters, expression);
+    result.definitions += fmt::format("EW_KERNEL float {}({}) {{ return {}; }}\n", name, parameters, expression);
     return name;
   }
 
   const Schedule& schedule_;
   const std::string& label_;
   int defined_ = 0;
+  size_t depth_ = 0;
+  int64_t stage_rows_ = 0;  ///< Of the input, inside a stage.
 };
 
 }  // namespace
 
-CCalls c_calls(const Schedule& schedule, std::span<const KernelCall> calls, const std::string& label) {
+CCalls c_calls(const Schedule& schedule, std::span<const Statement> statements, const std::string& label) {
   CallWriter writer(schedule, label);
-  for (const KernelCall& call : calls) writer.write(call);
+  for (const Statement& statement : statements) writer.write(statement);
   return std::move(writer.result);
 }
 
 std::vector<std::string> kernel_headers(const Schedule& schedule) {
   std::vector<std::string> headers = {"micro/kernels/common.h"};
-  const auto add = [&](const KernelCall& call) {
-    const std::string path = fmt::format("micro/kernels/{}", call.header);
-    if (!call.header.empty() && std::ranges::count(headers, path) == 0) headers.push_back(path);
+  const auto add = [&](const Statement& statement) {
+    if (!statement.header.empty()) headers.push_back("micro/" + statement.header);
+    if (std::ranges::any_of(statement.arguments, holds<UnaryFunction, BinaryFunction>))
+      headers.emplace_back("micro/kernels/functions.h");
   };
-  for (const ScheduledLayer& layer : schedule.layers) std::ranges::for_each(layer.calls, add);
+  for (const ScheduledLayer& layer : schedule.layers) std::ranges::for_each(layer.statements, add);
   std::ranges::for_each(schedule.reset, add);
   return headers;
 }

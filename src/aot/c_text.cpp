@@ -8,25 +8,14 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "graph/graph.h"
-#include "micro/kernels/common.h"
+#include "ops/micro_types.h"
 
 namespace edgewise::aot {
 namespace {
 
-struct ElementName {
-  DataType type;
-  std::string_view c_name;
-  int32_t code;
-};
-
-constexpr ElementName kElementNames[] = {
-    {DataType::Float32, "float", EW_FLOAT32}, {DataType::Int8, "int8_t", EW_INT8},
-    {DataType::UInt8, "uint8_t", EW_UINT8},   {DataType::Int16, "int16_t", EW_INT16},
-    {DataType::Int32, "int32_t", EW_INT32},   {DataType::Int64, "int64_t", EW_INT64}};
-
-const ElementName& element_name(DataType type) {
+const MicroType& element_name(DataType type) {
   require_c_type(type);
-  return *std::ranges::find(kElementNames, type, &ElementName::type);
+  return *std::ranges::find(kMicroTypes, type, &MicroType::type);
 }
 
 bool is_word_character(char c) {
@@ -44,10 +33,11 @@ constexpr std::string_view kTakenNames =
     " tanh asinh acosh atanh exp exp2 expm1 log log2 log10 log1p pow sqrt cbrt erf erfc gamma floor ceil round trunc"
     " fabs fmod hypot nan y0 y1 yn j0 j1 jn ";
 
+/// The bytes may be fewer than it has.
 template <typename T>
-T element_at(std::span<const std::byte> bytes, size_t offset) {
-  T value;
-  std::memcpy(&value, bytes.data() + offset, sizeof(T));
+T element_at(std::span<const std::byte> bytes) {
+  T value{};
+  std::memcpy(&value, bytes.data(), bytes.size());
   return value;
 }
 
@@ -87,14 +77,14 @@ std::string bundle_name_for(std::string_view path) {
   return is_bundle_name(name) ? name : "model_" + name;
 }
 
-bool has_c_type(DataType type) { return std::ranges::count(kElementNames, type, &ElementName::type) > 0; }
+bool has_c_type(DataType type) { return micro_type_of(type).has_value(); }
 void require_c_type(DataType type) { require_supported(has_c_type(type), "{} values", type); }
 std::string_view c_type(DataType type) { return element_name(type).c_name; }
 int32_t type_code(DataType type) { return element_name(type).code; }
 std::string type_constant(DataType type) { return "EW_" + upper_case(name_of(element_name(type).type)); }
 
 std::string type_constant(int32_t code) {
-  return type_constant(std::ranges::find(kElementNames, code, &ElementName::code)->type);
+  return type_constant(std::ranges::find(kMicroTypes, code, &MicroType::code)->type);
 }
 
 std::string c_float(float value) {
@@ -105,12 +95,11 @@ std::string c_float(float value) {
 }
 
 std::string c_value(DataType type, std::span<const std::byte> bytes, size_t offset) {
-  if (type == DataType::Float32) return c_float(element_at<float>(bytes, offset));
-  const int64_t value = type == DataType::Int8    ? element_at<int8_t>(bytes, offset)
-                        : type == DataType::UInt8 ? element_at<uint8_t>(bytes, offset)
-                        : type == DataType::Int16 ? element_at<int16_t>(bytes, offset)
-                        : type == DataType::Int32 ? element_at<int32_t>(bytes, offset)
-                                                  : element_at<int64_t>(bytes, offset);
+  if (type == DataType::Float32) return c_float(element_at<float>(bytes.subspan(offset, 4)));
+  const auto bits = element_at<uint64_t>(bytes.subspan(offset, size_of(type)));
+  if (c_type(type).starts_with('u')) return fmt::format("{}{}", bits, bits > INT32_MAX ? "U" : "");
+  const size_t spare_bits = 64 - 8 * size_of(type);
+  const int64_t value = static_cast<int64_t>(bits << spare_bits) >> spare_bits;
   return value == INT64_MIN ? "INT64_MIN" : std::to_string(value);
 }
 

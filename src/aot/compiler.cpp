@@ -3,6 +3,9 @@
 #include <utility>
 
 #include "aot/c_text.h"
+#include "aot/input_type.h"
+#include "aot/nested_graphs.h"
+#include "aot/row_chains.h"
 #include "aot/schedulers.h"
 #include "base/checked.h"
 #include "export/flatten.h"
@@ -49,22 +52,27 @@ void schedule_reset(const Subject& subject, ScheduleBuilder& builder) {
 
 bool computes_floats(const Graph& graph) {
   return std::ranges::any_of(graph.nodes, [&](const Node& node) {
+    if (const auto* nested = node.op.as<NestedGraphs>())
+      return computes_floats(*nested->first) || computes_floats(*nested->second);
     return !node.outputs.empty() && is_float(graph.type(node.output()).element) &&
            node.op.as<Dequantize>() == nullptr && node.op.as<Reshape>() == nullptr &&
            node.op.as<Transpose>() == nullptr;
   });
 }
 
-CompiledModel compile_subject(const Subject& subject, const Target& target) {
+CompiledModel compile_subject(const Subject& subject, const Target& target, int64_t ram_limit) {
   const EntryPoint entry = EntryPoint::of_options(*subject.model, subject.session);
   SourceModel source = subject.model->source();
   stand_in_for_unsupported(source);
+  keep_control_flow(source, subject.model->folder());
   std::vector<GraphTensor> arguments;
   for (const TensorType& type : subject.inputs) arguments.push_back({type});
   auto [flat, obstacles] = flatten(source, subject.model->folder(), entry, arguments);
   Refusals refusals(target.name);
   for (const Obstacle& obstacle : obstacles) refusals.add(*obstacle.node, obstacle.reason);
   optimize(flat, subject.model->folder());
+  for (size_t i = 0; subject.input_type && obstacles.empty() && i < entry.inputs.size(); ++i)
+    change_input_type(flat, i, entry.inputs[i].name, *subject.input_type);
   const Graph& graph = flat;
   ScheduleBuilder builder(graph, target);
   schedule_nodes(builder, refusals);
@@ -76,12 +84,18 @@ CompiledModel compile_subject(const Subject& subject, const Target& target) {
   for (const TensorId id : graph.inputs) inputs.push_back(builder.input_buffer(id));
   schedule_reset(subject, builder);
   CompiledModel result{std::move(builder).finish(), &target};
-  result.arena_bytes = place_buffers(result.buffers);
+  result.arena_bytes = fit_by_rows(result, ram_limit);
+  result.merge_layers();
   require_supported(result.arena_bytes <= INT32_MAX, "the arena would take {} bytes", result.arena_bytes);
   const auto port = [&](const std::string& name, TensorId id, size_t buffer) {
     require_supported(has_c_type(graph.type(id).element), "'{}' is {}, which a bundle cannot take or give", name,
                       graph.type(id).element);
-    return Port{name, graph.type(id), result.buffers[buffer].offset};
+    TensorType type = graph.type(id);
+    if (type.element == DataType::Complex64) {
+      type.element = DataType::Float32;
+      type.shape.push_back(2);
+    }
+    return Port{name, type, result.buffers[buffer].offset};
   };
   for (size_t i = 0; i < graph.inputs.size(); ++i) {
     result.inputs.push_back(port(entry.inputs[i].name, graph.inputs[i], inputs[i]));
@@ -97,7 +111,7 @@ CompiledModel compile_subject(const Subject& subject, const Target& target) {
 
 std::vector<Tensor> Subject::run_on_host(const std::vector<Tensor>& values, int runs) const {
   const auto runner = reference_runner(*this);
-  for (size_t i = 0; i < values.size(); ++i) runner->set_input(i, values[i]);
+  for (size_t i = 0; i < values.size(); ++i) runner->set_input(i, converted(values[i], inputs[i]));
   std::vector<Tensor> outputs;
   for (int run = 0; run < runs; ++run) {
     runner->run();
@@ -106,8 +120,11 @@ std::vector<Tensor> Subject::run_on_host(const std::vector<Tensor>& values, int 
   return outputs;
 }
 
-std::vector<Tensor> Subject::test_inputs() const {
+std::vector<Tensor> Subject::test_inputs(std::span<const Port> ports) const {
   std::vector<Tensor> values(inputs.begin(), inputs.end());
+  for (size_t i = 0; i < ports.size(); ++i) {
+    if (is_8_bit(ports[i].type.element)) values[i] = Tensor(ports[i].type);
+  }
   uint32_t seed = 1;
   for (Tensor& input : values) {
     ew_test_values(type_code(input.element()), input.data(), static_cast<int32_t>(input.size()), &seed);
@@ -149,9 +166,9 @@ size_t CompiledModel::peak_layer() const {
   return std::ranges::max_element(used) - used.begin();
 }
 
-CompiledModel compile(const Subject& subject, const Target& target) {
+CompiledModel compile(const Subject& subject, const Target& target, int64_t ram_limit) {
   try {
-    return compile_subject(subject, target);
+    return compile_subject(subject, target, ram_limit);
   } catch (const Error& error) {
     if (std::string_view(error.what()).starts_with(subject.model->name())) throw;
     throw with_context(error, subject.model->name());

@@ -21,8 +21,6 @@
 namespace edgewise::aot {
 namespace {
 
-constexpr const char* kCompiler = "arm-none-eabi-gcc";
-constexpr const char* kEmulator = "qemu-system-arm";
 constexpr double kTimeoutSeconds = 600;
 
 constexpr std::string_view kBundleSubject = R"(#include "measured.h"
@@ -85,20 +83,16 @@ class Firmware {
   Firmware(const Target& target, int tolerance)
       : target_(target),
         tolerance_(tolerance),
-        compiler_{kCompiler,
-                  fmt::format("-mcpu={}", target.cpu),
-                  "-mthumb",
-                  target.has_fpu ? "-mfloat-abi=hard" : "-mfloat-abi=soft",
-                  "-O2",
-                  "-ffunction-sections",
-                  "-fdata-sections"} {
-    if (!find_program(kCompiler) || !find_program(kEmulator)) {
-      fail(ErrorKind::Runtime,
-           "measuring needs {} and {} (Debian's gcc-arm-none-eabi, libnewlib-arm-none-eabi and qemu-system-arm)",
-           kCompiler, kEmulator);
+        compiler_(
+            split(fmt::format("{} {} -O2 -ffunction-sections -fdata-sections", target.toolchain.compiler, target.flags),
+                  ' ')) {
+    const Toolchain& tools = target.toolchain;
+    if (!find_program(compiler_[0]) || !find_program(std::string(tools.emulator))) {
+      fail(ErrorKind::Runtime, "measuring needs {} and {} (Debian's {})", tools.compiler, tools.emulator,
+           tools.packages);
     }
     Sha256 key;
-    key.add(run_tool({kCompiler, "--version"})).add(join(compiler_, " "));
+    key.add(run_tool({compiler_[0], "--version"})).add(join(compiler_, " "));
     for (const auto& [path, text] : micro_sources()) {
       make_folder(folder_ / path.substr(0, path.rfind('/')));
       write_text_file(folder_ / path, text);
@@ -154,11 +148,13 @@ class Firmware {
                                 sizes, embed("ew_subject_values", ".test_inputs", values), code));
     add_source("subject.c", "harness_subject.o", {"-Xassembler", "-I", "-Xassembler", folder_.path()});
     link();
-    return read_report(
-        run_tool({kEmulator, "-M", std::string(target_.board.machine), "-nic", "none", "-display", "none", "-monitor",
-                  "none", "-serial", "none", "-semihosting-config", "enable=on,target=native", "-icount",
-                  "shift=7,align=off,sleep=off", "-kernel", folder_ / "firmware.elf"}),
-        expected);
+    std::vector<std::string> command =
+        split(fmt::format("{} -M {} {} -display none -monitor none -serial none -semihosting-config "
+                          "enable=on,target=native -icount shift=7,align=off,sleep=off -kernel",
+                          target_.toolchain.emulator, target_.board.machine, target_.toolchain.emulator_options),
+              ' ');
+    command.push_back(folder_ / "firmware.elf");
+    return read_report(run_tool(command), expected);
   }
 
  private:
@@ -249,10 +245,7 @@ Measurement measure_interpreter(const Subject& subject, const Target& target, co
   const Bytes& file = subject.model->file();
   const InterpreterNeeds needs = interpreter_needs(*subject.model);
   Firmware firmware(target, needs.computes_floats ? 1 : 0);
-  for (const MicroSource& source : micro_sources()) {
-    if (source.path.starts_with("micro/interpreter/") && source.path.ends_with(".c"))
-      firmware.add_own_source(source.path);
-  }
+  for (const std::string& path : needs.sources) firmware.add_own_source(path);
   std::string operators;
   for (const std::string& name : needs.operators) operators += "&" + name + ", ";
   const std::string code = fmt::format(fmt::runtime(kInterpreterSubject), fmt::arg("operators", operators),

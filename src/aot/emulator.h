@@ -1,4 +1,4 @@
-// Building a model into firmware with arm-none-eabi-gcc, and running that under QEMU.
+// Building a model into firmware with GCC, and running that under QEMU.
 #pragma once
 
 #include <cstdint>

@@ -17,7 +17,8 @@ struct InterpreterNeeds {
 
   int64_t arena_bytes = 0;             ///< Exact, and the same on every target.
   std::vector<std::string> operators;  ///< To register, such as "ew_conv_2d_int8".
-  std::vector<Node> nodes;             ///< In the order in which they run.
+  std::vector<std::string> sources;    ///< The files in micro/ that those need.
+  std::vector<Node> nodes;             ///< The main graph's, in the order in which they run.
   bool computes_floats = false;
 };
 

@@ -5,9 +5,12 @@
 namespace edgewise::aot {
 
 ew_format format_of(const TensorType& type, Clamp clamp, Rounding rounding) {
-  require_supported(type.element != DataType::Int64, "int64 arithmetic");
   require_supported(!type.quantization.per_axis(), "a computed tensor with a scale for each channel");
   if (type.element == DataType::Float32) return {.type = EW_FLOAT32};
+  if (is_one_of(type.element, {DataType::Bool, DataType::UInt32}) || size_of(type.element) == 8) {
+    require_supported(type.quantization.empty(), "quantised {} values", type.element);
+    return {.type = type_code(type.element), .max = 1, .scale = 1};
+  }
   const Quantizer quantizer = Quantizer::of(type, clamp, rounding);
   return {type_code(type.element), quantizer.zero_point, quantizer.range.min, quantizer.range.max, quantizer.scale};
 }
@@ -34,6 +37,21 @@ ew_walk walk_of(const Shape& shape, const Index& a, const Index& b) {
         "more than {} axes", int{EW_MAX_AXES});
   }
   return walk;
+}
+
+RowForm rows_of(const TensorType& type) {
+  const auto rows = static_cast<int32_t>(type.rank() >= 3 && type.shape[0] == 1 ? type.shape[1] : 1);
+  return {.y = {rows, rows, 1, 1, 1, 0}};
+}
+
+Record range_of(const ew_format& format) {
+  return {.fields = {{"zero_point", format.zero_point}, {"min", format.min}, {"max", format.max}}};
+}
+
+Record list_of(std::span<const int64_t> values) {
+  Record list;
+  for (const int64_t value : values) list.fields.push_back({"", value});
+  return list;
 }
 
 Scalar zero_of(const TensorType& type) {

@@ -23,6 +23,9 @@ class Placer {
       for (size_t b = 0; b < buffers.size(); ++b) {
         if (a == b || buffers[a].last_layer < buffers[b].first_layer || buffers[b].last_layer < buffers[a].first_layer)
           continue;
+        if (std::min(buffers[a].scratch_of, buffers[b].scratch_of) >= 0 &&
+            buffers[a].scratch_of != buffers[b].scratch_of)
+          continue;
         conflicts_[a].push_back({b, distance(a, b), distance(b, a)});
         ++work_;
       }

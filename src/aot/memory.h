@@ -25,7 +25,8 @@ struct Buffer {
   int first_layer = 0;
   int last_layer = 0;  ///< Inclusive.
   std::vector<Overlap> overlaps;
-  int64_t offset = 0;  ///< The result.
+  int scratch_of = -1;  ///< For scratch in a chain, its stage. Different stages share theirs.
+  int64_t offset = 0;   ///< The result.
 };
 
 /// Sets the offsets, and returns the arena's size.

@@ -1,8 +1,10 @@
 #include "aot/schedule_builder.h"
 
 #include <climits>
+#include <utility>
 
 #include "aot/c_text.h"
+#include "aot/kernel_arguments.h"
 #include "base/checked.h"
 #include "graph/source.h"
 
@@ -22,34 +24,57 @@ TensorType signed_form(TensorType type) {
   return type;
 }
 
-ScheduleBuilder::ScheduleBuilder(const Graph& graph, const Target& target)
-    : graph_(graph), target_(target), producers_(graph.tensors.size()), readers_(graph.tensors.size()) {
+ScheduleBuilder::Scope::Scope(const Graph& graph)
+    : graph(&graph), producers(graph.tensors.size()), readers(graph.tensors.size()) {
   for (const Node& node : graph.nodes) {
     for (const TensorId id : node.inputs) {
-      if (id != kNoTensor) readers_[id].push_back(&node);
+      if (id != kNoTensor) readers[id].push_back(&node);
     }
-    for (const TensorId id : node.outputs) producers_[id] = &node;
+    for (const TensorId id : node.outputs) producers[id] = &node;
   }
-  for (const TensorId id : graph.outputs) readers_[id].push_back(nullptr);
+  for (const TensorId id : graph.outputs) readers[id].push_back(nullptr);
+}
+
+ScheduleBuilder::ScheduleBuilder(const Graph& graph, const Target& target) : scope_(graph), target_(target) {
   for (const TensorId id : graph.inputs) {
-    places_[{id, false}] = inputs_[id] =
+    scope_.places[{id, false}] = inputs_[id] =
         add_buffer(fmt::format("kInput{}", schedule_.buffers.size()), static_cast<int64_t>(type(id).byte_size()));
   }
 }
 
 const Node* ScheduleBuilder::sole_reader(TensorId id) const {
-  return readers_[id].size() == 1 ? readers_[id][0] : nullptr;
+  return readers(id).size() == 1 ? readers(id)[0] : nullptr;
 }
 
 void ScheduleBuilder::begin(std::string op) {
-  if (!schedule_.layers.empty() && schedule_.layers.back().calls.empty()) schedule_.layers.pop_back();
-  schedule_.layers.push_back({std::move(op)});
+  if (!schedule_.layers.empty() && schedule_.layers.back().statements.empty()) schedule_.layers.pop_back();
+  schedule_.layers.push_back({.op = std::move(op), .continues = scope_.is_nested});
   leads_.clear();
 }
 
 void ScheduleBuilder::begin(const Node& node) {
   begin("");
   absorb(node);
+}
+
+void ScheduleBuilder::begin_part() {
+  if (schedule_.layers.back().statements.empty()) return leads_.clear();
+  begin("");
+  schedule_.layers.back().continues = true;
+}
+
+void ScheduleBuilder::nest(const Graph& nested, const std::vector<Address>& inputs,
+                           const std::function<void()>& schedule) {
+  Scope outer = std::exchange(scope_, Scope(nested));
+  scope_.is_nested = true;
+  for (size_t i = 0; i < inputs.size(); ++i) scope_.places[{nested.inputs[i], false}] = inputs[i].index;
+  try {
+    schedule();
+  } catch (const Error&) {
+    scope_ = std::move(outer);
+    throw;
+  }
+  scope_ = std::move(outer);
 }
 
 void ScheduleBuilder::absorb(const Node& node) {
@@ -61,7 +86,7 @@ void ScheduleBuilder::absorb(const Node& node) {
 
 void ScheduleBuilder::insert_layer(std::string op, const std::function<void()>& write) {
   ScheduledLayer latest = std::move(schedule_.layers.back());
-  schedule_.layers.back() = {std::move(op)};
+  schedule_.layers.back() = {.op = std::move(op), .continues = scope_.is_nested};
   write();
   begin("");
   schedule_.layers.back() = std::move(latest);
@@ -80,31 +105,33 @@ ScheduleBuilder::Form ScheduleBuilder::form_of(TensorId id, bool as_signed) cons
 void ScheduleBuilder::require_form(TensorId id, bool as_signed) {
   const Form form = form_of(id, as_signed);
   const Form other(id, !form.second);
-  if (places_.contains(form) || !places_.contains(other)) return;
+  if (scope_.places.contains(form) || !scope_.places.contains(other)) return;
   insert_layer("FlipSigns", [&] {
-    const Address input = read_form(other, 0);
-    call("unary.h", "ew_flip_signs", {input, write_form(form), type(id).size()});
+    Address input = read_form(other, 0);
+    Address output = write_form(form);
+    allow_rows(rows_of(type(id)), input, output);
+    call("unary.h", "ew_flip_signs", {input, output, TurnCount{type(id).size()}});
   });
 }
 
 Address ScheduleBuilder::read_form(Form form, int64_t lead) {
   const TensorId id = form.first;
-  if (graph_.is_constant(id)) {
-    const ConstantValues values(graph_.tensors[id]);
+  if (graph().is_constant(id)) {
+    const ConstantValues values(graph().tensors[id]);
     std::string bytes(values->data<char>(), values->byte_size());
     for (char& byte : bytes) byte = static_cast<char>(byte ^ (form.second ? 0x80 : 0));
     return constant("values", form.second ? DataType::Int8 : values->element(), bytes);
   }
-  if (!places_.contains(form)) fail(ErrorKind::Runtime, "a tensor is read before it is written");
-  const size_t index = places_.at(form);
-  schedule_.buffers[index].last_layer = std::max(schedule_.buffers[index].last_layer, layer_number());
+  if (!scope_.places.contains(form)) fail(ErrorKind::Runtime, "a tensor is read before it is written");
+  const size_t index = scope_.places.at(form);
+  keep({.index = index});
   leads_[index] = std::max(leads_[index], lead);
   return {.index = index};
 }
 
 Address ScheduleBuilder::write_form(Form form) {
-  const size_t index = places_[form] = add_buffer(fmt::format("kTensor{}", schedule_.buffers.size()),
-                                                  static_cast<int64_t>(type(form.first).byte_size()));
+  const size_t index = scope_.places[form] = add_buffer(fmt::format("kTensor{}", schedule_.buffers.size()),
+                                                        static_cast<int64_t>(type(form.first).byte_size()));
   for (const auto& [input, lead] : leads_) schedule_.buffers[index].overlaps.push_back({input, lead});
   return {.index = index};
 }
@@ -116,8 +143,8 @@ Address ScheduleBuilder::write_signed(TensorId id) { return write_form(form_of(i
 
 void ScheduleBuilder::skip(const Node& node) {
   for (const TensorId id : node.outputs) {
-    if (!places_.contains({id, false}))
-      places_[{id, false}] = add_buffer(fmt::format("kEmpty{}", schedule_.buffers.size()), 0);
+    if (!scope_.places.contains({id, false}))
+      scope_.places[{id, false}] = add_buffer(fmt::format("kEmpty{}", schedule_.buffers.size()), 0);
   }
   absorbed_.insert(&node);
 }
@@ -125,14 +152,25 @@ void ScheduleBuilder::skip(const Node& node) {
 void ScheduleBuilder::alias(TensorId output, TensorId input) {
   if (type(output).element != type(input).element) require_form(input, false);
   for (const bool flipped : {false, true}) {
-    const auto place = places_.find({input, flipped});
-    if (place != places_.end() && form_of(output, flipped).second == flipped)
-      places_[{output, flipped}] = place->second;
+    const auto place = scope_.places.find({input, flipped});
+    if (place != scope_.places.end() && form_of(output, flipped).second == flipped)
+      scope_.places[{output, flipped}] = place->second;
   }
 }
 
 Address ScheduleBuilder::scratch(int64_t size) {
   return {.index = add_buffer(fmt::format("kScratch{}", schedule_.buffers.size()), size)};
+}
+
+void ScheduleBuilder::keep(const Address& address) {
+  int& last_layer = schedule_.buffers[address.index].last_layer;
+  last_layer = std::max(last_layer, layer_number());
+}
+
+void ScheduleBuilder::keep_from(int layer) {
+  for (size_t i = 0; i < schedule_.buffers.size(); ++i) {
+    if (schedule_.buffers[i].first_layer <= layer && schedule_.buffers[i].last_layer >= layer) keep({.index = i});
+  }
 }
 
 Address ScheduleBuilder::state(int64_t variable, const TensorType& type) {
@@ -151,11 +189,11 @@ Address ScheduleBuilder::state(int64_t variable, const TensorType& type) {
 size_t ScheduleBuilder::output_buffer(TensorId id) {
   begin("Constant");
   require_form(id, false);
-  if (!places_.contains({id, false})) {
+  if (!scope_.places.contains({id, false})) {
     const Address values = read(id);
     copy(write(id), values, type(id).byte_size());
   }
-  const size_t index = places_.at({id, false});
+  const size_t index = scope_.places.at({id, false});
   schedule_.buffers[index].last_layer = INT_MAX;
   return index;
 }
@@ -178,13 +216,38 @@ Address ScheduleBuilder::constant(std::string_view role, DataType type, std::str
   return {Address::Space::Weights, schedule_.constants.size() - 1};
 }
 
-void ScheduleBuilder::call(std::string_view header, std::string_view kernel, std::vector<Argument> arguments,
-                           int64_t repetitions) {
-  schedule_.layers.back().calls.push_back({header, kernel, std::move(arguments), repetitions});
+void ScheduleBuilder::add(Statement statement) {
+  if (statement.kind == Statement::Kind::CheckedCall && !schedule_.failure) {
+    schedule_.failure = schedule_.buffers.size();
+    schedule_.buffers.push_back({"kFailure", 4, -1, INT_MAX});
+  }
+  schedule_.layers.back().statements.push_back(std::move(statement));
+}
+
+void ScheduleBuilder::call(std::string_view header, std::string_view kernel, std::vector<Argument> arguments) {
+  add({Statement::Kind::Call, header.empty() ? "" : fmt::format("kernels/{}", header), kernel, std::move(arguments)});
+}
+
+void ScheduleBuilder::checked_call(std::string_view header, std::string_view kernel, std::vector<Argument> arguments) {
+  add({Statement::Kind::CheckedCall, fmt::format("kernels/{}", header), kernel, std::move(arguments)});
+}
+
+void ScheduleBuilder::allow_rows(RowForm form, Address& input, Address& output, Address* other) {
+  const auto is_constant = [](const Address* address) { return address && address->space == Address::Space::Weights; };
+  if (scope_.is_nested || form.y.output < 2 || is_constant(&input) || is_constant(other)) return;
+  form.input = input.index;
+  form.output = output.index;
+  input.part = Address::Part::Input;
+  output.part = Address::Part::Output;
+  if (other != nullptr) {
+    form.other = other->index;
+    other->part = Address::Part::Other;
+  }
+  schedule_.layers.back().rows = form;
 }
 
 Schedule ScheduleBuilder::finish() && {
-  schedule_.reset = std::move(schedule_.layers.back().calls);
+  schedule_.reset = std::move(schedule_.layers.back().statements);
   schedule_.layers.pop_back();
   return std::move(schedule_);
 }

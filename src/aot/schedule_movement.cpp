@@ -32,7 +32,7 @@ void schedule_picks(ScheduleBuilder& builder, const Node& node, const std::vecto
     type.shape[picks.axis] = std::ssize(picks.sources);
     const Address to =
         &picks == &axes.back() ? builder.write(node.output()) : builder.scratch(static_cast<int64_t>(type.byte_size()));
-    builder.call("walk.h", "ew_gather",
+    builder.call("indexing.h", "ew_pick",
                  {builder.constant("indices", picks.sources), std::ssize(picks.sources), split.outer, split.length,
                   split.inner * element_bytes(type.element), from, to});
     from = to;
@@ -152,7 +152,7 @@ void schedule_pad(ScheduleBuilder& builder, const Node& node) {
 
 void schedule_gather(ScheduleBuilder& builder, const Node& node) {
   const Gather& op = *node.op.as<Gather>();
-  require_supported(builder.graph().is_constant(node.input(1)) && op.batch_axes == 0, "computed or batched indices");
+  if (!builder.graph().is_constant(node.input(1)) || op.batch_axes > 0) return schedule_computed_gather(builder, node);
   const int64_t length = builder.type(node.input(0)).shape[op.axis];
   const ConstantValues indices(builder.graph().tensors[node.input(1)]);
   Picks picks{op.axis};

@@ -96,9 +96,9 @@ void schedule_recurrent(ScheduleBuilder& builder, const Node& node) {
   const Record cell{"ew_cell",
                     {{"gates", Record{.fields = operands.gates}},
                      {"candidate_bias", builder.read_if_given(node.input(kCandidateBias))},
-                     {"gate", gates > 1 ? Argument(real_function(op.gate_activation)) : nullptr},
-                     {"candidate", real_function(op.candidate_activation)},
-                     {"state", gates == 4 ? Argument(real_function(op.state_activation)) : nullptr}}};
+                     {"gate", gates > 1 ? Argument(UnaryFunction{op.gate_activation}) : nullptr},
+                     {"candidate", UnaryFunction{op.candidate_activation}},
+                     {"state", gates == 4 ? Argument(UnaryFunction{op.state_activation}) : nullptr}}};
   builder.call("recurrent.h", "ew_recurrent_f32",
                {layer, cell, operands.input, operands.hidden, operands.cell, operands.output,
                 builder.scratch(gates * operands.units * 4)});

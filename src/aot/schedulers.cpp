@@ -1,9 +1,14 @@
 #include "aot/schedulers.h"
 
 #include "aot/c_text.h"
+#include "aot/nested_graphs.h"
 #include "export/obstacle.h"
 #include "ops/convert.h"
+#include "ops/cum_sum.h"
+#include "ops/detection.h"
+#include "ops/fourier.h"
 #include "ops/gather.h"
+#include "ops/integer_l2_normalize.h"
 #include "ops/integer_lstm.h"
 #include "ops/linear.h"
 #include "ops/movement.h"
@@ -12,6 +17,9 @@
 #include "ops/recurrent.h"
 #include "ops/reduce.h"
 #include "ops/resize.h"
+#include "ops/scatter.h"
+#include "ops/selection.h"
+#include "ops/signal.h"
 #include "ops/softmax.h"
 #include "ops/variable.h"
 
@@ -56,9 +64,23 @@ constexpr Scheduler kSchedulers[] = {
     scheduler<WriteVariable>(schedule_write_variable),
     scheduler<Recurrent>(schedule_recurrent),
     scheduler<IntegerLstm>(schedule_integer_lstm),
+    scheduler<Select>(schedule_select),
+    scheduler<CumSum>(schedule_cum_sum),
+    scheduler<TopK>(schedule_top_k),
+    scheduler<IntegerL2Normalize>(schedule_integer_l2_normalize),
+    scheduler<GatherNd>(schedule_gather_nd),
+    scheduler<ScatterNd>(schedule_scatter_nd),
+    scheduler<Fourier>(schedule_fourier),
+    scheduler<Signal>(schedule_signal),
+    scheduler<PaddedNonMaxSuppression>(schedule_suppression),
+    scheduler<DetectionPostProcess>(schedule_detection),
+    scheduler<NestedGraphs>(schedule_nested_graphs),
 };
 
+}  // namespace
+
 void schedule_node(ScheduleBuilder& builder, const Node& node) {
+  if (builder.absorbed(node)) return;
   const auto is_empty = [&](TensorId id) { return id != kNoTensor && builder.type(id).size() == 0; };
   if (const auto* stand_in = node.op.as<StandIn>()) fail(ErrorKind::Unsupported, "{}", stand_in->reason);
   if (!node.outputs.empty() && std::ranges::all_of(node.outputs, is_empty)) return builder.skip(node);
@@ -73,12 +95,10 @@ void schedule_node(ScheduleBuilder& builder, const Node& node) {
   row->schedule(builder, node);
 }
 
-}  // namespace
-
 void schedule_nodes(ScheduleBuilder& builder, Refusals& refusals) {
   for (const Node& node : builder.graph().nodes) {
     try {
-      if (!builder.absorbed(node)) schedule_node(builder, node);
+      schedule_node(builder, node);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::Unsupported || node.origins.empty()) throw with_context(error, describe(node));
       refusals.add(*node.origins[0], error.what());

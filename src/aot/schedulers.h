@@ -15,6 +15,8 @@ namespace edgewise::aot {
 
 /// Adds every node that has a kernel, and refuses the others.
 void schedule_nodes(ScheduleBuilder& builder, Refusals& refusals);
+/// Adds a layer for it, unless an earlier one does its work.
+void schedule_node(ScheduleBuilder& builder, const Node& node);
 
 // schedule_linear.cpp
 void schedule_conv(ScheduleBuilder& builder, const Node& node);
@@ -24,21 +26,30 @@ void schedule_matmul(ScheduleBuilder& builder, const Node& node);
 
 // schedule_elementwise.cpp
 void schedule_unary(ScheduleBuilder& builder, const Node& node);
-void schedule_binary(ScheduleBuilder& builder, const Node& node);
 void schedule_quantize(ScheduleBuilder& builder, const Node& node);
 void schedule_dequantize(ScheduleBuilder& builder, const Node& node);
 void schedule_cast(ScheduleBuilder& builder, const Node& node);
 /// Adds the samples to the weights, and gives their address.
 Address samples_of(ScheduleBuilder& builder, std::string_view role, const SampledFunction& function);
-UnaryFunction real_function(const Unary& op);
+/// For a node from one 8-bit tensor to another, and those after it that only go on from there: the reference kernels
+/// fill a table, so every function and rounding rule is exact. False if the node is not of that kind.
+bool schedule_table(ScheduleBuilder& builder, const Node& node);
+/// An output with an input's size and type may start where that does.
+int64_t elementwise_lead(const TensorType& input, const TensorType& output);
 
-/// An Add that ew_add_s8 can do.
-struct QuickAdd {
-  TensorId coarse;
-  TensorId fine;
-  Record parameters;  ///< Its ew_add.
+// schedule_binary.cpp
+void schedule_binary(ScheduleBuilder& builder, const Node& node);
+void schedule_select(ScheduleBuilder& builder, const Node& node);
 
-  static std::optional<QuickAdd> of(const ScheduleBuilder& builder, const Node& node);
+/// A node that one of the kernels in pairs.h can do.
+struct QuickPair {
+  TensorId first;
+  TensorId second;
+  bool broadcasts;
+  std::string_view kernel;
+  Record parameters;
+
+  static std::optional<QuickPair> of(const ScheduleBuilder& builder, const Node& node);
 };
 
 // schedule_reductions.cpp
@@ -47,6 +58,25 @@ void schedule_reduce(ScheduleBuilder& builder, const Node& node);
 void schedule_arg_extreme(ScheduleBuilder& builder, const Node& node);
 void schedule_normalize(ScheduleBuilder& builder, const Node& node);
 void schedule_softmax(ScheduleBuilder& builder, const Node& node);
+void schedule_cum_sum(ScheduleBuilder& builder, const Node& node);
+void schedule_top_k(ScheduleBuilder& builder, const Node& node);
+void schedule_integer_l2_normalize(ScheduleBuilder& builder, const Node& node);
+
+// schedule_indexing.cpp
+void schedule_computed_gather(ScheduleBuilder& builder, const Node& node);
+void schedule_gather_nd(ScheduleBuilder& builder, const Node& node);
+void schedule_scatter_nd(ScheduleBuilder& builder, const Node& node);
+
+// schedule_signal.cpp
+void schedule_fourier(ScheduleBuilder& builder, const Node& node);
+void schedule_signal(ScheduleBuilder& builder, const Node& node);
+
+// schedule_detection.cpp
+void schedule_suppression(ScheduleBuilder& builder, const Node& node);
+void schedule_detection(ScheduleBuilder& builder, const Node& node);
+
+// schedule_control.cpp
+void schedule_nested_graphs(ScheduleBuilder& builder, const Node& node);
 
 // schedule_movement.cpp
 void schedule_reshape(ScheduleBuilder& builder, const Node& node);

@@ -17,11 +17,20 @@ struct Board {
   double ticks_per_instruction;  ///< At 128 ns an instruction.
 };
 
+struct Toolchain {
+  std::string_view compiler, emulator;
+  std::string_view emulator_options;
+  std::string_view packages;  ///< Debian's.
+};
+
 struct Target {
   std::string_view name;
   Isa isa;
-  std::string_view cpu;  ///< What it is measured on, for -mcpu.
-  bool has_fpu;
+  bool widens;  ///< Its convolutions keep a wider copy of their patches.
+  // How it is measured.
+  std::string_view cpu;
+  std::string_view flags;
+  const Toolchain& toolchain;
   Board board;
 };
 

@@ -29,6 +29,12 @@ void require_supported(bool condition, fmt::format_string<const Args&...> format
   if (!condition) throw_formatted(ErrorKind::Unsupported, format, fmt::make_format_args(arguments...));
 }
 
+/// Fails with InvalidArgument unless the condition holds.
+template <typename... Args>
+void require_input(bool condition, fmt::format_string<const Args&...> format, const Args&... arguments) {
+  if (!condition) throw_formatted(ErrorKind::InvalidArgument, format, fmt::make_format_args(arguments...));
+}
+
 /// The same error, with "`context`: " before its message.
 Error with_context(const Error& error, std::string_view context);
 

@@ -89,7 +89,8 @@ KindCheck check_kind(const std::string& path, const Bytes& file, Written kind, s
 /// By the first line that aot/bundle.cpp gives each source file. Bundles of every release must go on matching.
 bool is_generated_source(std::string_view content) {
   const std::string_view line = content.substr(0, content.find('\n'));
-  return line.starts_with("// Made by Edgewise ") ||
+  return line.starts_with("// Made by Edgewise ") || line.starts_with("# Made by Edgewise ") ||
+         (line.starts_with("<?xml ") && line.find("?><!-- Made by Edgewise ") != std::string::npos) ||
          (line.starts_with("# include() this file, and link ") && line.find("_bundle to your") != std::string::npos);
 }
 

@@ -50,7 +50,9 @@ int32_t QuantizedBinary::apply(int32_t x, int32_t y) const {
   // clang-format off
   switch (kind_) {
     case BinaryKind::Mul: return mul_.apply(x, y);
-    case BinaryKind::Div: return mul_.output.from_steps(divide(x - mul_.a_zero_point, y - mul_.b_zero_point));
+    case BinaryKind::Div:
+      return mul_.output.from_steps(
+          ew_rescale_quotient(x - mul_.a_zero_point, y - mul_.b_zero_point, rescale_.multiplier, rescale_.shift));
     case BinaryKind::Min: return mul_.output.range.clamp(std::min(x, y));
     case BinaryKind::Max: return mul_.output.range.clamp(std::max(x, y));
     case BinaryKind::PRelu:
@@ -65,17 +67,6 @@ int32_t QuantizedBinary::apply(int32_t x, int32_t y) const {
     default: return add_.apply(x, y);
   }
   // clang-format on
-}
-
-int32_t QuantizedBinary::divide(int32_t x, int32_t y) const {
-  if (x == 0) return 0;
-  if (y == 0) return x > 0 ? INT32_MAX : INT32_MIN;
-  if (y < 0) return divide(-x, -y);
-  int reciprocal_shift = 0;
-  const int32_t reciprocal = ew_reciprocal(y, 31, &reciprocal_shift);
-  const int headroom = ew_leading_zeros(x < 0 ? ~x : x) - 1;
-  return ew_rescale(ew_rescale(x, reciprocal, headroom), rescale_.multiplier,
-                    rescale_.shift - reciprocal_shift - headroom);
 }
 
 }  // namespace edgewise

@@ -59,9 +59,12 @@ class QuantizedBinary {
   /// A comparison gives 0 or 1.
   int32_t apply(int32_t x, int32_t y) const;
 
- private:
-  int32_t divide(int32_t x, int32_t y) const;
+  /// The parts of the recipes. A comparison aligns its operands as a sum does.
+  const QuantizedAdd& sum() const { return add_; }
+  const QuantizedMul& product() const { return mul_; }
+  const Rescale& rescale() const { return rescale_; }
 
+ private:
   BinaryKind kind_;
   QuantizedAdd add_;  ///< Comparisons use its operands.
   QuantizedMul mul_;

@@ -21,8 +21,6 @@ class QuantizedUnary {
  private:
   float function(float x) const;
   // These take and give steps from the zero point.
-  int32_t hard_swish(int32_t x) const;
-  int32_t inverse_sqrt(int32_t x) const;
 
   Unary op_;
   DataType element_;

@@ -38,9 +38,9 @@ aot::Subject subject_of(Runner& runner, const ModelOptions& options, std::shared
 }
 
 aot::CompiledModel compile_with_advice(const aot::Subject& subject, const aot::Target& target, Runner& runner,
-                                       const ModelOptions& options) {
+                                       const ModelOptions& options, int64_t ram_limit) {
   try {
-    return aot::compile(subject, target);
+    return aot::compile(subject, target, ram_limit);
   } catch (const Error& error) {
     fail_with_shape_advice(error, runner, options);
   }

@@ -23,7 +23,7 @@ std::unique_ptr<Runner> open_for_target(const ModelOptions& options, const aot::
 aot::Subject subject_of(Runner& runner, const ModelOptions& options, std::shared_ptr<const LoadedModel> model);
 /// As aot::compile, with advice on --shape where that may help.
 aot::CompiledModel compile_with_advice(const aot::Subject& subject, const aot::Target& target, Runner& runner,
-                                       const ModelOptions& options);
+                                       const ModelOptions& options, int64_t ram_limit = INT64_MAX);
 
 /// The message of the Unsupported error that the action throws; blank if it throws none.
 std::string refusal_of(FunctionRef<void()> action);

@@ -26,7 +26,7 @@ class Run {
  public:
   Run(const RunOptions& options, std::ostream& err)
       : options_(options),
-        runner_(open_runner(LoadedModel::load(options.model.path), options.model)),
+        runner_(open_runner(options.front_end.load(options.model.path), options.model)),
         entry_(EntryPoint::of_options(runner_->model(), options.model.session)),
         metadata_(read_metadata_aloud(runner_->model(), entry_.graph, err)) {
     std::vector<size_t> carried_inputs;
@@ -38,6 +38,7 @@ class Run {
       if (std::ranges::count(carries_, i, &Carry::output) == 0) shown_.push_back(i);
     }
     claim_files();
+    options.front_end.describe_input(metadata_, entry_);
     feed_ = feed_inputs(*runner_, metadata_, options.model, options.inputs, carried_inputs);
     account_for_inputs();
   }
@@ -57,6 +58,7 @@ class Run {
     OverwriteGuard guard = guard_of_inputs(options_.model.path, options_.inputs);
     guard.reads(options_.model.path, runner_->model());
     guard.reads(options_.labels);
+    guard.reads(options_.front_end.path);
     if (saves()) output_folder_.emplace(options_.output_dir, runner_->outputs(), guard);
     guard.writes(options_.draw, Written::Png);
   }
@@ -171,6 +173,7 @@ int run_main(const std::vector<std::string>& arguments, std::ostream& out, std::
   add_common_flags(parser, options.model, options.json);
   add_input_flags(parser, options.inputs);
   add_streaming_flags(parser, options.inputs, options.carry);
+  options.front_end.add_flags(parser);
   parser.group("Results");
   parser.text("--labels", "FILE", "Class names, as lines, CSV or JSON (default: the model's metadata)", options.labels);
   parser.number("--top", "List this many classes (default 5) or boxes", options.top, int64_t{1}, kLargestCount);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cli/common/feed.h"
+#include "cli/common/front_end.h"
 #include "cli/common/options.h"
 #include "cli/common/streaming.h"
 #include "media/finding.h"
@@ -14,6 +15,7 @@ namespace edgewise::cli {
 struct RunOptions {
   ModelOptions model;
   InputOptions inputs;
+  FrontEndOptions front_end;
   std::vector<Assignment> carry;
   std::string labels;
   std::optional<int64_t> top;

@@ -2,9 +2,13 @@
 #include <ostream>
 
 #include "aot/c_text.h"
+#include "aot/input_type.h"
+#include "aot/interpreter_files.h"
+#include "aot/package.h"
 #include "base/os/file.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
+#include "cli/common/front_end.h"
 #include "cli/common/json.h"
 #include "cli/common/micro_setup.h"
 #include "cli/common/model_setup.h"
@@ -12,6 +16,7 @@
 #include "cli/common/text.h"
 #include "cli/run/run_text.h"
 #include "convert/convert.h"
+#include "formats/reader.h"
 #include "media/interpret.h"
 
 namespace edgewise::cli {
@@ -20,11 +25,16 @@ namespace {
 struct CompileOptions {
   ModelOptions model;
   InputOptions inputs;
+  FrontEndOptions front_end;
+  std::optional<DataType> input_type;
   std::string target;
   std::string folder;
   std::string name;
   std::string labels;
   std::optional<int64_t> ram;
+  std::string package;
+  bool interpreter = false;
+  bool least_ram = false;
   bool measure = false;
   bool json = false;
 
@@ -39,29 +49,80 @@ int64_t parse_byte_count(const std::string& text) {
     return unit == prefix || unit == prefix + "b" || unit == prefix + "ib";
   };
   if (end == 0 || !(is("") || is("k") || is("m")))
-    throw UsageError(fmt::format("--ram takes bytes, such as 65536 or 64K, not '{}'", text));
+    throw UsageError(fmt::format("--ram takes bytes, such as 65536 or 64K, or least, not '{}'", text));
   return static_cast<int64_t>(parse_number("--ram", text.substr(0, end), 0.0, 1e12) * (is("k")   ? 1 << 10
                                                                                        : is("m") ? 1 << 20
                                                                                                  : 1));
+}
+
+/// Writes it as it is, or as the package that was asked for. Returns the paths.
+std::vector<std::string> write_library(const CompileOptions& options, const LoadedModel& model, aot::Files files) {
+  if (!options.package.empty()) files = aot::package_files(options.package, files, options.name, options.interpreter);
+  OverwriteGuard guard = guard_of_inputs(options.model.path, options.inputs);
+  guard.reads(options.model.path, model);
+  guard.reads(options.labels);
+  guard.reads(options.front_end.path);
+  guard.makes_folder(options.folder);
+  const std::string header = path_in(options.folder, options.name + ".h");
+  std::vector<std::string> paths;
+  for (const auto& [name, text] : files) {
+    const std::string& path = paths.emplace_back(path_in(options.folder, name));
+    if (name.find('/') != std::string::npos) guard.makes_folder(path.substr(0, path.rfind('/')));
+    guard.writes_to_bundle(path, text, header);
+  }
+  aot::write_bundle(files, options.folder);
+  return paths;
+}
+
+/// Returns the report.
+std::string write_interpreter(const CompileOptions& options) {
+  if (options.folder.empty()) throw UsageError("--interpreter needs -o DIR");
+  if (options.measure || options.input_type || !is_whole_model(options.model))
+    throw UsageError("--interpreter takes the model as it is; `edgewise compare --target` measures it");
+  const aot::Target& target = parse_target(options.target);
+  const auto model = options.front_end.load(options.model.path);
+  require_input(tflite::recognises(model->file()),
+                "{}: the interpreter runs .tflite files; `edgewise convert` writes one", model->name());
+  const aot::InterpreterNeeds needs = aot::interpreter_needs(*model);
+  require_input(needs.arena_bytes <= options.ram.value_or(INT64_MAX),
+                "{} needs {} bytes of RAM when it is interpreted, which is more than --ram allows", model->name(),
+                needs.arena_bytes);
+  const std::vector<std::string> paths =
+      write_library(options, *model, aot::interpreter_files(*model, needs, options.name));
+  if (options.json) {
+    return json_document({{"model", options.model.path},
+                          {"target", target.name},
+                          {"name", options.name},
+                          {"arena_bytes", needs.arena_bytes},
+                          {"operators", needs.operators},
+                          {"files", paths}});
+  }
+  return fmt::format("{}: {} operators for the interpreter, and an arena of {} bytes\nWrote {} files in {}\n",
+                     printable(options.model.path), needs.operators.size(), with_commas(needs.arena_bytes),
+                     paths.size(), printable(options.folder));
 }
 
 class Compilation {
  public:
   Compilation(const CompileOptions& options, std::ostream& err)
       : options_(options), target_(parse_target(options.target)) {
-    const auto file = LoadedModel::load(options.model.path);
+    const auto file = options.front_end.load(options.model.path);
     const auto runner = open_for_target(options.model, target_, file);
     entry_ = EntryPoint::of_options(*file, options.model.session);
     if (options.has_inputs()) {
       metadata_ = read_metadata_aloud(*file, entry_.graph, err);
+      options.front_end.describe_input(metadata_, entry_);
       feed_ = feed_inputs(*runner, metadata_, options.model, options.inputs);
     }
     require_settled_shapes(*file);
     if (!options.labels.empty()) labels_.emplace(options.labels, map_file(options.labels).text());
     subject_ = subject_of(*runner, options.model, file);
-    model_ = compile_with_advice(subject_, target_, *runner, options.model);
+    subject_.input_type = options.input_type;
+    model_ = compile_with_advice(subject_, target_, *runner, options.model,
+                                 options.least_ram ? 0 : options.ram.value_or(INT64_MAX));
     require_fit();
-    if (!options.folder.empty()) write_files();
+    if (!options.folder.empty())
+      files_ = write_library(options, *file, aot::bundle_files(subject_, model_, options.name));
     if (options.measure) measure(*runner);
   }
 
@@ -137,28 +198,16 @@ class Compilation {
 
   void require_fit() const {
     if (!options_.ram || model_.arena_bytes <= *options_.ram) return;
-    fail(ErrorKind::InvalidArgument, "{} needs {} bytes of RAM{}; that is {} more than --ram allows",
+    fail(ErrorKind::InvalidArgument, "{} needs {} bytes of RAM at the least{}; that is {} more than --ram allows",
          options_.model.path, model_.arena_bytes, peak_text(), model_.arena_bytes - *options_.ram);
-  }
-
-  void write_files() {
-    const aot::Files files = aot::bundle_files(subject_, model_, options_.name);
-    OverwriteGuard guard = guard_of_inputs(options_.model.path, options_.inputs);
-    guard.reads(options_.model.path, *subject_.model);
-    guard.reads(options_.labels);
-    guard.makes_folder(options_.folder);
-    const std::string header = path_in(options_.folder, options_.name + ".h");
-    for (const auto& [name, text] : files)
-      guard.writes_to_bundle(files_.emplace_back(path_in(options_.folder, name)), text, header);
-    aot::write_bundle(files, options_.folder);
   }
 
   /// An input that is not given gets the self-test's values.
   void measure(Runner& runner) {
-    std::vector<Tensor> inputs = subject_.test_inputs();
+    std::vector<Tensor> inputs = subject_.test_inputs(model_.inputs);
     for (size_t i = 0; i < feed_.inputs.size(); ++i) {
       if (feed_.inputs[i].source) {
-        inputs[i] = runner.input(i);
+        inputs[i] = aot::converted(runner.input(i), inputs[i].type());
       } else {
         feed_.inputs[i].notes.emplace_back("pseudo-random values");
       }
@@ -198,10 +247,22 @@ int compile_main(const std::vector<std::string>& arguments, std::ostream& out, s
   parser.text("-o,--output", "DIR", "Write the bundle there", options.folder);
   parser.text("--name", "NAME", "The start of the bundle's files and symbols (default: the model's file name)",
               options.name);
-  parser.value("--ram", "LIMIT", "Fail if the arena needs more bytes, such as 65536 or 64K",
-               [&](const std::string& text) { options.ram = parse_byte_count(text); });
-  parser.flag("--measure", "Build it with arm-none-eabi-gcc, run it under QEMU and check it against the host",
-              options.measure);
+  const std::string kinds = join(aot::package_kinds(), ", ");
+  parser.text("--package", "KIND", "Lay it out as a library with an example: " + kinds, options.package);
+  parser.flag("--interpreter", "Write the interpreter's sources and the model's bytes instead", options.interpreter);
+  parser.value("--ram", "LIMIT", "Run layers by rows until the arena fits, such as 65536, 64K or least",
+               [&](const std::string& text) {
+                 options.least_ram = text == "least";
+                 options.ram = options.least_ram ? INT64_MAX : parse_byte_count(text);
+               });
+  parser.value("--input-type", "TYPE", "Take int8 or uint8, where the model takes floats and quantises them",
+               [&](const std::string& text) {
+                 if (text != "int8" && text != "uint8")
+                   throw UsageError(fmt::format("--input-type takes int8 or uint8, not '{}'", text));
+                 options.input_type = text == "int8" ? DataType::Int8 : DataType::UInt8;
+               });
+  options.front_end.add_flags(parser);
+  parser.flag("--measure", "Build it with GCC, run it under QEMU and check it against the host", options.measure);
   add_model_flags(parser, options.model, options.json);
   add_input_flags(parser, options.inputs);
   parser.text("--labels", "FILE", "Class names, as lines, CSV or JSON (default: the model's metadata)", options.labels);
@@ -212,6 +273,14 @@ int compile_main(const std::vector<std::string>& arguments, std::ostream& out, s
   if (!aot::is_bundle_name(options.name)) {
     throw UsageError(
         fmt::format("--name '{}' is not a C identifier, or is one that C or the kernels use", options.name));
+  }
+
+  if (!options.package.empty() && std::ranges::count(aot::package_kinds(), options.package) == 0)
+    throw UsageError(fmt::format("there is no package '{}'; choose from {}", options.package, kinds));
+  if (!options.package.empty() && options.folder.empty()) throw UsageError("--package needs -o DIR");
+  if (options.interpreter) {
+    out << write_interpreter(options);
+    return kSuccess;
   }
 
   const Compilation compilation(options, err);

@@ -67,6 +67,9 @@ LowerFunction lower_rnn, lower_sequence_rnn, lower_bidirectional_rnn, lower_svdf
 LowerFamily<int> lower_complex_part;
 LowerFunction lower_rfft_2d, lower_complex_abs, lower_audio_spectrogram, lower_mfcc, lower_hadamard_rotation;
 
+// lower_micro.cpp
+LowerFunction lower_signal, lower_circular_buffer;
+
 // lower_random.cpp
 LowerFamily<bool> lower_random;
 LowerFunction lower_multinomial, lower_rng_bit_generator;

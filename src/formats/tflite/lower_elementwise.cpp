@@ -57,10 +57,17 @@ void lower_binary(Lowering& graph, const OperatorView& op, BinaryKind kind) {
   graph.set_output(graph.add(Binary{kind, op.clamp()}, operands, output));
 }
 
-void lower_add_n(Lowering& graph, const OperatorView&) {
-  TensorId sum = operand(graph, 0);
-  for (size_t i = 1; i < graph.inputs().size(); ++i) sum = binary(graph, BinaryKind::Add, sum, operand(graph, i));
-  graph.set_output(sum);
+void lower_add_n(Lowering& graph, const OperatorView& op) {
+  const TensorId first = operand(graph, 0);
+  const bool quantized = is_8_bit(graph.element(first)) && is_quantized(current_type(graph, first));
+  TensorId sum = quantized ? steps_of(graph, first) : first;
+  for (size_t i = 1; i < graph.inputs().size(); ++i) {
+    const TensorId term = operand(graph, i);
+    require_supported(!quantized || graph.element_type(term) == graph.element_type(first),
+                      "terms with different scales are not supported");
+    sum = binary(graph, BinaryKind::Add, sum, quantized ? steps_of(graph, term) : term);
+  }
+  graph.set_output(quantized ? quantize_steps(graph, sum, first, op.output()) : sum);
 }
 
 void lower_select(Lowering& graph, const OperatorView& op) {

@@ -46,7 +46,10 @@ void lower_softmax(Lowering& graph, const OperatorView& op, bool logarithm) {
 
 void lower_cumsum(Lowering& graph, const OperatorView& op) {
   const CumSum sum{axis_operand(graph), op.options.exclusive, op.options.reverse};
-  graph.set_output(graph.add(sum, {unquantized(graph, graph.input(0))}));
+  const TensorId x = graph.input(0);
+  if (is_8_bit(graph.element(x)) && is_quantized(current_type(graph, x)))
+    return graph.set_output(quantize_steps(graph, graph.add(sum, {steps_of(graph, x)}), x, op.output()));
+  graph.set_output(graph.add(sum, {unquantized(graph, x)}));
 }
 
 void lower_top_k(Lowering& graph, const OperatorView& op) {

@@ -92,7 +92,7 @@ void lower_svdf(Lowering& graph, const OperatorView& op) {
   op.write_state(graph, kState, reshape(graph, state, {batch, filters * memory}));
 
   const auto widened = [&](TensorId id) {
-    return integer ? cast(graph, unquantized(graph, id), DataType::Int32) : as_float(graph, weights_for(graph, x, id));
+    return integer ? steps_of(graph, id) : as_float(graph, weights_for(graph, x, id));
   };
   const TensorId products = binary(graph, BinaryKind::Mul, widened(state), widened(time_weights));
   TensorId sums =

@@ -120,6 +120,17 @@ TensorId as_float(GraphBuilder& graph, TensorId x) {
   return is_quantized(current_type(graph, x)) ? graph.add(Dequantize{}, {x}) : cast(graph, x, DataType::Float32);
 }
 
+TensorId steps_of(GraphBuilder& graph, TensorId x) {
+  const int32_t zero_point = graph.element_type(x).quantization.zero_point();
+  const TensorId stored = cast(graph, unquantized(graph, x), DataType::Int32);
+  return zero_point != 0 ? binary_scalar(graph, BinaryKind::Sub, stored, zero_point) : stored;
+}
+
+TensorId quantize_steps(GraphBuilder& graph, TensorId sums, TensorId x, const ElementType& output) {
+  const ElementType steps(DataType::Int32, {{graph.element_type(x).quantization.scale()}, {0}});
+  return graph.add(Quantize{}, {reinterpret(graph, sums, steps)}, output);
+}
+
 TensorId complex_part(GraphBuilder& graph, TensorId x, int part) {
   require(graph.element(x) == DataType::Complex64, "expected complex values, got {}", graph.type(x));
   const TensorId pairs = graph.add(Reshape{{graph.size(x), 2}}, {x}, DataType::Float32);

@@ -22,6 +22,7 @@ class OperatorView {
         op_(model.graphs[graph].operators[index]) {}
 
   const Options& options;
+  const std::string& custom_code() const { return op_.custom_code; }
   const Bytes& custom_options() const { return op_.custom_options; }
 
   const TfliteTensor& declared_input(size_t index) const { return tensor(op_.inputs, index, "input"); }
@@ -70,6 +71,10 @@ TensorId reinterpret(GraphBuilder& graph, TensorId x, const ElementType& element
 TensorId unquantized(GraphBuilder& graph, TensorId x);
 /// As float32, from float16 or a quantised type. Passes kNoTensor through.
 TensorId as_float(GraphBuilder& graph, TensorId x);
+/// Stored values less their zero point, as plain int32.
+TensorId steps_of(GraphBuilder& graph, TensorId x);
+/// Quantises sums of the steps of `x`.
+TensorId quantize_steps(GraphBuilder& graph, TensorId sums, TensorId x, const ElementType& output);
 /// The real (0) or imaginary (1) part of a complex64 tensor.
 TensorId complex_part(GraphBuilder& graph, TensorId x, int part);
 /// A constant that holds one stored value throughout.

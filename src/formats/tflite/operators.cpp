@@ -229,6 +229,21 @@ constexpr OperatorRow kRows[] = {
     {kCustom, "AudioSpectrogram", lower_audio_spectrogram, "Gather, Fourier", 1},
     {kCustom, "Mfcc", lower_mfcc, "Dense, Unary", 2},
     {kCustom, "aeq.hadamard_rotation", lower_hadamard_rotation, "Binary", 1},
+    {kCustom, "CIRCULAR_BUFFER", lower_circular_buffer, "Slice, Concat", 1},
+    {kCustom, "SignalDelay", lower_signal, "Signal", 1},
+    {kCustom, "SignalEnergy", lower_signal, "Signal", 1},
+    {kCustom, "SignalFftAutoScale", lower_signal, "Signal", 1},
+    {kCustom, "SignalFilterBank", lower_signal, "Signal", 6},
+    {kCustom, "SignalFilterBankLog", lower_signal, "Signal", 1},
+    {kCustom, "SignalFilterBankSpectralSubtraction", lower_signal, "Signal", 1},
+    {kCustom, "SignalFilterBankSquareRoot", lower_signal, "Signal", 2},
+    {kCustom, "SignalFramer", lower_signal, "Signal", 1},
+    {kCustom, "SignalIrfft", lower_signal, "Signal", 1},
+    {kCustom, "SignalOverlapAdd", lower_signal, "Signal", 1},
+    {kCustom, "SignalPCAN", lower_signal, "Signal", 3},
+    {kCustom, "SignalRfft", lower_signal, "Signal", 1},
+    {kCustom, "SignalStacker", lower_signal, "Signal", 1},
+    {kCustom, "SignalWindow", lower_signal, "Signal", 2},
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "formats/reader.h"
+#include "formats/tflite/compression.h"
 #include "formats/tflite/flat_table.h"
 #include "formats/tflite/parse_options.h"
 #include "formats/tflite/schema.h"
@@ -106,6 +107,7 @@ class Parser {
     for (const FlatTable& table : root_.tables(model::kMetadata)) {
       result.metadata[table.text(named_index::kName)] = buffer_at(table.scalar<uint32_t>(named_index::kIndex));
     }
+    expand_listed_constants(result, buffers_);
     for (const FlatTable& table : root_.tables(model::kSignatures)) {
       result.signatures.push_back({table.text(signature::kKey), table.scalar<uint32_t>(signature::kSubgraph),
                                    parse_ports(table, signature::kInputs), parse_ports(table, signature::kOutputs)});

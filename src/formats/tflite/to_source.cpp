@@ -2,6 +2,7 @@
 #include <memory>
 #include <set>
 
+#include "formats/tflite/compression.h"
 #include "formats/tflite/list_update.h"
 #include "formats/tflite/operators.h"
 #include "formats/tflite/tensors.h"
@@ -258,6 +259,7 @@ std::vector<size_t> initializers_of(const TfliteModel& model) {
 }  // namespace
 
 SourceModel to_source(TfliteModel model) {
+  expand_decoded_constants(model);
   number_resources(model);
   SourceModel result{.format = "TFLite",
                      .signatures = model.signatures,

@@ -1,0 +1,1 @@
+#include "micro/tflm/kernel.h"

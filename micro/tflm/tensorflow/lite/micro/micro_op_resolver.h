@@ -1,0 +1,1 @@
+#include "micro/tflm/resolver.h"

@@ -1,0 +1,1 @@
+#include "micro/tflm/profiler.h"
