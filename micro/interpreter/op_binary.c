@@ -260,7 +260,6 @@ typedef struct {
   ew_ref terms, output;
   int32_t term_count, count;
   ew_format input, result;
-  ew_factor factor;
 } add_n_step;
 
 static void prepare_add_n(ew_node* node) {
@@ -270,7 +269,6 @@ static void prepare_add_n(ew_node* node) {
   step->count = node->output.elements;
   step->input = ew_any_format(node, &node->input);
   step->result = ew_any_format(node, &node->output);
-  step->factor = ew_factor_of((double)step->input.scale / (double)step->result.scale);
   ew_ref* terms = (ew_ref*)ew_node_table(node, 4 * step->term_count, &step->terms);
   for (int32_t i = 0; i < step->term_count; ++i) {
     ew_operand term;
@@ -299,9 +297,9 @@ static void run_add_n(const void* data, ew_memory* memory) {
     }
     if (type == EW_FLOAT32) {
       ((float*)ew_at(memory, step->output))[i] = real;
+    } else if (step->input.max < INT32_MAX) {
+      ew_store_real(&step->result, ew_at(memory, step->output), i, ew_rounded((float)whole * step->input.scale), 0);
     } else {
-      if (step->input.max < INT32_MAX)
-        whole = ew_from_steps(&step->result, ew_apply(whole, step->factor.multiplier, step->factor.shift));
       ew_store(type, ew_at(memory, step->output), i, whole);
     }
   }

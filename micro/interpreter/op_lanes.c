@@ -208,15 +208,14 @@ static void prepare_running_sums(ew_node* node) {
   lanes_step* step = prepare_lanes(node, read_parameter(node));
   step->options = (ew_option(node, 0, 1, 0) ? kExclusive : 0) | (ew_option(node, 1, 1, 0) ? kReverse : 0) |
                   (ew_is_quantized(&node->input) ? kQuantized : 0);
-  step->factor = ew_factor_of((double)step->lanes.input.scale / (double)step->lanes.output.scale);
   ew_types_fit(node, node->input.tensor.type == node->output.tensor.type);
   ew_shapes_fit(node, node->input.elements == node->output.elements);
 }
 
 static void run_running_sums(const void* data, ew_memory* memory) {
   const lanes_step* step = (const lanes_step*)data;
-  ew_running_sums(&step->lanes, step->options & kQuantized ? &step->factor : NULL, step->options & kExclusive,
-                  step->options & kReverse, ew_at(memory, step->input), ew_at(memory, step->output));
+  ew_running_sums(&step->lanes, step->options & kQuantized, step->options & kExclusive, step->options & kReverse,
+                  ew_at(memory, step->input), ew_at(memory, step->output));
 }
 
 EW_OPERATOR(ew_arg_max, kArgMax, "ARG_MAX", EW_ANY_TYPE, 0, EW_APART, prepare_extreme, run_extreme, NULL, NULL)

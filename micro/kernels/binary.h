@@ -102,11 +102,34 @@ EW_INLINE int64_t ew_integer_function(int32_t kind, int64_t a, int64_t b) {
   // clang-format on
 }
 
+/// The usual kinds on int32, without a clamp. False for the others, and for a divisor that needs care.
+EW_KERNEL int ew_binary_int32(const ew_walk* walk, int32_t kind, const int32_t* a, const int32_t* b, int32_t* output) {
+  const int32_t a_step = walk->axes[0].a, b_step = walk->axes[0].b;
+  if (kind == EW_DIV ? walk->rank > 1 || b_step != 0 || *b <= 0 : kind > EW_MUL && kind != EW_MIN && kind != EW_MAX)
+    return 0;
+  for (int32_t row = 0, i, j, length; (length = ew_walk_row(walk, row, &i, &j)) > 0; ++row) {
+    const int32_t *x = a + i, *y = b + j, *end = output + length;
+#define EW_SET_ROW(condition, value) \
+  for (; (condition) && output != end; x += a_step, y += b_step) *output++ = (int32_t)(value)
+    EW_SET_ROW(kind == EW_ADD, (uint32_t)*x + (uint32_t)*y);
+    EW_SET_ROW(kind == EW_SUB, (uint32_t)*x - (uint32_t)*y);
+    EW_SET_ROW(kind == EW_MUL, (uint32_t)*x * (uint32_t)*y);
+    EW_SET_ROW(kind == EW_DIV, *x / *y);
+    EW_SET_ROW(kind == EW_MIN, ew_min(*x, *y));
+    EW_SET_ROW(kind == EW_MAX, ew_max(*x, *y));
+  }
+  return 1;
+}
+
 /// On plain integers other than uint64, with the result clamped from `low` to `high` unless both are 0. False if it
 /// divides by zero.
 EW_KERNEL int ew_binary_integer(const ew_binary* binary, int32_t kind, int32_t low, int32_t high, const void* a,
                                 const void* b, void* output) {
   const int32_t type = binary->a.type, output_type = binary->output.type;
+  if (type == EW_INT32 && low == high &&
+      ew_binary_int32(&binary->walk, kind, (const int32_t*)a, (const int32_t*)b, (int32_t*)output)) {
+    return 1;
+  }
   EW_FOR_EACH_PAIR(&binary->walk) {
     const int64_t y = ew_load_wide(type, b, j);
     if (y == 0 && ew_divides(kind)) return 0;

@@ -74,6 +74,8 @@
 #define EW_MOVE __builtin_memcpy
 /// Stands between layers, which use the same memory for different types.
 #define EW_BARRIER() __asm__ volatile("" ::: "memory")
+/// Stands between the steps of an unrolled loop, so that the compiler does not load so far ahead that it spills.
+#define EW_SETTLE(a, b, c, d) __asm__ volatile("" : "+r"(a), "+r"(b), "+r"(c), "+r"(d) : : "memory")
 #else
 #define EW_KERNEL static EW_CODE
 #define EW_INLINE static inline
@@ -81,6 +83,7 @@
 #define EW_FLATTEN
 #define EW_MOVE memcpy
 #define EW_BARRIER()
+#define EW_SETTLE(a, b, c, d)
 #endif
 
 /// With the numbers of TFLite's schema.

@@ -91,20 +91,62 @@ EW_ASSEMBLY void ew_depthwise_pixel(EW_UNUSED const ew_pixel_job* job) {
 }
 // clang-format on
 #else
+#ifdef EW_FEW_REGISTERS
+/// Thumb-1 loads a signed byte only by an index, so the inputs and the weights share one.
 EW_INLINE void ew_depthwise_channels(const ew_pixel_job* job, int range) {
-  const ew_format format = {EW_INT8, job->zero_point, job->min, job->max, 0};
-  const int8_t *x0 = job->taps[0], *x1 = job->taps[1], *x2 = job->taps[2], *x3 = job->taps[3], *x4 = job->taps[4];
-  const int8_t *x5 = job->taps[5], *x6 = job->taps[6], *x7 = job->taps[7], *x8 = job->taps[8];
-  for (int32_t c = 0, channels = job->channels; c < channels; ++c) {
+  for (int32_t c = 0; c < job->channels; ++c) {
     const ew_depthwise_block* block = job->blocks + (c >> 4);
-    const int8_t* w = (const int8_t*)block->weights + (c & 15);
+    const int8_t* w = (const int8_t*)block->weights - (c & ~15);
+    int32_t sum = 0;
+#define EW_TAP(tap)                \
+  sum += job->taps[tap][c] * w[c]; \
+  w += EW_PACKED_CHANNELS;         \
+  EW_SETTLE(sum, w, c, job)
+#define EW_ROW_OF_TAPS(first) \
+  EW_TAP(first);              \
+  EW_TAP((first) + 1);        \
+  EW_TAP((first) + 2)
+    EW_ROW_OF_TAPS(0);
+    EW_ROW_OF_TAPS(3);
+    EW_ROW_OF_TAPS(6);
     const int32_t place = ew_packed_place(c & 15);
-    const int32_t sum = x0[c] * w[0] + x1[c] * w[16] + x2[c] * w[32] + x3[c] * w[48] + x4[c] * w[64] + x5[c] * w[80] +
-                        x6[c] * w[96] + x7[c] * w[112] + x8[c] * w[128];
+    const ew_format format = {EW_INT8, job->zero_point, job->min, job->max, 0};
     job->output[c] = ew_finish_sum(ew_wrapping_add(sum, block->bias[place]),
                                    ew_fraction_of(block->multipliers[place], block->shifts[place]), &format, range);
   }
 }
+#else
+EW_INLINE void ew_add_tap(const int8_t* x, const int8_t* w, uint32_t* sums) {
+  sums[0] += (uint32_t)(x[0] * w[0]);
+  sums[1] += (uint32_t)(x[1] * w[1]);
+  sums[2] += (uint32_t)(x[2] * w[2]);
+  sums[3] += (uint32_t)(x[3] * w[3]);
+  EW_SETTLE(sums[0], sums[1], sums[2], sums[3]);
+}
+
+/// Four channels at a time.
+EW_INLINE void ew_depthwise_channels(const ew_pixel_job* job, int range) {
+  const ew_format format = {EW_INT8, job->zero_point, job->min, job->max, 0};
+  for (int32_t c = 0; c < job->channels; c += 4) {
+    const ew_depthwise_block* block = job->blocks + (c >> 4);
+    const int8_t* w = (const int8_t*)block->weights + (c & 15);
+    const int32_t place = (c & 15) >> 2;
+    const int32_t* bias = block->bias + place;
+    uint32_t sums[4] = {(uint32_t)bias[0], (uint32_t)bias[4], (uint32_t)bias[8], (uint32_t)bias[12]};
+#define EW_TAP(tap) ew_add_tap(job->taps[tap] + c, w + (tap)*EW_PACKED_CHANNELS, sums)
+    EW_TAP(0), EW_TAP(1), EW_TAP(2), EW_TAP(3), EW_TAP(4), EW_TAP(5), EW_TAP(6), EW_TAP(7), EW_TAP(8);
+    const int32_t* multipliers = block->multipliers + place;
+    const int8_t* shifts = block->shifts + place;
+    int8_t* output = job->output + c;
+#define EW_RESULT(i) \
+  ew_finish_sum((int32_t)sums[i], ew_fraction_of(multipliers[4 * (i)], shifts[4 * (i)]), &format, range)
+    output[0] = EW_RESULT(0);
+    output[1] = EW_RESULT(1);
+    output[2] = EW_RESULT(2);
+    output[3] = EW_RESULT(3);
+  }
+}
+#endif
 
 EW_KERNEL void ew_depthwise_pixel_relu(const ew_pixel_job* job) { ew_depthwise_channels(job, EW_RANGE_RELU); }
 EW_KERNEL void ew_depthwise_pixel(const ew_pixel_job* job) { ew_depthwise_channels(job, EW_RANGE_PART); }

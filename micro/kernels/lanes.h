@@ -19,9 +19,9 @@ EW_INLINE int32_t ew_lane_start(const ew_lanes* lanes, int32_t lane) {
   return lane / lanes->inner * lanes->length * lanes->inner + lane % lanes->inner;
 }
 
-/// Of floats, of integers that wrap or, with a factor, of quantised values.
-EW_KERNEL void ew_running_sums(const ew_lanes* lanes, const ew_factor* factor, int exclusive, int reverse,
-                               const void* input, void* output) {
+/// Of floats, of integers that wrap, or of quantised values.
+EW_KERNEL void ew_running_sums(const ew_lanes* lanes, int is_quantized, int exclusive, int reverse, const void* input,
+                               void* output) {
   EW_FOR_EACH_LANE(lanes) {
     float real = 0;
     uint64_t whole = 0;
@@ -35,10 +35,12 @@ EW_KERNEL void ew_running_sums(const ew_lanes* lanes, const ew_factor* factor, i
       }
       const uint64_t before = whole;
       whole += (uint64_t)ew_load_wide(lanes->input.type, input, at) - (uint64_t)lanes->input.zero_point;
-      int64_t sum = (int64_t)(exclusive ? before : whole);
-      if (factor != NULL)
-        sum = ew_from_steps(&lanes->output, ew_apply((int32_t)sum, factor->multiplier, factor->shift));
-      ew_store_wide(lanes->output.type, output, at, sum);
+      const int64_t sum = (int64_t)(exclusive ? before : whole);
+      if (is_quantized) {
+        ew_store_real(&lanes->output, output, at, ew_rounded((float)(int32_t)sum * lanes->input.scale), 0);
+      } else {
+        ew_store_wide(lanes->output.type, output, at, sum);
+      }
     }
   }
 }

@@ -65,24 +65,37 @@ EW_INLINE uint32_t ew_first_sum(int32_t bias, int32_t offset, const int8_t* weig
 /// Adds to two pixels' sums. The operands are given by their ends, so that one register is both index and count.
 EW_KERNEL void ew_two_sums(const int8_t* x0, const int8_t* x1, const int8_t* w, int32_t k, uint32_t* sums) {
   uint32_t s0 = sums[0], s1 = sums[1];
-  do {
-    s0 += (uint32_t)(x0[k] * w[k]);
-    s1 += (uint32_t)(x1[k] * w[k]);
-#ifdef __GNUC__
-    __asm__("" : "+l"(k));  // Otherwise GCC steps three pointers.
-#endif
-  } while (++k != 0);
+#define EW_PRODUCTS()             \
+  s0 += (uint32_t)(x0[k] * w[k]); \
+  s1 += (uint32_t)(x1[k] * w[k]); \
+  ++k;                            \
+  EW_SETTLE(s0, s1, k, w)
+  while ((k & 7) != 0) {
+    EW_PRODUCTS();
+  }
+  while (k != 0) {
+    EW_PRODUCTS();
+    EW_PRODUCTS();
+    EW_PRODUCTS();
+    EW_PRODUCTS();
+    EW_PRODUCTS();
+    EW_PRODUCTS();
+    EW_PRODUCTS();
+    EW_PRODUCTS();
+  }
   sums[0] = s0;
   sums[1] = s1;
 }
 
 EW_KERNEL void ew_tile_sums(const ew_layer* layer, const int8_t* const* patches, int32_t depth, const int8_t* weights,
                             const int32_t* bias, ew_tile* tile) {
-  for (int32_t c = 0; c < tile->channels; ++c, weights += layer->filter_step) {
-    uint32_t* sums = (uint32_t*)tile->sums + EW_SUM(0, c);
-    sums[0] = sums[1] = sums[2] = sums[3] = ew_first_sum(bias[c], layer->input_offset, weights, depth);
-    ew_two_sums(patches[0] + depth, patches[1] + depth, weights + depth, -depth, sums);
-    if (tile->pixels > 2) ew_two_sums(patches[2] + depth, patches[3] + depth, weights + depth, -depth, sums + 2);
+  const int8_t *x0 = patches[0] + depth, *x1 = patches[1] + depth, *x2 = patches[2] + depth, *x3 = patches[3] + depth;
+  const int32_t step = layer->filter_step, offset = layer->input_offset, pixels = tile->pixels;
+  uint32_t* sums = (uint32_t*)tile->sums;
+  for (const int32_t* end = bias + tile->channels; bias != end; ++bias, weights += step, sums += EW_SUM(0, 1)) {
+    sums[0] = sums[1] = sums[2] = sums[3] = ew_first_sum(*bias, offset, weights, depth);
+    ew_two_sums(x0, x1, weights + depth, -depth, sums);
+    if (pixels > 2) ew_two_sums(x2, x3, weights + depth, -depth, sums + 2);
   }
 }
 #else
@@ -95,10 +108,25 @@ EW_KERNEL void ew_tile_sums(const ew_layer* layer, const int8_t* const* patches,
     const int8_t *v = weights + c * layer->filter_step, *w = weights + d * layer->filter_step;
     uint32_t s0 = ew_first_sum(bias[c], layer->input_offset, v, depth), s1 = s0, s2 = s0, s3 = s0;
     uint32_t t0 = ew_first_sum(bias[d], layer->input_offset, w, depth), t1 = t0, t2 = t0, t3 = t0;
-#define EW_PIXEL(x, s, t, k) s += (uint32_t)((x)[k] * v[k]), t += (uint32_t)((x)[k] * w[k])
-#define EW_PRODUCTS(k) \
-  EW_PIXEL(x0, s0, t0, k), EW_PIXEL(x1, s1, t1, k), EW_PIXEL(x2, s2, t2, k), EW_PIXEL(x3, s3, t3, k)
-    for (const int8_t* end = v + depth; v != end; ++v, ++w, ++x0, ++x1, ++x2, ++x3) EW_PRODUCTS(0);
+#define EW_PIXEL(x, s, t, k)        \
+  (s) += (uint32_t)((x)[k] * v[k]); \
+  (t) += (uint32_t)((x)[k] * w[k])
+#define EW_PRODUCTS(k)       \
+  EW_PIXEL(x0, s0, t0, k);   \
+  EW_PIXEL(x1, s1, t1, k);   \
+  EW_PIXEL(x2, s2, t2, k);   \
+  EW_PIXEL(x3, s3, t3, k);   \
+  EW_SETTLE(s0, s1, s2, s3); \
+  EW_SETTLE(t0, t1, t2, t3)
+    for (const int8_t* end = v + (depth & ~3); v != end; v += 4, w += 4, x0 += 4, x1 += 4, x2 += 4, x3 += 4) {
+      EW_PRODUCTS(0);
+      EW_PRODUCTS(1);
+      EW_PRODUCTS(2);
+      EW_PRODUCTS(3);
+    }
+    for (int32_t k = 0; k < (depth & 3); ++k) {
+      EW_PRODUCTS(k);
+    }
     uint32_t *first = (uint32_t*)tile->sums + EW_SUM(0, c), *second = (uint32_t*)tile->sums + EW_SUM(0, d);
     first[0] = s0, first[1] = s1, first[2] = s2, first[3] = s3;
     second[0] = t0, second[1] = t1, second[2] = t2, second[3] = t3;

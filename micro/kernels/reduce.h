@@ -69,7 +69,7 @@ EW_KERNEL void ew_sum_pixels_s8(int32_t channels, int is_first, const int8_t* in
   if (is_first) memset(totals, 0, 4 * (size_t)channels);
   int32_t c = 0;
   for (; c + 4 <= channels; c += 4) ew_four_totals_s8(input + c, count / channels, channels, totals + c);
-  for (; c < channels; ++c) {
+  for (int32_t left = channels & 3; left > 0; --left, ++c) {
     for (int32_t i = c; i < count; i += channels) totals[c] += input[i];
   }
 }

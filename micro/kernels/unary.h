@@ -2,7 +2,7 @@
 #ifndef EDGEWISE_MICRO_KERNELS_UNARY_H_
 #define EDGEWISE_MICRO_KERNELS_UNARY_H_
 
-#include "micro/kernels/common.h"
+#include "micro/kernels/walk.h"
 
 typedef struct {
   int32_t count;
@@ -90,9 +90,13 @@ EW_KERNEL void ew_cast(int32_t from, int32_t to, const void* input, void* output
       ew_store_wide(to, output, i, to == EW_BOOL ? x != 0 : whole);
     }
   } else if (ew_size_of(from) == ew_size_of(to) && (from == to || (to != EW_BOOL && to != EW_FLOAT32))) {
-    if (input != output) memmove(output, input, (size_t)count * (size_t)ew_size_of(to));
+    ew_move_down(output, input, count * ew_size_of(to));
   } else if (to == EW_FLOAT32) {
     for (int32_t i = 0; i < count; ++i) ((float*)output)[i] = (float)ew_load_wide(from, input, i);
+  } else if (from == EW_INT32 && (to == EW_INT8 || to == EW_UINT8)) {
+    for (int32_t i = 0; i < count; ++i) ((uint8_t*)output)[i] = (uint8_t)((const int32_t*)input)[i];
+  } else if (from == EW_INT16 && to == EW_INT32) {
+    for (int32_t i = 0; i < count; ++i) ((int32_t*)output)[i] = ((const int16_t*)input)[i];
   } else {
     for (int32_t i = 0; i < count; ++i) ew_store_wide(to, output, i, ew_load_wide(from, input, i));
   }

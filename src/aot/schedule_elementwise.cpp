@@ -147,6 +147,9 @@ void schedule_cast(ScheduleBuilder& builder, const Node& node) {
   const TensorType& input = builder.type(node.input(0));
   const DataType output = builder.type(node.output()).element;
   require_supported(input.element != DataType::Complex64, "complex values");
+  if (is_integer(input.element) && is_integer(output) && size_of(input.element) == size_of(output) &&
+      !builder.graph().is_constant(node.input(0)))
+    return builder.alias(node.output(), node.input(0));
   call_on_stored(builder, node, "unary.h", "ew_cast",
                  {Symbol{type_constant(input.element)}, Symbol{type_constant(output)}});
 }

@@ -160,8 +160,8 @@ void schedule_reduce(ScheduleBuilder& builder, const Node& node) {
 void schedule_cum_sum(ScheduleBuilder& builder, const Node& node) {
   const CumSum& op = *node.op.as<CumSum>();
   builder.call("lanes.h", "ew_running_sums",
-               {lanes_of(builder, node, op.axis, op.axis, format_of(builder.type(node.output()))), nullptr,
-                op.exclusive, op.reverse, builder.read(node.input(0)), builder.write(node.output())});
+               {lanes_of(builder, node, op.axis, op.axis, format_of(builder.type(node.output()))), false, op.exclusive,
+                op.reverse, builder.read(node.input(0)), builder.write(node.output())});
 }
 
 void schedule_top_k(ScheduleBuilder& builder, const Node& node) {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "media/metadata.h"
-#include "micro/interpreter/interpreter.h"
+#include "micro/interpreter/host.h"
 #include "runtime/runner.h"
 #include "tests/fuzz/targets.h"
 
@@ -39,7 +39,8 @@ void run_micro_model(std::string_view file) {
   const ew_model model = {file.data(), file.size(), kOperators, std::size(kOperators)};
   ew_interpreter interpreter;
   ew_error error;
-  if (ew_interpreter_init(&interpreter, &model, nullptr, 0, &error) != EW_ARENA_TOO_SMALL) return;
+  std::vector<uint64_t> workspace(kLargestArena / 8);
+  if (ew_measure_model(&model, workspace.data(), kLargestArena, &error) != EW_OK) return;
   if (error.arena_bytes == 0 || error.arena_bytes > kLargestArena) return;
 
   std::vector<uint8_t> arena(error.arena_bytes);  // Exactly, so that any access beyond it is caught.

@@ -10,6 +10,8 @@ from typing import Any
 ROOT = Path(__file__).parents[2]
 sys.path.append(str(ROOT / "tests/python"))
 import micro_models as models  # noqa: E402, F401
+import micro_net  # noqa: E402, F401
+import tflm_cases  # noqa: E402, F401
 
 EXECUTABLE = Path(os.getenv("EDGEWISE_EXECUTABLE", ROOT / "build/release/edgewise")).absolute()
 SHARED = Path(os.getenv("EDGEWISE_SHARED", ROOT.parent / "shared")).absolute()

@@ -1,4 +1,4 @@
-// The interpreter of micro/, in a form that test_compile.py can call through ctypes.
+// The interpreter of micro/, in a form that micro_builds.py can call through ctypes.
 #include <stdio.h>
 #include <string.h>
 
@@ -9,7 +9,7 @@ static char trace[256];
 
 /// `names` lists the operators, with a space around each. Returns the error's message.
 const char* start(const void* file, int size, const char* names, void* arena, int arena_bytes) {
-  static const ew_operator* operators[100];
+  static const ew_operator* operators[256];
   static ew_error error;
   ew_model model = {file, (size_t)size, operators, 0};
 #define REGISTER(name) \
@@ -23,7 +23,7 @@ int input_at(int index) { return (int)((uint8_t*)ew_interpreter_input(&interpret
 int output_at(int index) {
   return (int)((uint8_t*)ew_interpreter_output(&interpreter, index).data - interpreter.arena);
 }
-void run(void) { ew_interpreter_invoke(&interpreter); }
+int run(void) { return (int)ew_interpreter_invoke(&interpreter); }
 void reset(void) { ew_interpreter_reset(&interpreter); }
 
 static void begin(void* text, int32_t node, const char* name) {

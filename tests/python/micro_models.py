@@ -53,6 +53,20 @@ def residual_blocks(dtype, seed):
     return net.bytes()
 
 
+def wide_layers(dtype, seed):
+    """One tall image, through layers of any window that are wider than the first and the last."""
+    net = Net(dtype, seed)
+    x = net.conv(net.input(1, 61, net.pick(5, 8, 13), 2), 8, *net.window(), same=True)
+    for _ in range(2):
+        wide = net.conv(net.conv(x, 40, (1, 1)), 40, dilations=(net.pick(1, 2), 1), depthwise=True, same=True)
+        x = net.binary(
+            net.pick("ADD", "SUB", "MUL"), net.conv(net.add("HARD_SWISH", [wide], net.shape(wide)), 8, (1, 1)), x
+        )
+        x = net.pool(net.conv(x, 8, *net.window()), net.pick("MAX_POOL_2D", "AVERAGE_POOL_2D"), (2, 1), (1, 1))
+    net.add("MEAN", [net.conv(x, 36, (1, 1)), net.integers([1, 2])], [1, 36], {0: byte(0)})
+    return net.bytes()
+
+
 def small_operators(dtype, seed):
     """The others that both the compiler and the interpreter have."""
     net = Net(dtype, seed)
@@ -91,8 +105,7 @@ def small_operators(dtype, seed):
     return net.bytes()
 
 
-def compiled_operators(dtype, seed):
-    """Those that only the compiler has."""
+def rarer_operators(dtype, seed):
     net = Net(dtype, seed)
     x = net.input(2, 3, 4, 5)
     net.binary("SQUARED_DIFFERENCE", x, net.input(4, 5))
@@ -134,17 +147,10 @@ def streaming(dtype, seed):
     """A convolution over a ring of frames in a resource variable, which an initialiser fills."""
     net = Net(dtype, seed)
     same = {"scale": 0.05, "zero_point": 4}
-
-    def handle():
-        variable = net.add("VAR_HANDLE", [], [], {1: "ring"}, dtype="int32")
-        net.tensors[variable][1] = byte(13)
-        return variable
-
-    net.add("ASSIGN_VARIABLE", [handle(), net.constant(1, 3, 1, 6, **same)], None)
-    net.other_graphs.append(net.graph())
-    net.tensors, net.operators = [], []
-    net.add("CALL_ONCE", [], None, {0: 1})
-    ring = handle()
+    with net.nested() as start:
+        net.add("ASSIGN_VARIABLE", [net.handle("ring"), net.constant(1, 3, 1, 6, **same)], None)
+    net.add("CALL_ONCE", [], None, {0: start})
+    ring = net.handle("ring")
     frames = [net.add("READ_VARIABLE", [ring], [1, 3, 1, 6], **same), net.input(1, 1, 1, 6, **same)]
     window = net.moved("CONCATENATION", frames, [1, 4, 1, 6], {0: 1})
     bounds = [net.integers(values) for values in ([0, 1, 0, 0], [1, 4, 1, 6], [1, 1, 1, 1])]
@@ -199,13 +205,13 @@ def onnx_network(dtype, seed):
 
 
 INTERPRETED = [
-    (make, dtype) for make in (layers, residual_blocks, small_operators) for dtype in ("int8", "int16", "float32")
+    (make, dtype)
+    for make in (layers, residual_blocks, small_operators, rarer_operators, streaming)
+    for dtype in ("int8", "int16", "float32")
 ]
 COMPILED = [
     *INTERPRETED,
-    (compiled_operators, "int16"),
     (layers, "uint8"),
     (residual_blocks, "uint8"),
-    *((make, dtype) for make in (compiled_operators, streaming) for dtype in ("int8", "float32")),
     *((onnx_network, dtype) for dtype in ("int8", "uint8", "float32")),
 ]

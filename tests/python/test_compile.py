@@ -1,8 +1,6 @@
-"""`edgewise compile`, and the interpreter, built with the host's C compiler. tests/micro runs them on Cortex-M."""
+"""`edgewise compile`, with bundles built by the host's C compiler. tests/micro runs them on Cortex-M."""
 
-import ctypes
 import json
-import os
 import re
 import subprocess
 from pathlib import Path
@@ -11,63 +9,18 @@ import edgewise
 import micro_models
 import numpy as np
 import pytest
-from micro_net import Net
+import tflm_cases
+from commands import EXECUTABLE
+from micro_builds import CC, address, build_bundle, case_name, check_bundle, command, compile_model
+from micro_net import Net, byte
 from models import onnx_model
 from onnx import helper, parser
-
-ROOT = Path(__file__).parents[2]
-EXECUTABLE = Path(os.getenv("EDGEWISE_EXECUTABLE", ROOT / "build/release/edgewise")).absolute()
-CC = ["cc", "-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror"]
-GUARD = 64
+from sample_files import write_wav
 
 
 @pytest.fixture(autouse=True)
 def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def command(*words, status=0):
-    result = subprocess.run([EXECUTABLE, *words], capture_output=True, text=True)
-    assert result.returncode == status, result.stderr
-    return result.stdout if status == 0 else result.stderr
-
-
-def compile_model(content, *flags, file="net.model", status=0):
-    Path(file).write_bytes(content)
-    return command("compile", file, "--target", "generic", "-o", "out", *flags, status=status)
-
-
-def guarded(size):
-    """Memory that starts as junk, with more after it."""
-    return np.full(size + GUARD, 0xA5, np.uint8)
-
-
-def address(array):
-    return ctypes.c_void_p(array.ctypes.data)
-
-
-def check_against_host(file, arena, input_at, run, output_at, reset):
-    """Three runs carry any state, and a fourth follows a reset. `*_at` give an offset in the arena."""
-    session, random = edgewise.Session(file, backends=["CpuRef"]), np.random.default_rng(1)
-    for turn in range(4):
-        if turn == 3:
-            reset()
-            session.reset_state()
-        inputs = []
-        for index, port in enumerate(session.inputs):
-            limits = (-1, 1) if port.dtype == np.float32 else (np.iinfo(port.dtype).min, np.iinfo(port.dtype).max + 1)
-            inputs.append(random.uniform(*limits, port.shape).astype(port.dtype))
-            arena[input_at(index) :][: inputs[-1].nbytes] = inputs[-1].reshape(-1).view(np.uint8)
-        run()
-        for index, expected in enumerate(session.run(*inputs)):
-            given = arena[output_at(index) :][: expected.nbytes].view(expected.dtype).reshape(expected.shape)
-            tolerance = 1e-4 if expected.dtype == np.float32 else 0
-            np.testing.assert_allclose(given, expected, tolerance, tolerance, err_msg=session.outputs[index].name)
-    assert (arena[-GUARD:] == 0xA5).all()
-
-
-def case_name(value):
-    return getattr(value, "__name__", value)
 
 
 @pytest.mark.parametrize(("make", "dtype"), micro_models.COMPILED, ids=case_name)
@@ -88,23 +41,94 @@ def test_a_loop_with_a_known_count_is_unrolled():
     check_bundle(model.SerializeToString())
 
 
-def check_bundle(content):
-    compile_model(content)
-    subprocess.run([*CC, "-shared", "-fPIC", *Path("out").glob("*.c"), "-lm", "-o", "net.so"], check=True)
-    bundle = ctypes.CDLL(str(Path("net.so").absolute()))
-    macros = {
-        name: int(value) for name, value in re.findall(r"#define NET_(\w+) (\d+)\n", Path("out/net.h").read_text())
-    }
-    arena = guarded(macros["ARENA_BYTES"])
-    assert bundle.net_self_test(address(arena), None, None) == 0
-    check_against_host(
-        "net.model",
-        arena,
-        lambda index: macros[f"INPUT{index}_OFFSET"],
-        lambda: bundle.net_run(address(arena)),
-        lambda index: macros[f"OUTPUT{index}_OFFSET"],
-        lambda: bundle.net_reset(address(arena)),
+@pytest.mark.parametrize("dtype", tflm_cases.DTYPES)
+def test_every_operator_of_tflite_micro(dtype):
+    check_bundle(tflm_cases.every_operator(dtype, 0))
+
+
+def test_the_operators_of_streaming_speech_enhancement():
+    model = parser.parse_model("""
+        <ir_version: 8, opset_import: ["" : 17]>
+        main (float[1, 2, 4, 5] x, float[2, 3, 3, 2] w, float[4, 6] cache, float[1, 6] row, float[1, 96, 1] sound)
+            => (float[1, 3, 11, 12] y, float[4, 6] updated, float[1, 5, 21, 2] bins)
+            <int64[1, 1] place = {2}, int64 step = {14}, int64 length = {40}> {
+          y = ConvTranspose <strides = [2, 2], dilations = [2, 3]> (x, w)
+          updated = ScatterND (cache, place, row)
+          bins = STFT (sound, step, "", length)
+        }""")
+    check_bundle(model.SerializeToString())
+
+
+def test_an_index_out_of_range_stops_the_run():
+    net = Net("float32")
+    picked = net.add("GATHER", [net.constant(4, 2), net.input(1, dtype="int32")], [1, 2], {0: 0})
+    net.add("TANH", [picked], [1, 2])
+    bundle, macros, arena = build_bundle(net.bytes())
+    for index, layer in ((4, 0), (3, -1), (-1, 0)):
+        arena[macros["INPUT0_OFFSET"] :][:4].view(np.int32)[0] = index
+        bundle.net_run(address(arena))
+        assert bundle.net_failed_layer(address(arena)) == layer
+
+
+@pytest.mark.parametrize(("dtype", "seed"), [*(("int8", seed) for seed in range(6)), ("uint8", 0), ("float32", 0)])
+def test_layers_that_run_by_rows_give_the_same_answers(dtype, seed):
+    content = micro_models.wide_layers(dtype, seed)
+    whole = json.loads(compile_model(content, "--json"))["arena_bytes"]
+    least = check_bundle(content, "--ram", "least")["ARENA_BYTES"]
+    assert least < 0.7 * whole
+    between = (least + whole) // 2
+    assert least <= check_bundle(content, "--ram", str(between))["ARENA_BYTES"] <= between
+
+
+@pytest.mark.parametrize(("dtype", "zero_point"), [("int8", -7), ("uint8", 121)])
+def test_an_input_type_drops_the_quantising_of_floats(dtype, zero_point):
+    net = Net()
+    pixels = net.add(
+        "TRANSPOSE", [net.input(1, 3, 8, 8, dtype="float32"), net.integers([0, 2, 3, 1])], [1, 8, 8, 3], dtype="float32"
     )
+    net.conv(net.add("QUANTIZE", [pixels], [1, 8, 8, 3], scale=0.5, zero_point=-7), 2)
+    bundle, macros, arena = build_bundle(net.bytes(), "--input-type", dtype)
+    assert (macros["INPUT0_BYTES"], macros["INPUT0_ZERO_POINT"]) == (192, zero_point) and macros[
+        "ARENA_BYTES"
+    ] < 4 * 192
+    assert bundle.net_self_test(address(arena), None, None) == 0
+    steps = np.random.default_rng(0).integers(-120, 120, (1, 3, 8, 8))
+    arena[macros["INPUT0_OFFSET"] :][:192] = (steps + zero_point).astype(np.uint8).reshape(-1)
+    bundle.net_run(address(arena))
+    (expected,) = edgewise.Session("net.model", backends=["CpuRef"]).run(np.float32(steps / 2))
+    assert arena[macros["OUTPUT0_OFFSET"] :][: expected.size].tobytes() == expected.tobytes()
+    assert "does not start by quantising it" in compile_model(doubler(), "--input-type", dtype, status=1)
+
+
+def test_a_front_end_feeds_the_model_a_frame_at_a_time():
+    front_end = Net("int16")
+    frame = front_end.add("CAST", [front_end.input(1, 6, plain=True)], [1, 6], dtype="float32")
+    front_end.add(
+        "SUM",
+        [
+            front_end.add("RESHAPE", [frame, front_end.integers([2, 3])], [2, 3], dtype="float32"),
+            front_end.integers([1]),
+        ],
+        [2],
+        {0: byte(0)},
+        dtype="float32",
+    )
+    Path("front.tflite").write_bytes(front_end.bytes())
+    net = Net("float32")
+    net.add("NEG", [net.input(1, 10)], [1, 10], name="y")
+    flags = ["--front-end", "front.tflite", "--frame-step", "4"]
+    bundle, macros, arena = build_bundle(net.bytes(), *flags)
+    samples = np.int16(np.arange(22) ** 2)
+    expected = [-samples[start : start + 3].sum() for frame in range(5) for start in (4 * frame, 4 * frame + 3)]
+    arena[macros["INPUT0_OFFSET"] :][:44] = samples.view(np.uint8)
+    bundle.net_run(address(arena))
+    assert arena[macros["OUTPUT0_OFFSET"] :][:40].view(np.float32).tolist() == expected
+    write_wav("sound.wav", samples)
+    command("run", "net.model", "sound.wav", *flags, "--output-dir", "results")
+    assert np.load("results/y.npy").tolist() == [expected]
+    net = Net("float32")
+    net.add("NEG", [net.input(1, 9)], [1, 9])
+    assert "takes 9 values, but the front end gives 2" in compile_model(net.bytes(), *flags, status=1)
 
 
 def doubler(input_name="x", output_name="y"):
@@ -171,10 +195,10 @@ def test_a_chain_of_layers_works_almost_in_place():
 
 def test_a_ram_limit_names_the_need_and_the_peak():
     net = Net()
-    net.tensors[net.conv(net.conv(net.input(1, 16, 16, 2), 4, same=True), 64, (1, 1))][3] = "widest"
+    net.conv(net.conv(net.input(1, 16, 16, 2), 4, same=True), 64, (1, 1))
     message = compile_model(net.bytes(), "--ram", "16K", status=1)
     assert not Path("out").exists()
-    needed = int(re.search(r"needs (\d+) bytes of RAM, with the peak at layer 1, Conv 'widest'", message)[1])
+    needed = int(re.search(r"needs (\d+) bytes of RAM at the least, with the peak at layer \d, Conv", message)[1])
     assert json.loads(compile_model(net.bytes(), "--ram", str(needed), "--json"))["arena_bytes"] == needed
     assert "1 more than" in compile_model(net.bytes(), "--ram", str(needed - 1), status=1)
 
@@ -183,18 +207,18 @@ def test_all_unsupported_operators_are_listed_at_once():
     net = Net("float32")
     x = net.add("CUSTOM", [net.input(4)], [4], custom="Mystery")
     for _ in range(2):
-        x = net.add("CUMSUM", [x, net.integers(0)], [4])
+        x = net.add("CUSTOM", [x], [4], custom="Enigma")
     net.add("WHERE", [x], [2, 1], dtype="int64", name="where")
     net.add("FULLY_CONNECTED", [x, net.constant(2, 4, dtype="int8", zero_point=0), -1], [1, 2])
     message = compile_model(net.bytes(), status=1)
-    for part in ("Mystery", "CUMSUM (2 nodes)", "WHERE (node 'where': the size", "FULLY_CONNECTED", "dynamic-range"):
+    for part in ("Mystery", "Enigma (2 nodes", "WHERE (node 'where': the size", "FULLY_CONNECTED", "dynamic-range"):
         assert part in message
     assert not Path("out").exists()
     result = subprocess.run(
         [EXECUTABLE, "inspect", "net.model", "--target", "cortex-m4", "--json"], capture_output=True
     )
     refusal = json.loads(result.stdout)["microcontroller"]["interpreted"]["refusal"]
-    assert result.returncode == 1 and all(op in refusal for op in ("Mystery", "CUMSUM", "WHERE", "FULLY_CONNECTED"))
+    assert result.returncode == 1 and all(op in refusal for op in ("Mystery", "Enigma", "WHERE", "FULLY_CONNECTED"))
 
 
 def test_only_a_batch_is_taken_as_one() -> None:
@@ -216,56 +240,3 @@ def test_usage_errors_and_a_projects_own_files():
     assert "--name" in compile_model(doubler(), "--name", "int", status=2)
     assert "--ram" in compile_model(doubler(), "--ram", "lots", status=2)
     assert "--measure" in compile_model(doubler(), "1,2,3", status=2)
-
-
-@pytest.fixture(scope="module")
-def interpreter(tmp_path_factory):
-    library = tmp_path_factory.mktemp("interpreter") / "interpreter.so"
-    sources = [*ROOT.glob("micro/interpreter/*.c"), Path(__file__).with_name("micro_interpreter.c")]
-    subprocess.run([*CC, "-shared", "-fPIC", f"-I{ROOT}", *sources, "-lm", "-o", library], check=True)
-    loaded = ctypes.CDLL(str(library))
-    loaded.start.restype = ctypes.c_char_p
-    return loaded
-
-
-def needs_of(content):
-    Path("net.tflite").write_bytes(content)
-    needs = json.loads(command("inspect", "net.tflite", "--target", "cortex-m7", "--json"))["microcontroller"]
-    return needs["interpreted"]["arena_bytes"], " ".join(["", *needs["interpreted"]["operators"], ""]).encode()
-
-
-@pytest.mark.parametrize(("make", "dtype"), micro_models.INTERPRETED, ids=case_name)
-def test_the_interpreter_gives_the_hosts_answers_in_the_arena_that_inspect_states(interpreter, make, dtype):
-    content = make(dtype, 0)
-    size, operators = needs_of(content)
-    arena = guarded(size)
-    message = interpreter.start(content, len(content), operators, address(arena), size - 1).decode()
-    assert message == f"the arena is too small: it has {size - 1} bytes, and the model needs {size}"
-    assert (arena == 0xA5).all()
-    assert interpreter.start(content, len(content), operators, address(arena), size) == b""
-    check_against_host(
-        "net.tflite", arena, interpreter.input_at, interpreter.run, interpreter.output_at, interpreter.reset
-    )
-
-
-def test_the_interpreter_names_what_it_refuses_and_profiles_what_it_runs(interpreter):
-    net = Net()
-    net.softmax(net.dense(net.input(1, 8), 4))
-    content, arena = net.bytes(), guarded(1024)
-    _, operators = needs_of(content)
-    assert operators == b" ew_fully_connected_int8 ew_softmax_int8 "
-
-    def start(data, names=operators, offset=0):
-        return interpreter.start(data, len(data), names, address(arena[offset:]), 1000).decode()
-
-    assert start(content, b" ew_fully_connected_int8 ew_softmax_float32 ") == (
-        "node 1 (builtin operator 25 on type 9): it is not in the list of operators"
-    )
-    assert start(content, offset=4) == "the arena is not aligned to 8 bytes"
-    assert start(b"not a model") == "this is no .tflite file"
-    assert "damaged or cut short" in start(content[:200])
-    net.tensors[-1][0] = np.int32([1, 5])
-    assert start(net.bytes()) == "node 1 (SOFTMAX): its tensors' shapes do not fit"
-    assert start(content) == ""
-    interpreter.profile.restype = ctypes.c_char_p
-    assert interpreter.profile() == b"<0 FULLY_CONNECTED><1 SOFTMAX>"

@@ -128,7 +128,7 @@ TensorId steps_of(GraphBuilder& graph, TensorId x) {
 
 TensorId quantize_steps(GraphBuilder& graph, TensorId sums, TensorId x, const ElementType& output) {
   const ElementType steps(DataType::Int32, {{graph.element_type(x).quantization.scale()}, {0}});
-  return graph.add(Quantize{}, {reinterpret(graph, sums, steps)}, output);
+  return graph.add(Quantize{}, {graph.add(Dequantize{}, {reinterpret(graph, sums, steps)})}, output);
 }
 
 TensorId complex_part(GraphBuilder& graph, TensorId x, int part) {
