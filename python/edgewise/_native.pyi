@@ -144,6 +144,7 @@ def quantize(
     percentile: float,
     corrects_bias: bool,
     float_nodes: Sequence[str],
+    carried: Sequence[tuple[str, str]],
     threads: int,
     progress: Callable[[str, int, int], object] | None,
     /,

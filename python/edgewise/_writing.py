@@ -94,6 +94,7 @@ def quantize(
     percentile: float = 99.99,
     bias_correction: bool = True,
     keep_float: str | Sequence[str] = (),
+    carry: Mapping[str, str] | None = None,
     threads: int = 0,
     progress: Callable[[str, int, int], object] | None = None,
     shapes: Mapping[str, Sequence[int]] | None = None,
@@ -115,14 +116,17 @@ def quantize(
         percentile: Where each end of a "percentile" range lies.
         bias_correction: Make up in each bias for the mean error of the rounded weights.
         keep_float: Names of nodes, of their outputs or of operators.
+        carry: For each output that is state, the input that takes it. The samples then follow one another in time, and
+            leave those inputs out. Each such pair gets one scale.
         threads: 0 takes the big physical cores that the process may use.
         progress: Called with a pass's name, the samples done, and their number.
     """
     native = _model_to_write(model, path)
     options = _options(shapes, fixed_inputs, signature, outputs, channels_last, input_type, output_type)
-    groups = _groups(calibration, several_inputs=len(native.inputs) > 1)
+    carried = list((carry or {}).items())
+    groups = _groups(calibration, several_inputs=len(native.inputs) - len(carried) > 1)
     content, layers, errors, floats = _native.quantize(
-        native, groups, options, ranges, percentile, bias_correction, _names(keep_float), threads, progress
+        native, groups, options, ranges, percentile, bias_correction, _names(keep_float), carried, threads, progress
     )
     if path is not None:
         _native.write_file(encoded_path(path), content)

@@ -61,17 +61,21 @@ std::vector<Sample> samples_in(nb::handle groups, std::vector<TensorInfo> inputs
 
 nb::tuple quantize_model(const ModelHandle& model, nb::handle groups, const ConvertOptions& conversion,
                          const std::string& ranges, double percentile, bool corrects_bias,
-                         std::vector<std::string> float_nodes, int threads, nb::handle progress) {
+                         std::vector<std::string> float_nodes, std::vector<std::pair<std::string, std::string>> carried,
+                         int threads, nb::handle progress) {
   const std::optional<RangeMethod> method = range_method_named(ranges);
   require_input(method.has_value(), "ranges can be 'minmax', 'percentile' or 'mse', not '{}'", ranges);
-  QuantizeOptions options{conversion, *method, percentile, corrects_bias, std::move(float_nodes)};
+  QuantizeOptions options{conversion, *method, percentile, corrects_bias, std::move(float_nodes), std::move(carried)};
   options.threads = threads;
   options.progress = [&](std::string_view pass, size_t done, size_t total) {
     const nb::gil_scoped_acquire held;
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
     if (!progress.is_none()) progress(text_of(pass), done, total);
   };
-  const std::vector<Sample> samples = samples_in(groups, needed_inputs(*model.loaded, conversion));
+  std::vector<TensorInfo> inputs = needed_inputs(*model.loaded, conversion);
+  for (const auto& carry : options.carried)
+    std::erase_if(inputs, [&](const TensorInfo& input) { return input.name == carry.second; });
+  const std::vector<Sample> samples = samples_in(groups, std::move(inputs));
   const auto [file, report] = without_gil([&] { return quantize(*model.loaded, samples, options); });
 
   nb::list layers;
@@ -106,7 +110,7 @@ void bind_writing(nb::module_& module) {
   nb::class_<ConvertOptions>(module, "ConvertOptions")
       .def("__init__", make_convert_options, any, any, any, any, any, optional, optional);
   module.def("convert", convert_model);
-  module.def("quantize", quantize_model, any, any, any, any, any, any, any, any, optional);
+  module.def("quantize", quantize_model, any, any, any, any, any, any, any, any, any, optional);
   module.def("check_destination", check_destination);
   module.def("write_file", write_content);
 }

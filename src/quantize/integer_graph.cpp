@@ -30,7 +30,9 @@ class IntegerBuilder {
     for (const Node& node : floats_.nodes) {
       builder_.set_origins(node.origins);
       const std::string_view reason = reason_for_float(node);
-      if (reason.empty() && role_of(floats_, node) != Int8Role::None) {
+      if (plan_.loops.contains(&node)) {
+        add_loop(node, plan_.loops.at(&node));
+      } else if (reason.empty() && role_of(floats_, node) != Int8Role::None) {
         add_in_int8(node);
       } else {
         add_as_it_is(node, reason);
@@ -71,6 +73,12 @@ class IntegerBuilder {
       if (ranges_.contains(from) && ranges_.contains(to))
         ranges_[from] = ranges_[to] = ranges_[from].joined(ranges_[to]);
     }
+    // What a loop reads is made with its scale, and so is rounded once.
+    for (const auto& [node, loop] : plan_.loops) {
+      const Quantization& steps = loop.step->type(loop.step->inputs[0]).quantization;
+      const auto real = [&](int stored) { return static_cast<float>(stored - steps.zero_point()) * steps.scale(); };
+      if (ranges_.contains(node->input(0))) ranges_[node->input(0)] = {real(INT8_MIN), real(INT8_MAX)};
+    }
     std::map<TensorId, int> readers;
     for (const TensorId id : floats_.outputs) ++readers[id];
     for (const auto& [output, input] : plan_.carried) ++readers[floats_.inputs[input]];
@@ -92,6 +100,7 @@ class IntegerBuilder {
   std::string_view reason_for_float(const Node& node) const {
     const Int8Role role = role_of(floats_, node);
     if (role == Int8Role::None) return "";
+    if (role == Int8Role::Float && node.op.as<StepLoop>() != nullptr && is_named(node)) return "as asked";
     if (role == Int8Role::Float) return node.op.uses_environment() ? "its state" : "TFLite has no int8 kernel for it";
     if (is_named(node)) return "as asked";
     if (delicate_.contains(&node) && fits(node.output())) return delicate_.at(&node);
@@ -137,6 +146,18 @@ class IntegerBuilder {
         result_.float_nodes.push_back({origin.name, origin.op, std::string(reason)});
     }
     result_.graph.nodes.push_back(std::move(node));
+  }
+
+  void add_loop(const Node& node, const StepLoop& loop) {
+    std::vector<TensorId> inputs;
+    for (const TensorId id : node.inputs)
+      inputs.push_back(as_int8(id, loop.step->type(loop.step->inputs[inputs.size()])));
+    const std::vector<TensorId> results = builder_.add_many(loop, inputs);
+    for (size_t i = 0; i < results.size(); ++i) {
+      int8_[node.outputs[i]] = results[i];
+      only_int8_.insert(node.outputs[i]);
+    }
+    result_.twins[node.output()] = {results[0], Range::everything()};
   }
 
   void add_in_int8(const Node& node) {

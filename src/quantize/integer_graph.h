@@ -5,6 +5,7 @@
 #include <set>
 #include <vector>
 
+#include "ops/step_loop.h"
 #include "quantize/calibration.h"
 
 namespace edgewise {
@@ -14,6 +15,7 @@ struct IntegerPlan {
   bool integer_inputs = true;
   bool integer_outputs = true;
   std::vector<std::pair<size_t, size_t>> carried;  ///< An output and an input, by position.
+  std::map<const Node*, StepLoop> loops;           ///< The int8 form of each that has one.
 };
 
 struct IntegerGraph {

@@ -5,6 +5,7 @@
 #include "media/array_input.h"
 #include "ops/compose.h"
 #include "quantize/errors.h"
+#include "quantize/loops.h"
 #include "quantize/roles.h"
 
 namespace edgewise {
@@ -91,10 +92,30 @@ bool is_mostly_integer(const Graph& graph) {
   return excess > 0;
 }
 
+/// A carried input that the samples lack starts as zeros, and then is what the float model gave for the sample before.
+void carry_missing_state(Conversion& conversion, const IntegerPlan& plan, std::span<const Sample> samples,
+                         std::vector<Arguments>& arguments, const QuantizeOptions& options) {
+  auto missing = plan.carried;
+  std::erase_if(missing,
+                [&](const auto& pair) { return samples.front().contains(conversion.inputs()[pair.second].name); });
+  if (missing.empty()) return;
+  const Graph& graph = conversion.main().graph;
+  for (const auto& [output, input] : missing) {
+    require_input(graph.type(graph.outputs[output]) == graph.type(graph.inputs[input]),
+                  "{} cannot be carried to '{}', which is {}", graph.type(graph.outputs[output]),
+                  conversion.inputs()[input].name, graph.type(graph.inputs[input]));
+  }
+  Probe probe(conversion.model(), graph, graph.outputs, options);
+  for (size_t i = 1; i < arguments.size(); ++i) {
+    const std::span<const Tensor* const> results = probe.run(arguments[i - 1]);
+    for (const auto& [output, input] : missing) arguments[i][input] = *results[output];
+  }
+}
+
 Quantized quantize_graph(Conversion& conversion, std::span<const Sample> samples, const QuantizeOptions& options) {
   const std::shared_ptr<const LoadedModel> model = conversion.model();
   Graph& graph = conversion.main().graph;
-  const IntegerPlan plan = plan_for(conversion, options);
+  IntegerPlan plan = plan_for(conversion, options);
   prepare_for_int8(graph, model->folder());
   require_input(!is_mostly_integer(graph), "it is quantised already; 'convert' writes it as it is");
 
@@ -106,6 +127,8 @@ Quantized quantize_graph(Conversion& conversion, std::span<const Sample> samples
       throw with_context(error, fmt::format("sample {}", arguments.size()));
     }
   }
+  carry_missing_state(conversion, plan, samples, arguments, options);
+  plan.loops = quantize_loops(model, graph, arguments, options, plan);
   IntegerGraph integers = to_integers(graph, model->folder(), calibrate(model, graph, arguments, options), plan);
   QuantizeReport report = measure_errors(model, conversion.main(), integers, arguments, options);
   graph = std::move(integers.graph);

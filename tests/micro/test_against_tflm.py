@@ -3,18 +3,20 @@
 tests/python/test_compile.py shows that bundles and the interpreter give the host's answers on the same graphs.
 """
 
+import json
 import re
+import subprocess
 from pathlib import Path
 
 import edgewise as engine
 import numpy as np
 import pytest
-from firmware import ROOT, SHARED, edgewise, micro_net, tflm_cases
+from firmware import EXECUTABLE, ROOT, SHARED, edgewise, micro_net, tflm_cases
 from tflite_micro.python.tflite_micro import runtime
 
 # Where TFLite Micro's integer recipe is not LiteRT's, which Edgewise follows, results may differ by this many steps.
-# Its int16 RSQRT is closer to the truth near 0, where LiteRT interpolates in a table.
-OTHER_RECIPES = {"MUL-int16": 1, "PRELU-int16": 1, "lstm-int8": 1, "sums-int8": 1, "RSQRT-int16": 100}
+# Its int16 LSTM works in integers, where the host works in floats.
+OTHER_RECIPES = {"MUL-int16": 1, "PRELU-int16": 1, "lstm-int8": 1, "sums-int8": 1, "RSQRT-int16": 2, "lstm-int16": 32}
 
 
 def compare(content, make_inputs, steps=0):
@@ -72,3 +74,25 @@ def arena_sizes(content, capfd):
 def test_the_interpreter_needs_no_more_memory(name, capfd):
     ours, theirs = arena_sizes(tflm_cases.build(name).bytes(), capfd)
     assert ours <= theirs
+
+
+@pytest.mark.parametrize("name", [name for name in tflm_cases.CASES if name.endswith(("float32", "int8"))][::3])
+def test_convert_is_silent_only_on_files_that_tflite_micro_runs(name):
+    Path("source.tflite").write_bytes(tflm_cases.build(name).bytes())
+    written = subprocess.run(
+        [EXECUTABLE, "convert", "source.tflite", "-o", "out.tflite", "--json"], capture_output=True
+    )
+    if written.returncode != 0:
+        assert b"cannot be written" in written.stderr
+    elif not json.loads(written.stdout)["beyond_tflite_micro"]:
+        compare(Path("out.tflite").read_bytes(), random_inputs, steps=1)
+
+
+@pytest.mark.parametrize(("op", "dtype", "phrase"), [("GELU", "float32", "GELU"), ("EXP", "int8", "EXP on int8")])
+def test_convert_names_what_tflite_micro_lacks(op, dtype, phrase):
+    net = micro_net.Net(dtype)
+    net.add(op, [net.input(4)], [4])
+    Path("source.tflite").write_bytes(net.bytes())
+    assert edgewise("convert", "source.tflite", "-o", "out.tflite")["beyond_tflite_micro"] == [phrase]
+    with pytest.raises(RuntimeError):
+        runtime.Interpreter.from_file("out.tflite", arena_size=1 << 16)

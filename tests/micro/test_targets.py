@@ -1,10 +1,11 @@
-"""Bundles and the interpreter on emulated Cortex-M cores. Needs the tools that .ci/stages/micro.sh installs."""
+"""Bundles and the interpreter on emulated cores. Needs the tools that .ci/stages/micro.sh installs."""
 
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
-from firmware import EXECUTABLE, ROOT, SHARED, WARNINGS, edgewise, models
+from firmware import EXECUTABLE, ROOT, SHARED, WARNINGS, edgewise, models, tflm_cases
 
 CORES = ["cortex-m4", "cortex-m7", "cortex-m55"]
 MLPERF = [f"mlperf_{name}_int8" for name in ("kws", "vww", "resnet8", "anomaly")]
@@ -17,6 +18,7 @@ def check_both_ways(model, target):
         assert result[way]["matches_host"] and result[way]["stack_bytes"] < 4096
         by_layer = sum(layer[way] or 0 for layer in result["layers"])
         assert by_layer == pytest.approx(result[way]["instructions"], rel=0.05, abs=500)
+    return result
 
 
 def written(make, dtype, seed):
@@ -33,7 +35,11 @@ def case_name(value):
     ("name", "target"),
     [(name, "cortex-m4") for name in MLPERF]
     + [(name, core) for name in [*TFLM, "tflm_mnist_lstm_float"] for core in CORES]
-    + [("mlperf_kws_int8", "cortex-m33"), ("mlperf_kws_int8", "generic"), ("kws_ds_cnn_int16x8", "cortex-m7")],
+    + [
+        ("mlperf_kws_int8", "cortex-m33"),
+        ("tflm_audio_preprocessor_int8", "cortex-m7"),
+        ("kws_ds_cnn_int16x8", "cortex-m7"),
+    ],
 )
 def test_published_models(name, target):
     check_both_ways(SHARED / f"models/tflite/{name}.tflite", target)
@@ -51,6 +57,36 @@ def test_published_models(name, target):
 )
 def test_random_shapes(make, dtype, seed, target):
     check_both_ways(written(make, dtype, seed), target)
+
+
+@pytest.mark.parametrize("target", ["cortex-m0plus", "rv32imc", "generic"])
+@pytest.mark.parametrize("make", [models.layers, models.wide_layers], ids=case_name)
+def test_each_form_of_plain_c(make, target):
+    check_both_ways(written(make, "int8", 2), target)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "target"),
+    [("int8", "cortex-m7"), ("int8", "cortex-m55"), ("int16", "cortex-m7"), ("float32", "cortex-m7")],
+)
+def test_every_operator_of_tflite_micro(dtype, target):
+    result = edgewise("compare", written(tflm_cases.every_operator, dtype, 2), "--target", target)
+    assert result["compiled"]["matches_host"] and result["interpreted"]["matches_host"]
+
+
+@pytest.mark.parametrize(
+    ("seed", "target"), list(enumerate(["cortex-m7", "cortex-m55", "cortex-m85", "cortex-m0plus"]))
+)
+def test_layers_that_run_by_rows(seed, target):
+    model = written(models.wide_layers, "int8", seed)
+    result = edgewise("compile", model, "--target", target, "--ram", "least", "--measure")
+    assert result["matches_host"] and any("by rows" in layer["op"] for layer in result["layers"])
+
+
+@pytest.mark.parametrize("model", sorted((SHARED / "faults/micro").glob("*.tflite")), ids=lambda path: path.stem)
+def test_published_faults(model):
+    result = check_both_ways(model, "cortex-m55")
+    assert result["compiled"]["instructions"] <= result["interpreted"]["instructions"]
 
 
 @pytest.mark.parametrize("target", ["cortex-m4", "cortex-m55"])
@@ -88,3 +124,25 @@ def test_the_example_firmware():
     assert (
         "ew_conv_s8" in symbols and "ew_conv_f32" not in symbols and "lstm" not in symbols and "malloc" not in symbols
     )
+
+
+def test_the_keyword_firmware_hears_each_word_once():
+    words = ["silence", "yes", "silence", "no", "silence", "yes", "silence"]
+    np.concatenate([np.fromfile(SHARED / f"inputs/{word}_1000ms.wav", np.int16)[22:] for word in words]).tofile(
+        "talk.raw"
+    )
+    files = {
+        "FRONT_END": SHARED / "models/tflite/tflm_audio_preprocessor_int8.tflite",
+        "CLASSIFIER": SHARED / "models/tflite/tflm_micro_speech_int8.tflite",
+        "SOUND": Path("talk.raw").absolute(),
+        "EDGEWISE": EXECUTABLE,
+    }
+    flags = [
+        "-GNinja",
+        "--toolchain",
+        "../firmware/cortex-m7.cmake",
+        *(f"-D{name}={path}" for name, path in files.items()),
+    ]
+    subprocess.run(["cmake", "-S", ROOT / "examples/keywords", "-B", ".", *flags], check=True)
+    result = subprocess.run(["cmake", "--build", ".", "--target", "run"], capture_output=True, text=True, timeout=120)
+    assert result.returncode == 0 and [word for word in result.stderr.split() if word in words] == ["yes", "no", "yes"]

@@ -116,6 +116,12 @@ def rarer_operators(dtype, seed):
     net.moved("GATHER", [x, net.integers([2, 0, 2, 1])], [2, 4, 4, 5], {0: 1})
     net.moved("NEAREST", [x, net.integers([6, 7])], [2, 6, 7, 5], {0: byte(0)})
     net.moved("BILINEAR", [x, net.integers([7, 3])], [2, 7, 3, 5], {3: byte(net.pick(0, 1))})
+    net.moved("SPACE_TO_BATCH_ND", [x, net.integers([2, 3]), net.integers([[1, 0], [0, 2]])], [12, 2, 2, 5])
+    net.add_many(
+        "TOPK_V2",
+        [x, net.integers(2)],
+        [net.tensor([2, 3, 4, 2], **net.quantization(x)), net.tensor([2, 3, 4, 2], "int32")],
+    )
     if dtype == "int16":
         for op in ("LOGISTIC", "TANH", "GELU"):
             net.add(op, [net.input(99, scale=net.pick(2**-12, 3e-4))], [99], scale=2**-15 if op != "GELU" else None)

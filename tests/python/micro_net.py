@@ -85,8 +85,10 @@ class Net:
     ):
         dtype = dtype or self.dtype
         quantization = None
-        if (dtype in ("int8", "uint8", "int16") and not plain) or (dtype == "int32" and scale and values is not None):
-            zero_point = 0 if dtype == "int32" else zero_point
+        if (dtype in ("int8", "uint8", "int16") and not plain) or (
+            dtype in ("int32", "int64") and scale and values is not None and np.ndim(values) == 1
+        ):
+            zero_point = 0 if dtype in ("int32", "int64") else zero_point
             if scale is None:
                 scale = self.random.uniform(0.02, 0.06) / (256 if dtype == "int16" else 1)
             if zero_point is None:
@@ -182,7 +184,9 @@ class Net:
             weights = self.constant(*shape, scale=scales, zero_point=self.pick(128, 128, 120))
         else:
             weights = self.constant(*shape, dtype="int8", scale=scales, zero_point=0, axis=axis)
-        bias_type = self.pick("int64", "int64", "int32") if self.dtype == "int16" else "int32"
+        bias_type = (
+            self.pick("int64", "int64", "int64" if self.needs_biases else "int32") if self.dtype == "int16" else "int32"
+        )
         bias = self.tensor([channels], bias_type, values=self.random.integers(-9000, 9000, channels))
         return [x, weights, self.pick_bias(bias)], {"scale": self.scale(x) * reach * 1.2}
 
@@ -235,13 +239,21 @@ class Net:
 
     def lstm(self, x, units, time_major):
         batch, depth = self.shape(x)[time_major], self.shape(x)[2]
-        weights = [self.constant(units, n, scale=0.004, zero_point=0) for n in [depth] * 4 + [units] * 4]
-        quantized = self.dtype == "int8"
+        quantized, wide = self.dtype != "float32", self.dtype == "int16"
+        narrow = {"dtype": "int8" if quantized else None, "scale": 0.004, "zero_point": 0}
+        weights = [self.constant(units, n, **narrow) for n in [depth] * 4 + [units] * 4]
         biases = [
-            self.integers(self.random.integers(-999, 999, units)) if quantized else self.constant(units)
+            self.tensor(
+                [units],
+                "int64" if wide else "int32",
+                scale=0.004 * self.scale(x),
+                values=self.random.integers(-999, 999, units),
+            )
+            if quantized
+            else self.constant(units)
             for _ in range(4)
         ]
-        state = {"scale": 1 / 128, "zero_point": 3}
+        state = {"scale": 2**-15, "zero_point": 0} if wide else {"scale": 1 / 128, "zero_point": 3}
         hidden = self.tensor([batch, units], variable=True, **state)
         cell = self.tensor([batch, units], "int16" if quantized else None, scale=2**-11, variable=True)
         inner = [self.tensor([0], **state) for _ in range(5 if quantized else 0)]

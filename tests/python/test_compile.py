@@ -123,7 +123,7 @@ def test_a_front_end_feeds_the_model_a_frame_at_a_time():
     arena[macros["INPUT0_OFFSET"] :][:44] = samples.view(np.uint8)
     bundle.net_run(address(arena))
     assert arena[macros["OUTPUT0_OFFSET"] :][:40].view(np.float32).tolist() == expected
-    write_wav("sound.wav", samples)
+    write_wav("sound.wav", samples / 32768)
     command("run", "net.model", "sound.wav", *flags, "--output-dir", "results")
     assert np.load("results/y.npy").tolist() == [expected]
     net = Net("float32")
@@ -236,7 +236,7 @@ def test_usage_errors_and_a_projects_own_files():
     Path("out/CMakeLists.txt").write_text("mine")
     compile_model(doubler())
     assert Path("out/CMakeLists.txt").read_text() == "mine"
-    assert "choose from cortex-m4" in command("compile", "net.model", "--target", "z80", "-o", "out", status=2)
+    assert "choose from cortex-m0plus" in command("compile", "net.model", "--target", "z80", "-o", "out", status=2)
     assert "--name" in compile_model(doubler(), "--name", "int", status=2)
     assert "--ram" in compile_model(doubler(), "--ram", "lots", status=2)
     assert "--measure" in compile_model(doubler(), "1,2,3", status=2)

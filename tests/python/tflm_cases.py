@@ -48,12 +48,14 @@ def positive(net, *shape):
     if net.dtype == F:
         return net.add("EXP", [net.input(*shape)], shape)
     x = net.input(*shape, zero_point=-128 if net.dtype == Q8 else 0)
-    return net.moved("MAXIMUM", [x, net.tensor([], values=90, **net.quantization(x))], shape)
+    return net.moved(
+        "MAXIMUM", [x, net.tensor([], values=90 if net.dtype == Q8 else 8000, **net.quantization(x))], shape
+    )
 
 
 @case(F, ops=["CEIL", "COS", "EXP", "FLOOR", "NEG", "ROUND", "SIN", "SQUARE"])
-@case(F, Q8, ops=["ELU", "HARD_SWISH", "RELU6"])
-@case(*USUAL, ops=["ABS", "RELU"])
+@case(F, Q8, ops=["ELU", "HARD_SWISH"])
+@case(*USUAL, ops=["ABS", "RELU", "RELU6"])
 def function(net, op):
     x = net.input(3, 37, **({"zero_point": 0} if op == "ABS" else {}))
     (net.moved if op == "RELU6" else net.add)(op, [x], [3, 37])
@@ -76,8 +78,8 @@ def leaky_relu(net):
     net.add("LEAKY_RELU", [net.input(50)], [50], {0: real(0.2)})
 
 
-@case(*USUAL, I32, ops=["ADD", "MUL", "SQUARED_DIFFERENCE"])
-@case(*USUAL, ops=["SUB", "PRELU"])
+@case(*USUAL, I32, ops=["ADD", "SUB", "MUL", "SQUARED_DIFFERENCE"])
+@case(*USUAL, ops=["PRELU"])
 def arithmetic(net, op):
     for other in ([2, 3, 4, 5], [4, 1], [5]):
         operands = [net.input(2, 3, 4, 5), net.input(*other, dtype=Q8 if (op, net.dtype) == ("PRELU", Q16) else None)]
@@ -211,7 +213,7 @@ def svdf(net):
         net.add("SVDF", [net.input(2, 5), features, times, bias, state], [2, 3], {0: 2, 1: byte(1)}, scale=0.2)
 
 
-@case(F, Q8)
+@case(*USUAL)
 def lstm(net):
     net.lstm(net.input(2, 3, 5), 4, time_major=0)
 
@@ -237,7 +239,7 @@ def shapes(net):
     net.add("BROADCAST_ARGS", [lengths, net.integers([5, 1, 1])], [4], dtype=I32)
 
 
-@case(*USUAL)
+@case(*USUAL, I32)
 def parts(net):
     x = net.input(2, 6)
     same = net.quantization(x)
@@ -249,17 +251,12 @@ def parts(net):
 
 @case(F, Q8)
 def blocks(net):
-    # TFLite Micro pads quantised blocks with whatever is in memory.
-    x, block, margins = (
-        net.input(1, 4, 6, 4),
-        net.integers([2, 3]),
-        net.integers([[1, 1], [0, 3]] if net.dtype == F else [[0, 0]] * 2),
-    )
-    rows = 3 if net.dtype == F else 2
+    # TFLite Micro pads blocks with whatever is in memory, so here there are no margins.
+    x, block, margins = net.input(1, 4, 6, 4), net.integers([2, 3]), net.integers([[0, 0]] * 2)
     net.moved("DEPTH_TO_SPACE", [x], [1, 8, 12, 1], {0: 2})
     net.moved("SPACE_TO_DEPTH", [x], [1, 2, 3, 16], {0: 2})
-    batches = net.moved("SPACE_TO_BATCH_ND", [x, block, margins], [6, rows, rows, 4])
-    net.moved("BATCH_TO_SPACE_ND", [batches, block, net.integers([[0, 1], [2, 0]])], [1, 2 * rows - 1, 3 * rows - 2, 4])
+    batches = net.moved("SPACE_TO_BATCH_ND", [x, block, margins], [6, 2, 2, 4])
+    net.moved("BATCH_TO_SPACE_ND", [batches, block, net.integers([[0, 1], [2, 0]])], [1, 3, 4, 4])
     net.moved("MIRROR_PAD", [x, net.integers([[0, 0], [2, 1], [0, 3], [0, 0]])], [1, 7, 9, 4], {0: byte(0)})
     net.moved("FILL", [net.integers([2, 3]), net.input()], [2, 3])
     net.tensors[-1][4] = net.tensors[net.inputs[-1]][4]

@@ -134,7 +134,8 @@ OverwriteGuard guard_of_inputs(const std::string& model, const InputOptions& inp
 }
 
 void check_streaming_flags(const InputOptions& inputs, const std::vector<Assignment>& carry) {
-  if (!inputs.window && (inputs.hop || !carry.empty())) throw UsageError("--hop and --carry need --window");
+  if (!inputs.window && (inputs.hop || !carry.empty()))
+    throw UsageError(inputs.hop ? "--hop needs --window" : "--carry needs --window");
   if (inputs.hop > inputs.window) throw UsageError("--hop cannot be longer than --window");
 }
 

@@ -61,6 +61,9 @@ class SampleReader {
         kinds_(kinds) {
     for (const auto& [output, input] : calibration.carry) {
       carries_.push_back({runner_->output_index(output), runner_->input_index(input)});
+      // Without windows, the quantiser carries it from sample to sample.
+      if (!options.inputs.window)
+        std::erase_if(needed_, [&name = input](const TensorInfo& info) { return info.name == name; });
     }
     for (size_t i = 0; i < runner_->inputs().size(); ++i) {
       const bool is_needed = std::ranges::count(needed_, runner_->inputs()[i].name, &TensorInfo::name) > 0;

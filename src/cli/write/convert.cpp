@@ -10,6 +10,7 @@
 #include "cli/common/model_setup.h"
 #include "cli/common/text.h"
 #include "diagnose/census.h"
+#include "formats/tflite/micro_support.h"
 
 namespace edgewise::cli {
 namespace {
@@ -93,11 +94,15 @@ FileSummary save_model(const WritingOptions& options, const std::string& content
   for (const Census::Operator& op : census.operators) operators.add({with_commas(op.count), op.name});
   const auto port_json = [](const TensorInfo& port) { return tensor_json(port.name, port.type); };
   const auto operator_json = [](const Census::Operator& op) { return Json{{"op", op.name}, {"count", op.count}}; };
+  const std::vector<std::string> lacking = tflite::beyond_tflite_micro(tflite::parse(model->file()));
+  const std::string note =
+      lacking.empty() ? "" : fmt::format("\nTFLite Micro could not run it: it has no {}.\n", join(lacking, ", no "));
   return {fmt::format("Wrote {} ({})\n", printable(path), byte_count(std::ssize(content))) +
-              port_table("Inputs", inputs) + port_table("Outputs", outputs) + operators.section("Operators"),
+              port_table("Inputs", inputs) + port_table("Outputs", outputs) + operators.section("Operators") + note,
           {{"model", options.model.path},
            {"file", path},
            {"file_bytes", content.size()},
+           {"beyond_tflite_micro", lacking},
            {"inputs", array_of(inputs, port_json)},
            {"outputs", array_of(outputs, port_json)},
            {"operators", array_of(census.operators, operator_json)}}};

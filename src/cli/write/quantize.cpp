@@ -51,7 +51,7 @@ void add_quantize_flags(Parser& parser, QuantizeCommand& command) {
 
 /// After parsing.
 void settle_flags(QuantizeCommand& command) {
-  check_streaming_flags(command.writing.inputs, command.calibration.carry);
+  check_streaming_flags(command.writing.inputs, {});
   QuantizeOptions& options = command.quantizing;
   options.ranges = command.ranges.value_or(command.percentile ? RangeMethod::Percentile : options.ranges);
   if (command.percentile && options.ranges != RangeMethod::Percentile)

@@ -28,6 +28,7 @@ struct NamedGraph {
   std::map<const SourceNode*, std::string> tensor_names;
   /// Its indices are then not negative, and its uint8 tensors stay uint8. Otherwise they become int8.
   bool came_from_tflite = false;
+  bool is_nested = false;  ///< Then an input may also be an output.
 };
 
 /// Why a node cannot be written, or nothing if it can. It may take several operators, or go through float.

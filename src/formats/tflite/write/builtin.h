@@ -9,12 +9,15 @@
 
 namespace edgewise::tflite {
 
+struct NamedGraph;
+
 struct Builtin {
   TfliteOperator op;  ///< Without its tensors, which are the node's.
   std::vector<TensorType> outputs;
   bool has_effects = false;
   std::map<size_t, TfliteTensor> states;  ///< Variable tensors, by their place among the inputs.
   std::vector<TfliteTensor> intermediates;
+  std::vector<std::shared_ptr<NamedGraph>> graphs;  ///< A loop's test and its body, which are still to be written.
 
   static constexpr std::string_view kName = "Builtin";
   /// It has no kernel, so it must not be folded.

@@ -12,9 +12,9 @@ namespace edgewise::tflite {
 namespace {
 
 /// Each output needs a tensor of its own to bear its name, and an operator to write it.
-void separate_outputs(Graph& graph, ConstantFolder& folder) {
+void separate_outputs(Graph& graph, ConstantFolder& folder, bool may_be_inputs) {
   GraphBuilder builder(graph, folder);
-  std::set<TensorId> taken(graph.inputs.begin(), graph.inputs.end());
+  std::set<TensorId> taken(graph.inputs.begin(), may_be_inputs ? graph.inputs.begin() : graph.inputs.end());
   for (TensorId& id : graph.outputs) {
     if (!graph.is_constant(id) && taken.insert(id).second) continue;
     const TensorType type = builder.type(id);
@@ -37,10 +37,21 @@ void remove_unused_builtins(Graph& graph) {
   graph.nodes.assign(kept.rbegin(), kept.rend());
 }
 
+/// The graphs that loops have called for, which follow all others in the file.
+struct NestedGraphs {
+  size_t first_index;
+  std::vector<std::shared_ptr<NamedGraph>> graphs;
+
+  int32_t add(std::shared_ptr<NamedGraph> graph) {
+    graphs.push_back(std::move(graph));
+    return static_cast<int32_t>(first_index + graphs.size() - 1);
+  }
+};
+
 class GraphExporter {
  public:
-  explicit GraphExporter(const NamedGraph& source)
-      : source_(source), graph_(source.graph), result_{.name = source.name} {}
+  GraphExporter(const NamedGraph& source, NestedGraphs& nested)
+      : source_(source), graph_(source.graph), nested_(nested), result_{.name = source.name} {}
 
   TfliteGraph finish() && {
     name_tensors();
@@ -107,12 +118,17 @@ class GraphExporter {
     }
     for (const TensorId id : node.outputs) op.outputs.push_back(tensor_for(id, ""));
     for (const TfliteTensor& tensor : builtin.intermediates) op.intermediates.push_back(append(tensor));
+    if (!builtin.graphs.empty()) {
+      op.options.subgraph = nested_.add(builtin.graphs[0]);
+      op.options.second_subgraph = nested_.add(builtin.graphs[1]);
+    }
     if (op.code == kVarHandle) result_.tensors[op.outputs[0]].type = TfliteType::Resource;
     return op;
   }
 
   const NamedGraph& source_;
   const Graph& graph_;
+  NestedGraphs& nested_;
   TfliteGraph result_;
   std::map<TensorId, TensorId> indices_;
   std::map<TensorId, std::string> names_;
@@ -120,14 +136,14 @@ class GraphExporter {
   std::map<std::string, int> repeats_;
 };
 
-TfliteGraph write_graph(NamedGraph& source, ConstantFolder& folder) {
+TfliteGraph write_graph(NamedGraph& source, ConstantFolder& folder, NestedGraphs& nested) {
   Graph& graph = source.graph;
   if (!source.came_from_tflite) prefer_int8(graph, folder);
   Translator::apply(graph, folder, Translator::Goal::Builtins, source.came_from_tflite);
-  separate_outputs(graph, folder);
+  separate_outputs(graph, folder, source.is_nested);
   remove_unused_builtins(graph);
   separate_aliases(graph, folder);
-  return GraphExporter(source).finish();
+  return GraphExporter(source, nested).finish();
 }
 
 /// Assigns each variable that any graph reads.
@@ -182,8 +198,9 @@ TfliteModel from_graphs(std::vector<NamedGraph> graphs, ConstantFolder& folder,
   NamedGraph initializer = initializer_for(graphs, folder, state);
   const bool has_variables = !initializer.graph.nodes.empty();
   TfliteModel model;
+  NestedGraphs nested{graphs.size() + (has_variables ? 1 : 0)};
   for (NamedGraph& source : graphs) {
-    TfliteGraph& graph = model.graphs.emplace_back(write_graph(source, folder));
+    TfliteGraph& graph = model.graphs.emplace_back(write_graph(source, folder, nested));
     if (has_variables) {
       const Options call{.subgraph = static_cast<int32_t>(graphs.size())};
       graph.operators.insert(graph.operators.begin(), {.code = kCallOnce, .options = call});
@@ -192,7 +209,9 @@ TfliteModel from_graphs(std::vector<NamedGraph> graphs, ConstantFolder& folder,
     model.signatures.push_back({source.signature, model.graphs.size() - 1, signature_ports(source.inputs, graph.inputs),
                                 signature_ports(source.outputs, graph.outputs)});
   }
-  if (has_variables) model.graphs.push_back(write_graph(initializer, folder));
+  if (has_variables) model.graphs.push_back(write_graph(initializer, folder, nested));
+  for (size_t i = 0; i < nested.graphs.size(); ++i)
+    model.graphs.push_back(write_graph(*nested.graphs[i], folder, nested));
   return model;
 }
 

@@ -13,6 +13,7 @@
 #include "ops/scatter.h"
 #include "ops/selection.h"
 #include "ops/softmax.h"
+#include "ops/step_loop.h"
 #include "ops/suppression.h"
 #include "ops/variable.h"
 
@@ -78,6 +79,7 @@ constexpr WriterRow kWriterRows[] = {
     row<Select, write_select>(),
     row<Slice, write_slice>(),
     row<Softmax, write_softmax>(),
+    row<StepLoop, write_step_loop>(),
     row<TopK, write_top_k>(),
     row<Transpose, write_transpose>(),
     row<TransposedConv, write_transposed_conv>(),

@@ -29,6 +29,7 @@ struct Resize;
 struct ScatterElements;
 struct ScatterNd;
 struct Softmax;
+struct StepLoop;
 struct TopK;
 struct WriteVariable;
 }  // namespace edgewise
@@ -122,6 +123,7 @@ Results write_suppression(Translator& graph, const Node& node, const PaddedNonMa
 
 // sequences.cpp
 Results decompose_recurrent(Translator& graph, const Node& node, const Recurrent& op);
+Results write_step_loop(Translator& graph, const Node& node, const StepLoop& op);
 TensorId decompose_fourier(Translator& graph, const Node& node, const Fourier& op);
 TensorId write_fourier(Translator& graph, const Node& node, const Fourier& op);
 

@@ -6,19 +6,24 @@
 #include "formats/tflite/write/rows.h"
 #include "ops/fourier.h"
 #include "ops/recurrent.h"
+#include "ops/step_loop.h"
 
 namespace edgewise::tflite {
 namespace {
 
 constexpr int64_t kMostUnrolledSteps = 4096;
+/// Fewer steps are unrolled, which leaves a streaming model free of control flow.
+constexpr int64_t kFewestLoopSteps = 5;
 /// The matrix then takes up to 16 MiB.
 constexpr int64_t kLongestMatrixTransform = 1024;
+
+enum RecurrentInput : size_t { kGateInputs, kWeights, kHidden, kCell, kCandidateBias, kPeepholes, kLengths };
 
 /// A recurrent layer's steps, one after another. TFLite's own layers keep their state in the interpreter, and lack most
 /// of the forms.
 class Unroller {
  public:
-  Unroller(Translator& graph, const Node& node, const Recurrent& op)
+  Unroller(GraphBuilder& graph, const Node& node, const Recurrent& op)
       : graph_(graph), node_(node), op_(op), hidden_(node.input(kHidden)), cell_(node.input(kCell)) {}
 
   Results unroll() {
@@ -37,9 +42,13 @@ class Unroller {
     return results;
   }
 
- private:
-  enum Input : size_t { kGateInputs, kWeights, kHidden, kCell, kCandidateBias, kPeepholes, kLengths };
+  /// For a node whose first input is that of one step. Returns the states after it.
+  Results one_step() {
+    advance(node_.input(kGateInputs));
+    return op_.cell == Cell::Lstm ? Results{hidden_, cell_} : Results{hidden_};
+  }
 
+ private:
   TensorId add(TensorId a, TensorId b) { return binary(graph_, BinaryKind::Add, a, b); }
   TensorId multiply(TensorId a, TensorId b) { return binary(graph_, BinaryKind::Mul, a, b); }
   TensorId bounded(TensorId x, float bound) { return bound > 0 ? unary(graph_, UnaryKind::Clip, x, -bound, bound) : x; }
@@ -102,12 +111,39 @@ class Unroller {
     hidden_ = add(candidate, multiply(gates(both, 1, 0), change));
   }
 
-  Translator& graph_;
+  GraphBuilder& graph_;
   const Node& node_;
   const Recurrent& op_;
   TensorId hidden_;
   TensorId cell_;
 };
+
+/// Whether every step is the same function of its input and the states.
+bool has_one_step(const Translator& graph, const Node& node) {
+  const auto is_fixed = [&](size_t input) {
+    return node.input(input) == kNoTensor || graph.is_constant(node.input(input));
+  };
+  return node.input(kLengths) == kNoTensor && is_fixed(kWeights) && is_fixed(kCandidateBias) && is_fixed(kPeepholes);
+}
+
+Results as_loop(Translator& graph, const Node& node, const Recurrent& op) {
+  Graph step;
+  GraphBuilder builder(step, graph.folder());
+  builder.set_origins(node.origins);
+  Node own = node;
+  std::vector<TensorId> operands;
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    if (node.input(i) == kNoTensor) continue;
+    TensorType type = graph.type(node.input(i));
+    if (i == kGateInputs) type.shape.erase(type.shape.begin());
+    const bool changes = i == kGateInputs || i == kHidden || i == kCell;
+    own.inputs[i] =
+        changes ? builder.add_input(type) : builder.add_constant(type, graph.graph().tensors[node.input(i)].constant);
+    if (changes) operands.push_back(node.input(i));
+  }
+  step.outputs = Unroller(builder, own, op).one_step();
+  return graph.add_many(StepLoop{std::make_shared<const Graph>(std::move(step)), op.reverse}, operands);
+}
 
 /// Applies `transform` to rows [count, length, parts], and expects [count, bins, 2].
 TensorId transform_rows(Translator& graph, TensorId x, int axis, FunctionRef<TensorId(TensorId)> transform) {
@@ -143,6 +179,8 @@ Tensor fourier_matrix(const Fourier& op, int64_t bins, int64_t length, int64_t p
 }  // namespace
 
 Results decompose_recurrent(Translator& graph, const Node& node, const Recurrent& op) {
+  if (graph.dimension(node.input(kGateInputs), 0) >= kFewestLoopSteps && has_one_step(graph, node))
+    return as_loop(graph, node, op);
   return Unroller(graph, node, op).unroll();
 }
 

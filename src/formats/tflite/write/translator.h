@@ -26,6 +26,7 @@ class Translator : public GraphBuilder {
   /// Throws at the first node that cannot be written, without naming it.
   static void apply(Graph& graph, ConstantFolder& folder, Goal goal, bool trusts_indices = false);
   Goal goal() const { return goal_; }
+  ConstantFolder& folder() const { return folder_; }
 
   TensorId builtin(std::string_view name, std::vector<TensorId> inputs, TensorType output, const Options& options = {});
   Results builtin_many(std::string_view name, std::vector<TensorId> inputs, std::vector<TensorType> outputs,
