@@ -1,1 +1,1 @@
-#include "micro/tflm/interpreter.h"
+#include "micro/tflm/micro_interpreter.h"

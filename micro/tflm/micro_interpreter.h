@@ -1,6 +1,6 @@
 // TFLite Micro's MicroInterpreter, over Edgewise's interpreter.
-#ifndef EDGEWISE_MICRO_TFLM_INTERPRETER_H_
-#define EDGEWISE_MICRO_TFLM_INTERPRETER_H_
+#ifndef EDGEWISE_MICRO_TFLM_MICRO_INTERPRETER_H_
+#define EDGEWISE_MICRO_TFLM_MICRO_INTERPRETER_H_
 
 #include "micro/tflm/profiler.h"
 #include "micro/tflm/resolver.h"
@@ -70,4 +70,4 @@ using RecordingMicroInterpreter = MicroInterpreter;
 
 }  // namespace tflite
 
-#endif  // EDGEWISE_MICRO_TFLM_INTERPRETER_H_
+#endif  // EDGEWISE_MICRO_TFLM_MICRO_INTERPRETER_H_

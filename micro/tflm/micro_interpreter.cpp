@@ -1,4 +1,4 @@
-#include "micro/tflm/interpreter.h"
+#include "micro/tflm/micro_interpreter.h"
 
 #include "micro/interpreter/host.h"
 
