@@ -12,7 +12,7 @@ target_link_libraries(edgewise_test_support PUBLIC edgewise_tools GTest::gmock)
 
 add_executable(edgewise_tests)
 edgewise_add_folders(edgewise_tests ${EDGEWISE_TEST_FOLDERS})
-edgewise_remove_sources(edgewise_tests "/tests/(\\./)?(support|tools|fuzz)/")
+edgewise_remove_sources(edgewise_tests "/tests/(\\./)?(support|tools|fuzz|python)/")
 target_link_libraries(edgewise_tests PRIVATE edgewise_test_support edgewise_c_api GTest::gtest_main)
 gtest_discover_tests(edgewise_tests DISCOVERY_MODE PRE_TEST)
 
@@ -30,6 +30,11 @@ if(EDGEWISE_SANITIZE MATCHES fuzzer)
   target_link_libraries(edgewise_fuzz PRIVATE edgewise_fuzz_targets)
   target_link_options(edgewise_fuzz PRIVATE -fsanitize=fuzzer)
 endif()
+
+# Programs that the Python tests build as a user would. These too are compiled here only for the linters.
+add_library(edgewise_user_programs OBJECT EXCLUDE_FROM_ALL)
+edgewise_add_folders(edgewise_user_programs python)
+target_include_directories(edgewise_user_programs PRIVATE "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/micro/tflm")
 
 add_test(NAME Example.ReadsADigit COMMAND read_digit "${PROJECT_SOURCE_DIR}/examples/digits/digits_int8.tflite")
 set_tests_properties(Example.ReadsADigit PROPERTIES PASS_REGULAR_EXPRESSION "^That is a 3\\.\n$")

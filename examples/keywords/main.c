@@ -12,7 +12,7 @@ enum {
   kRow = FRONT_END_OUTPUT0_BYTES,
   kStepsPerLook = 5,
   kLooksToAgree = 3,
-  kConfident = 64,  // 0.75, in the classifier's int8.
+  kConfident = 103,  // 0.9, in the classifier's int8.
   kFirstKeyword = 2
 };
 static const char* const kLabels[CLASSIFIER_OUTPUT0_ELEMENTS] = {"silence\n", "unknown\n", "yes\n", "no\n"};
@@ -45,17 +45,18 @@ int main(void) {
   // A run uses up its input, so what the next one needs is kept here.
   static int16_t frame[kFrame];
   static int8_t features[CLASSIFIER_INPUT0_BYTES];
-  memset(features, INT8_MIN, sizeof(features));
   front_end_reset(front_end_arena);
   classifier_reset(classifier_arena);
 
-  for (int step = 1; read_samples(frame + kFrame - kStep); step = step % kStepsPerLook + 1) {
+  // The first look waits for a whole second of features.
+  for (int steps_left = CLASSIFIER_INPUT0_BYTES / kRow; read_samples(frame + kFrame - kStep);) {
     memcpy(front_end_input0(front_end_arena), frame, sizeof(frame));
     memmove(frame, frame + kStep, (kFrame - kStep) * sizeof(*frame));
     front_end_run(front_end_arena);
     memmove(features, features + kRow, sizeof(features) - kRow);
     memcpy(features + sizeof(features) - kRow, front_end_output0(front_end_arena), kRow);
-    if (step < kStepsPerLook) continue;
+    if (--steps_left > 0) continue;
+    steps_left = kStepsPerLook;
     memcpy(classifier_input0(classifier_arena), features, sizeof(features));
     classifier_run(classifier_arena);
     consider(classifier_output0(classifier_arena));

@@ -145,4 +145,5 @@ def test_the_keyword_firmware_hears_each_word_once():
     ]
     subprocess.run(["cmake", "-S", ROOT / "examples/keywords", "-B", ".", *flags], check=True)
     result = subprocess.run(["cmake", "--build", ".", "--target", "run"], capture_output=True, text=True, timeout=120)
-    assert result.returncode == 0 and [word for word in result.stderr.split() if word in words] == ["yes", "no", "yes"]
+    heard = [line for line in result.stderr.splitlines() if line in words]
+    assert result.returncode == 0 and heard == ["yes", "no", "yes"]

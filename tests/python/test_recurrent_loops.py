@@ -65,7 +65,5 @@ def test_state_is_carried_from_one_sample_to_the_next():
     assert Path("gru.tflite").read_bytes() == bytes(edgewise.quantize("gru.onnx", frames, carry={"last": "h"}))
     quantized = edgewise.Session("gru.tflite")
     taken, given = quantized.inputs[1], quantized.outputs[1]
-    assert (taken.scale, taken.zero_point) == (
-        given.scale,
-        given.zero_point,
-    ) and 0.7 * peak < 127 * taken.scale < 1.1 * peak
+    assert (taken.scales, taken.zero_points) == (given.scales, given.zero_points)
+    assert 0.7 * peak < 127 * taken.scales[0] < 1.1 * peak

@@ -97,7 +97,7 @@ std::string write_interpreter(const CompileOptions& options) {
                           {"operators", needs.operators},
                           {"files", paths}});
   }
-  return fmt::format("{}: {} operators for the interpreter, and an arena of {} bytes\nWrote {} files in {}\n",
+  return fmt::format("{}: for the interpreter\n  operators  {}\n  arena      {} bytes\nWrote {} files in {}\n",
                      printable(options.model.path), needs.operators.size(), with_commas(needs.arena_bytes),
                      paths.size(), printable(options.folder));
 }
