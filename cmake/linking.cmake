@@ -7,13 +7,16 @@ function(edgewise_link_for_boards target)
   endif()
   set(glibc "${EDGEWISE_GLIBC_ROOT}/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}")
   target_link_libraries(${target} PRIVATE edgewise_old_glibc dl pthread)
-  target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc "--sysroot=${EDGEWISE_GLIBC_ROOT}" "-B${glibc}"
+  # An exception can cross between libraries only if they share one unwinder.
+  target_link_options(${target} PRIVATE $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-static-libgcc>)
+  target_link_options(${target} PRIVATE -static-libstdc++ "--sysroot=${EDGEWISE_GLIBC_ROOT}" "-B${glibc}"
                       "-L${glibc}" "LINKER:-rpath-link,${EDGEWISE_GLIBC_ROOT}/lib/${CMAKE_LIBRARY_ARCHITECTURE}")
 endfunction()
 
 # Makes a library export only what a version script names, and leave no symbol for its host to supply.
 function(edgewise_link_library target exports)
-  target_link_options(${target} PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/${exports}" LINKER:--gc-sections)
+  cmake_path(ABSOLUTE_PATH exports BASE_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  target_link_options(${target} PRIVATE "LINKER:--version-script=${exports}" LINKER:--gc-sections)
   if(NOT EDGEWISE_SANITIZE)
     target_link_options(${target} PRIVATE LINKER:--no-undefined)
   endif()

@@ -7,11 +7,15 @@ edgewise_add_folders(_native src)
 target_link_libraries(_native PRIVATE edgewise_tools Python::NumPy)
 target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
 edgewise_link_for_boards(_native)
-add_dependencies(_native edgewise_delegate)
+add_dependencies(_native edgewise_delegate edgewise_drop_in)
 install(TARGETS _native edgewise_delegate LIBRARY DESTINATION edgewise COMPONENT python)
+get_property(drop_in GLOBAL PROPERTY EDGEWISE_DROP_IN_TARGETS)
+install(TARGETS ${drop_in} LIBRARY DESTINATION edgewise/drop_in COMPONENT python)
+install(PROGRAMS $<TARGET_FILE:edgewise_shared> DESTINATION edgewise RENAME $<TARGET_SONAME_FILE_NAME:edgewise_shared>
+        COMPONENT python)
 
 # The build folder gets a package too, for PYTHONPATH: the extension, beside links to the Python sources and the
-# delegate.
+# libraries.
 set(package "${CMAKE_CURRENT_BINARY_DIR}/edgewise")
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${package}")
 file(MAKE_DIRECTORY "${package}")
@@ -21,6 +25,7 @@ foreach(entry IN LISTS entries)
   file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/edgewise/${entry}" "${package}/${entry}" SYMBOLIC)
 endforeach()
 file(CREATE_LINK "${PROJECT_BINARY_DIR}/libedgewise_delegate.so" "${package}/libedgewise_delegate.so" SYMBOLIC)
+file(CREATE_LINK "${PROJECT_BINARY_DIR}/drop_in" "${package}/drop_in" SYMBOLIC)
 
 if(SKBUILD)
   install(TARGETS edgewise_cli RUNTIME DESTINATION "${SKBUILD_SCRIPTS_DIR}" COMPONENT python)

@@ -28,7 +28,7 @@ LAYERS = [
     ["src/convert"],
     ["src/quantize", "src/aot"],
     ["src/compat"],
-    ["src/cli", "src/delegate", "src/c_api", "python", "scripts"],
+    ["src/cli", "src/delegate", "src/c_api", "src/drop_in", "python", "scripts"],
     ["tests"],
     ["bench"],
 ]

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "edgewise/encoded_value.h"
 #include "edgewise/tensor.h"
 
 namespace edgewise {
@@ -31,9 +32,16 @@ class EDGEWISE_API Model {
   /// Of the main graph.
   std::vector<TensorInfo> inputs() const;
   std::vector<TensorInfo> outputs() const;
+  /// The outputs, with those dimensions that the file leaves open but the model fixes. It takes about as long as
+  /// planning.
+  std::vector<TensorInfo> inferred_outputs() const;
   std::vector<Signature> signatures() const;
   /// The file's metadata entries. A value may be binary.
   std::map<std::string, std::string> metadata() const;
+  /// "format", which is "TFLite" or "ONNX", and the facts in the file's header, such as "producer_name".
+  std::map<std::string, std::string> properties() const;
+  /// The inputs and outputs that are strings, maps or sequences in the file.
+  std::vector<EncodedValue> encoded_values() const;
 
  private:
   friend class Session;

@@ -13,6 +13,7 @@ def limit(name: str) -> int:
 def set_limit(name: str, value: int) -> None:
     """For the whole process, and for what is loaded or planned from now on."""
 
+def set_default_seed(seed: int, /) -> None: ...
 def has_gpu() -> bool: ...
 def npu_absence(options: Options) -> str | None: ...
 
@@ -53,6 +54,10 @@ class Model:
     @staticmethod
     def from_bytes(content: bytes, external_files: dict[str, bytes], /) -> Model: ...
     @property
+    def name(self) -> str:
+        """As in messages: the path that it was loaded from, if any."""
+
+    @property
     def content(self) -> bytes: ...
     @property
     def external_files(self) -> dict[str, bytes]:
@@ -80,6 +85,18 @@ class Model:
     def metadata(self) -> dict[str, bytes]: ...
     @property
     def properties(self) -> dict[str, str]: ...
+    @property
+    def encoded_values(self) -> list[tuple[str, Literal["strings", "maps", "sequence"], tuple[str, ...], list[Any]]]:
+        """Each one's name, kind, tensors, and strings or keys. See include/edgewise/encoded_value.h."""
+
+    @property
+    def overridable(self) -> list[TensorInfo]: ...
+    def overriding(self, fed: list[str], replaced: dict[str, NDArray[Any]], /) -> Model:
+        """The same ONNX model, with some initialisers as its last inputs, and others with new values."""
+
+    def inferred_outputs(self) -> list[TensorInfo]:
+        """With more of their shapes than the file declares. It may lower the whole model a few times."""
+
     def tensor(self, graph: int, index: int, name: str | None = None) -> TensorInfo:
         """`name` replaces the tensor's own."""
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from . import _native
 from ._delegate import npu_option_texts
+from ._encoded import ports_of, runner_of
 from ._loading import Bundle, ModelSource, absolute_path, load, portable_source
 from ._native import TensorInfo
 
@@ -125,7 +126,8 @@ class Session:
         self._model = model
         self._arguments = arguments
         self._native = native
-        self._input_names = [info.name for info in native.inputs]
+        self._runner = runner_of(model._native, native)
+        self._input_names = [port.name for port in ports_of(model._native, native.inputs)]
 
     @property
     def model(self) -> Model:
@@ -148,12 +150,13 @@ class Session:
         """Takes a value per input, or one mapping from their names. Returns a new array per output.
 
         An array must have its input's type. Python's own lists and numbers are converted to it.
+        A sequence is a list of arrays, class labels are an array of `str`, and ZipMap's result is a list of dicts.
         """
         if len(inputs) == 1 and isinstance(inputs[0], Mapping):
-            return self._native.run(dict(inputs[0]), None, None)
+            return self._runner.run(dict(inputs[0]), None, None)
         if len(inputs) != len(self._input_names):
             raise TypeError(f"the model's inputs are {self._input_names}, but run() was given {len(inputs)}")
-        return self._native.run(dict(zip(self._input_names, inputs, strict=True)), None, None)
+        return self._runner.run(dict(zip(self._input_names, inputs, strict=True)), None, None)
 
     def cancel(self) -> None:
         """Makes the run in progress on another thread, if there is one, raise an `Error` of the kind "cancelled"."""

@@ -17,7 +17,7 @@ from ._loading import ModelSource, load
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
-__all__ = ["Delegate", "Interpreter", "OpResolverType", "SignatureRunner", "load_delegate"]
+__all__ = ["Delegate", "Interpreter", "InterpreterWithCustomOps", "OpResolverType", "SignatureRunner", "load_delegate"]
 
 _Details = dict[str, Any]
 
@@ -202,6 +202,16 @@ class Interpreter(_native.Interpreter):
             }
             for position, (op, inputs, outputs) in enumerate(self._model.nodes)
         ]
+
+
+class InterpreterWithCustomOps(Interpreter):
+    """Edgewise has the usual custom operators built in, and refuses a model by name if it needs another.
+
+    The registerers add kernels to TFLite's own resolver, which does not exist here, so they are not called.
+    """
+
+    def __init__(self, custom_op_registerers: Sequence[object] | None = None, **arguments: Any) -> None:
+        super().__init__(**arguments)
 
 
 class SignatureRunner:

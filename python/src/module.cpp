@@ -14,12 +14,14 @@
 #include "base/os/file.h"
 #include "edgewise/edgewise.h"
 #include "graph/types.h"
+#include "ops/random.h"
 #include "python/src/gil.h"
 #include "python/src/interpreter.h"
 #include "python/src/model_handle.h"
 #include "python/src/session.h"
 #include "python/src/writing.h"
 #include "runtime/option_table.h"
+#include "runtime/output_shapes.h"
 #include "runtime/settings.h"
 
 namespace edgewise::python {
@@ -158,11 +160,39 @@ nb::dict external_files_of(const ModelHandle& model) {
   return result;
 }
 
+nb::list encoded_values_of(const ModelHandle& model) {
+  constexpr const char* kKinds[] = {"strings", "maps", "sequence"};
+  nb::list result;
+  for (const EncodedValue& value : model.source().encoded) {
+    nb::list labels;
+    for (const std::string& text : value.texts) labels.append(text_of(text));
+    for (const int64_t integer : value.integers) labels.append(integer);
+    const nb::tuple tensors = value.kind == EncodedValue::Kind::Sequence
+                                  ? nb::make_tuple(text_of(value.values_name()), text_of(value.shapes_name()))
+                                  : nb::make_tuple(text_of(value.name));
+    result.append(nb::make_tuple(text_of(value.name), kKinds[static_cast<size_t>(value.kind)], tensors, labels));
+  }
+  return result;
+}
+
+ModelHandle overriding(const ModelHandle& model, const nb::list& fed, const nb::dict& replaced) {
+  onnx::Overrides overrides;
+  for (const nb::handle name : fed) overrides.fed.push_back(bytes_of(nb::str(name)));
+  for (const auto& [name, value] : replaced) {
+    const Array array(value);
+    const std::optional<DataType> element = array.element();
+    if (!element) fail(ErrorKind::InvalidArgument, "an initialiser cannot hold {} values", array.type_name());
+    array.copy_to(overrides.replaced[bytes_of(nb::str(name))] = Tensor({*element, array.shape()}));
+  }
+  return {without_gil([&] { return model.loaded->overriding(overrides); })};
+}
+
 void bind_model(nb::module_& module) {
   using Handle = const ModelHandle&;
   nb::class_<ModelHandle>(module, "Model")
       .def_static("load", load)
       .def_static("from_bytes", from_bytes)
+      .def_prop_ro("name", [](Handle model) { return text_of(model.loaded->name()); })
       .def_prop_ro("content", [](Handle model) { return content_of(model.loaded->file()); })
       .def_prop_ro("external_files", external_files_of)
       .def_prop_ro("format", [](Handle model) { return model.source().format; })
@@ -173,6 +203,11 @@ void bind_model(nb::module_& module) {
       .def_prop_ro("signatures", signatures_of)
       .def_prop_ro("metadata", metadata_of)
       .def_prop_ro("properties", properties_of)
+      .def_prop_ro("encoded_values", encoded_values_of)
+      .def_prop_ro("overridable", [](Handle model) { return model.source().overridable; })
+      .def("overriding", overriding)
+      .def("inferred_outputs",
+           [](Handle model) { return without_gil([&] { return inferred_outputs(*model.loaded); }); })
       .def("tensor", tensor_of, "graph"_a, "index"_a, "name"_a = nb::none());
 }
 
@@ -235,6 +270,7 @@ NB_MODULE(_native, module) {
   module.def("backend_names", backend_names);
   module.def("limit", nb::overload_cast<std::string_view>(edgewise::limit), "name"_a);
   module.def("set_limit", edgewise::set_limit, "name"_a, "value"_a);
+  module.def("set_default_seed", edgewise::set_default_seed);
   module.def("has_gpu", [] { return edgewise::GpuAcc().has_gpu(); });
   module.def("npu_absence", [](const edgewise::SessionOptions& options) {
     return edgewise::Npu({options.npu_delegate, options.npu_options}).absence();

@@ -9,3 +9,8 @@ add_executable(edgewise_cli cli/main.cpp)
 set_target_properties(edgewise_cli PROPERTIES OUTPUT_NAME edgewise)
 target_link_libraries(edgewise_cli PRIVATE edgewise_tools)
 edgewise_link_for_boards(edgewise_cli)
+
+file(READ cli/measure/peer_runtime.py peer_script)
+file(CONFIGURE OUTPUT "${CMAKE_CURRENT_BINARY_DIR}/embedded/peer_runtime.inc" CONTENT "R\"script(@peer_script@)script\"\n" @ONLY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cli/measure/peer_runtime.py)
+target_include_directories(edgewise_tools SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/embedded")

@@ -1,6 +1,7 @@
 // What each format provides.
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,7 +28,12 @@ namespace onnx {
 /// Whether the file begins like a ModelProto.
 bool recognises(const Bytes& file);
 class ExternalData;
-SourceModel read(const Bytes& file, ExternalData& external);
+/// Changes to the initialisers of the main graph.
+struct Overrides {
+  std::vector<std::string> fed;            ///< These become inputs, after the others. The file must allow it.
+  std::map<std::string, Tensor> replaced;  ///< These get other values of the same type.
+};
+SourceModel read(const Bytes& file, ExternalData& external, const Overrides& overrides = {});
 std::vector<SupportedOperator> supported_operators();
 }  // namespace onnx
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "edgewise/encoded_value.h"
 #include "graph/constant.h"
 #include "graph/graph.h"
 
@@ -66,6 +67,8 @@ struct SourceModel {
   std::map<std::string, Bytes> metadata;
   /// Facts from the file's header, such as "producer_name" and "description".
   std::map<std::string, std::string> properties;
+  std::vector<EncodedValue> encoded;    ///< The main graph's inputs and outputs that are no tensors of numbers.
+  std::vector<TensorInfo> overridable;  ///< Constants of the main graph that the file lets a caller feed.
 };
 
 /// Throws unless every index is in range, and every tensor is written once and before it is read.

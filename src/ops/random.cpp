@@ -1,5 +1,6 @@
 #include "ops/random.h"
 
+#include <atomic>
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -51,6 +52,9 @@ struct Generator {
   }
 };
 
+std::atomic<bool> has_default_seed = false;
+std::atomic<int64_t> default_seed = 0;
+
 /// The stream's generator, which lives in its variable.
 Generator& generator_of(const RandomStream& stream, Environment& environment) {
   Tensor& state = environment.variable(stream.variable);
@@ -58,7 +62,10 @@ Generator& generator_of(const RandomStream& stream, Environment& environment) {
   state.reset({DataType::UInt64, {3}});
   Generator& generator = *state.data<Generator>();
   generator = {static_cast<uint64_t>(stream.seed), 0, static_cast<uint64_t>(stream.seed2)};
-  if (stream.seed == 0 && stream.seed2 == 0) {
+  if (stream.seed != 0 || stream.seed2 != 0) return generator;
+  if (has_default_seed) {
+    generator = {static_cast<uint64_t>(default_seed), 0, static_cast<uint64_t>(stream.variable)};
+  } else {
     std::random_device system;
     generator.key = uint64_t{system()} << 32 | system();
   }
@@ -98,6 +105,11 @@ void fill_with_blocks(Tensor& output, const NextBlock& next) {
 }
 
 }  // namespace
+
+void set_default_seed(int64_t seed) {
+  default_seed = seed;
+  has_default_seed = true;
+}
 
 void RandomFloats::infer(Inference& inference) const { inference.add_output(shape, DataType::Float32); }
 

@@ -9,11 +9,14 @@ namespace edgewise {
 /// A Philox sequence that goes on from run to run.
 struct RandomStream {
   int64_t variable = 0;  ///< Where the session keeps the position.
-  int64_t seed = 0;      ///< If both seeds are 0, the system chooses them.
+  int64_t seed = 0;      ///< If both seeds are 0, the default seed or else the system chooses them.
   int64_t seed2 = 0;
 
   bool operator==(const RandomStream&) const = default;
 };
+
+/// From now on, and in the whole process, streams without seeds of their own start from this one.
+void set_default_seed(int64_t seed);
 
 /// Takes no inputs. Gives float32 values, uniform in [0, 1) or standard normal.
 struct RandomFloats {

@@ -3,13 +3,10 @@
 #include <optional>
 
 #include "graph/types.h"
+#include "runtime/input_shapes.h"
 
 namespace edgewise {
 namespace {
-
-std::string_view dimension_name(const TensorInfo& info, size_t axis) {
-  return axis < info.dimension_names.size() ? std::string_view(info.dimension_names[axis]) : std::string_view();
-}
 
 std::optional<int64_t> named_length(std::string_view name, std::span<const TensorInfo> infos,
                                     std::span<const Tensor* const> inputs) {

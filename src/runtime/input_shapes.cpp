@@ -91,6 +91,10 @@ std::vector<TensorInfo> apply_choices(const std::vector<TensorInfo>& declared, s
 
 }  // namespace
 
+std::string_view dimension_name(const TensorInfo& info, size_t axis) {
+  return axis < info.dimension_names.size() ? std::string_view(info.dimension_names[axis]) : std::string_view();
+}
+
 std::vector<TensorInfo> with_chosen_shapes(const std::vector<TensorInfo>& inputs,
                                            std::span<const ShapeChoice> choices) {
   NamedLengths lengths;

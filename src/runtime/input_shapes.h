@@ -10,6 +10,9 @@
 
 namespace edgewise {
 
+/// Blank if the dimension has none.
+std::string_view dimension_name(const TensorInfo& info, size_t axis);
+
 /// The name is an input's, and may be blank if there is only one; or else that of a free dimension, with one number. It
 /// may have wildcards.
 using ShapeChoice = std::pair<std::string, Shape>;

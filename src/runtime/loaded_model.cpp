@@ -7,7 +7,6 @@
 #include "base/os/snapshot.h"
 #include "base/text.h"
 #include "formats/onnx/external_data.h"
-#include "formats/reader.h"
 
 namespace edgewise {
 namespace {
@@ -34,16 +33,17 @@ std::string_view impostor(std::string_view content) {
   return mark != std::end(kMarks) ? mark->meaning : "";
 }
 
-SourceModel read_source(const Bytes& file, onnx::ExternalData& external) {
+SourceModel read_source(const Bytes& file, onnx::ExternalData& external, const onnx::Overrides& overrides) {
   if (tflite::recognises(file)) return tflite::read(file);
-  if (onnx::recognises(file)) return onnx::read(file, external);
+  if (onnx::recognises(file)) return onnx::read(file, external, overrides);
   const std::string_view guess = impostor(file.text());
   fail(ErrorKind::InvalidModel, "not a TFLite or ONNX model{}{}", guess.empty() ? "" : ": ", guess);
 }
 
-std::shared_ptr<const LoadedModel> parse(const std::string& name, const Bytes& file, onnx::ExternalData external) {
+std::shared_ptr<const LoadedModel> parse(const std::string& name, const Bytes& file, onnx::ExternalData external,
+                                         const onnx::Overrides& overrides = {}) {
   try {
-    SourceModel source = read_source(file, external);
+    SourceModel source = read_source(file, external, overrides);
     release_pages(file);  // Reading the fields that lie between weights has mapped the weights too.
     return std::make_shared<const LoadedModel>(name, file, std::move(source), external.files());
   } catch (const Error& error) {
@@ -61,6 +61,10 @@ std::shared_ptr<const LoadedModel> LoadedModel::load(const std::string& path) {
 
 std::shared_ptr<const LoadedModel> LoadedModel::from_bytes(const Bytes& file, ExternalFiles external) {
   return parse("model in memory", file, onnx::ExternalData(std::move(external)));
+}
+
+std::shared_ptr<const LoadedModel> LoadedModel::overriding(const onnx::Overrides& overrides) const {
+  return parse(name_, file_, onnx::ExternalData(external_), overrides);
 }
 
 LoadedModel::LoadedModel(std::string name, Bytes file, SourceModel source, ExternalFiles external)

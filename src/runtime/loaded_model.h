@@ -7,6 +7,7 @@
 #include "backends/weight_cache.h"
 #include "base/bytes.h"
 #include "base/os/fork.h"
+#include "formats/reader.h"
 #include "graph/constant_folder.h"
 #include "graph/source.h"
 
@@ -21,6 +22,8 @@ class LoadedModel {
   /// The result does not depend on the file or its external data: see base/os/snapshot.h.
   static std::shared_ptr<const LoadedModel> load(const std::string& path);
   static std::shared_ptr<const LoadedModel> from_bytes(const Bytes& file, ExternalFiles external = {});
+  /// For an ONNX model: another from the same file.
+  std::shared_ptr<const LoadedModel> overriding(const onnx::Overrides& overrides) const;
 
   /// `name` stands before every error message. Validates the source.
   LoadedModel(std::string name, Bytes file, SourceModel source, ExternalFiles external = {});

@@ -2,6 +2,7 @@
 
 #include "edgewise/edgewise.h"
 #include "runtime/entry_point.h"
+#include "runtime/output_shapes.h"
 
 namespace edgewise {
 
@@ -23,6 +24,8 @@ std::vector<TensorInfo> Model::outputs() const {
   return main.describe(*loaded_, main.outputs);
 }
 
+std::vector<TensorInfo> Model::inferred_outputs() const { return edgewise::inferred_outputs(*loaded_); }
+
 std::vector<Signature> Model::signatures() const {
   std::vector<Signature> result;
   for (const SourceSignature& signature : loaded_->source().signatures) {
@@ -37,5 +40,13 @@ std::map<std::string, std::string> Model::metadata() const {
   for (const auto& [name, value] : loaded_->source().metadata) result.emplace(name, value.text());
   return result;
 }
+
+std::map<std::string, std::string> Model::properties() const {
+  std::map<std::string, std::string> result = loaded_->source().properties;
+  result["format"] = loaded_->source().format;
+  return result;
+}
+
+std::vector<EncodedValue> Model::encoded_values() const { return loaded_->source().encoded; }
 
 }  // namespace edgewise

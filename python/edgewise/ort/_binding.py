@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -12,10 +13,38 @@ from ._description import type_name
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
 
+_ONNX_TYPES = {
+    1: "f4",
+    2: "u1",
+    3: "i1",
+    4: "u2",
+    5: "i2",
+    6: "i4",
+    7: "i8",
+    9: "?",
+    10: "f2",
+    11: "f8",
+    12: "u4",
+    13: "u8",
+}
+
 
 def _require_cpu(device_type: str) -> None:
     if device_type.lower() != "cpu":
         raise RuntimeError(f"Edgewise keeps values in the CPU's memory, not on '{device_type}'")
+
+
+def _array_at(address: int, element_type: DTypeLike | int, shape: Sequence[int]) -> NDArray[Any]:
+    """A view of the caller's memory. The type is NumPy's, or a number of ONNX's TensorProto."""
+    import ctypes  # Few programs get here, and the rest start sooner without it.
+
+    if isinstance(element_type, int) and element_type not in _ONNX_TYPES:
+        raise RuntimeError(f"Edgewise takes no tensors of element type {element_type}")
+    dtype = np.dtype(_ONNX_TYPES[element_type] if isinstance(element_type, int) else element_type)
+    size = math.prod(shape) * dtype.itemsize
+    if size and not address:
+        raise RuntimeError("buffer_ptr is null")
+    return np.ndarray(shape, dtype, (ctypes.c_char * size).from_address(address) if size else None)
 
 
 class OrtValue:
@@ -79,6 +108,18 @@ class IOBinding:
     def bind_cpu_input(self, name: str, arr_on_cpu: NDArray[Any]) -> None:
         self._inputs[name] = arr_on_cpu
 
+    def bind_input(
+        self,
+        name: str,
+        device_type: str,
+        device_id: int,
+        element_type: DTypeLike | int,
+        shape: Sequence[int],
+        buffer_ptr: int,
+    ) -> None:
+        _require_cpu(device_type)
+        self._inputs[name] = _array_at(buffer_ptr, element_type, shape)
+
     def bind_ortvalue_input(self, name: str, ortvalue: OrtValue) -> None:
         self._inputs[name] = ortvalue.numpy()
 
@@ -87,14 +128,17 @@ class IOBinding:
         name: str,
         device_type: str = "cpu",
         device_id: int = 0,
-        element_type: DTypeLike | None = None,
+        element_type: DTypeLike | int | None = None,
         shape: Sequence[int] | None = None,
         buffer_ptr: int | None = None,
     ) -> None:
         _require_cpu(device_type)
-        if buffer_ptr is not None:
-            raise RuntimeError("Edgewise does not bind raw addresses: use bind_ortvalue_output")
-        self._destinations[name] = None
+        if buffer_ptr is None:
+            self._destinations[name] = None
+        elif element_type is None or shape is None:
+            raise ValueError("`element_type` and `shape` are to be provided if pre-allocated memory is provided")
+        else:
+            self._destinations[name] = OrtValue(_array_at(buffer_ptr, element_type, shape))
 
     def bind_ortvalue_output(self, name: str, ortvalue: OrtValue) -> None:
         self._destinations[name] = ortvalue

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._native import Model, TensorInfo
+from .._encoded import Port
+from .._native import Model
 
 _NO_VERSION = 2**63 - 1
 
@@ -16,14 +17,22 @@ def type_name(dtype: np.dtype[Any]) -> str:
     return f"tensor({element})"
 
 
+def _port_type(port: Port) -> str:
+    if port.kind == "maps":
+        return f"seq(map({'string' if any(isinstance(key, str) for key in port.labels) else 'int64'},tensor(float)))"
+    if port.kind == "strings":
+        return "tensor(string)"
+    return f"seq({type_name(port.info.dtype)})" if port.kind == "sequence" else type_name(port.info.dtype)
+
+
 class NodeArg:
     """An input or an output. A free dimension is its symbolic name, or None."""
 
-    def __init__(self, info: TensorInfo, fixed_dimensions: Mapping[str, int]) -> None:
-        sizes = info.shape or ()
-        symbols = info.dimension_names or ("",) * len(sizes)
-        self.name = info.name
-        self.type = type_name(info.dtype)
+    def __init__(self, port: Port, fixed_dimensions: Mapping[str, int]) -> None:
+        sizes = port.info.shape if port.info.shape and port.kind in ("tensor", "strings") else ()
+        symbols = (sizes and port.info.dimension_names) or ("",) * len(sizes)
+        self.name = port.name
+        self.type = _port_type(port)
         self.shape: list[int | str | None] = [
             size if size >= 0 else fixed_dimensions.get(symbol, symbol or None)
             for size, symbol in zip(sizes, symbols, strict=True)

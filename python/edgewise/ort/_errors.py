@@ -49,6 +49,8 @@ def diagnose(
 
 
 def _mismatch(arg: NodeArg, value: Any) -> str | None:
+    if arg.type.startswith("seq("):
+        return None
     array = np.asarray(value)
     if hasattr(value, "__array__") and type_name(array.dtype) != arg.type:
         return f"Unexpected input data type. Actual: ({type_name(array.dtype)}) , expected: ({arg.type})"

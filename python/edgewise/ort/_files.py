@@ -30,6 +30,8 @@ def save_model(model: _native.Model, path: str | None, options: SessionOptions) 
         return
     if target.lower().endswith(".ort") or options._entries.get("session.save_model_format") == "ORT":
         raise status(state.NotImplemented, "optimized_model_filepath cannot be written in the ORT format")
+    if options._initializers:
+        raise status(state.NotImplemented, "optimized_model_filepath cannot hold the values of add_initializer")
     if not _finds_its_data_in(os.path.dirname(target), model, path):
         raise status(state.NotImplemented, "optimized_model_filepath must lie beside a model that has external data")
     try:

@@ -1,6 +1,19 @@
 """Settings. Those that tune only ONNX Runtime's own machinery are kept, and change nothing."""
 
+from __future__ import annotations
+
 import enum
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+from .. import _native
+
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from numpy.typing import NDArray
+
+    from ._binding import OrtValue
 
 
 class GraphOptimizationLevel(enum.IntEnum):
@@ -62,6 +75,7 @@ class SessionOptions(_Options):
     optimized_model_filepath = ""
     use_deterministic_compute = False
     use_per_session_threads = True
+    _initializers: Mapping[str, NDArray[Any]] = MappingProxyType({})
 
     def __init__(self) -> None:
         super().__init__()
@@ -72,6 +86,10 @@ class SessionOptions(_Options):
 
     def get_session_config_entry(self, key: str) -> str:
         return self._entry(key)
+
+    def add_initializer(self, name: str, ort_value: OrtValue) -> None:
+        """Sessions take a copy of these values in place of the file's, which must have the same type and shape."""
+        self._initializers = {**self._initializers, name: ort_value.numpy()}
 
     def add_free_dimension_override_by_name(self, name: str, size: int) -> None:
         """Shows in `get_inputs` and `get_outputs`. Edgewise plans for each shape that it meets in any case."""
@@ -97,6 +115,19 @@ def set_default_logger_severity(severity: int) -> None:
 
 def set_default_logger_verbosity(verbosity: int) -> None:
     """Edgewise writes no log, so there is nothing to set."""
+
+
+def set_seed(seed: int) -> None:
+    """For random operators that have no seed of their own. Their values repeat, but are not ONNX Runtime's."""
+    _native.set_default_seed(seed)
+
+
+def preload_dlls(cuda: bool = True, cudnn: bool = True, msvc: bool = True, directory: str | None = None) -> None:
+    """Edgewise needs none of those libraries, so there is nothing to load."""
+
+
+def enable_telemetry_events() -> None:
+    """Edgewise sends no telemetry, whatever is asked."""
 
 
 def disable_telemetry_events() -> None:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import copy
+import functools
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from .. import _native
+from .._encoded import EncodedRuns, ports_of, runner_of
 from .._loading import Bundle, ModelSource, absolute_path, load, portable_source
 from . import _providers
 from ._binding import IOBinding, OrtValue
@@ -53,14 +55,18 @@ class InferenceSession:
     ) -> None:
         self._model = _load(path_or_bytes)
         self._options = sess_options or SessionOptions()
+        self._initializers = {name: values.copy() for name, values in self._options._initializers.items()}
         if self._options.enable_profiling:
             warnings.warn("enable_profiling is ignored: use `edgewise bench --profile`", stacklevel=2)
         check_data_folder(self._model, absolute_path(path_or_bytes), self._options)
+        self._inputs = self._describe([self._model.tensor(0, index) for index in self._model.inputs])
+        self._overridable = self._describe(self._model.overridable)
         self._start(providers, provider_options)
         save_model(self._model, absolute_path(path_or_bytes), self._options)
 
     def __reduce__(self) -> tuple[type[InferenceSession], tuple[bytes | Bundle, SessionOptions, list[str]]]:
         options = copy.copy(self._options)
+        options._initializers = self._initializers
         options.optimized_model_filepath = ""  # It has been written, and the other side may lack the folder.
         return InferenceSession, (portable_source(self._model), options, self.get_providers())
 
@@ -74,29 +80,50 @@ class InferenceSession:
         options.threads = max(self._options.intra_op_num_threads, 0)
         if not cpu_fallback:
             options.strict = True
+        self._runner = self._open(options, ())
+        self._native_options, self._providers = options, chosen
+        self._overriding_runners: dict[tuple[str, ...], _native.Session | EncodedRuns] = {}
+
+    def _open(self, options: _native.Options, fed: tuple[str, ...]) -> _native.Session | EncodedRuns:
+        """`fed` names the initialisers that become inputs."""
         try:
-            session = _native.Session(self._model, options, concurrent=True)
+            is_changed = fed or self._initializers
+            model = self._model.overriding(list(fed), self._initializers) if is_changed else self._model
+            session = _native.Session(model, options, concurrent=True)
             if all(info.shape is not None and -1 not in info.shape for info in session.inputs):
                 session.prepare()
         except _native.Error as error:
             raise translate(error) from None
-        self._session, self._providers = session, chosen
-        self._inputs = [NodeArg(info, self._options._fixed_dimensions) for info in session.inputs]
-        self._outputs = [NodeArg(info, self._options._fixed_dimensions) for info in session.outputs]
+        return runner_of(model, session)
+
+    def _runner_for(self, feed: Mapping[str, Any]) -> _native.Session | EncodedRuns:
+        fed = tuple(arg.name for arg in self._overridable if arg.name in feed)
+        if fed and fed not in self._overriding_runners:
+            self._overriding_runners[fed] = self._open(self._native_options, fed)
+        return self._overriding_runners[fed] if fed else self._runner
+
+    def _describe(self, tensors: Sequence[_native.TensorInfo]) -> list[NodeArg]:
+        return [NodeArg(port, self._options._fixed_dimensions) for port in ports_of(self._model, tensors)]
+
+    @functools.cached_property
+    def _outputs(self) -> list[NodeArg]:
+        return self._describe(self._model.inferred_outputs())
 
     def run(
         self, output_names: Sequence[str] | None, input_feed: Mapping[str, Any], run_options: RunOptions | None = None
-    ) -> list[NDArray[Any]]:
-        """Returns a new array for each name, or for every output if none is named."""
+    ) -> list[Any]:
+        """Returns a new value for each name, or for every output if none is named."""
         if run_options is not None and run_options.terminate:
             raise status(state.Fail, _TERMINATED)
         feed = input_feed if type(input_feed) is dict else dict(input_feed)
+        runner = self._runner_for(feed) if self._overridable else self._runner
         try:
-            return self._session.run(feed, output_names, run_options)
+            return runner.run(feed, output_names, run_options)
         except _native.Error as error:
             if error.kind == "cancelled":
                 raise status(state.Fail, _TERMINATED) from None
-            raise diagnose(self._inputs, self._outputs, input_feed, output_names) or translate(error) from None
+            inputs = self._inputs + [arg for arg in self._overridable if arg.name in feed]
+            raise diagnose(inputs, self._outputs, input_feed, output_names) or translate(error) from None
 
     def run_async(
         self,
@@ -141,8 +168,8 @@ class InferenceSession:
         return list(self._outputs)
 
     def get_overridable_initializers(self) -> list[NodeArg]:
-        """None: an initializer is a constant here, even if the file lists it among the inputs."""
-        return []
+        """They are constants, except in runs that feed them. Those runs have a plan of their own."""
+        return list(self._overridable)
 
     def get_modelmeta(self) -> ModelMetadata:
         return ModelMetadata(self._model)

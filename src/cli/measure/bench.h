@@ -29,6 +29,15 @@ struct BenchOptions {
 /// --runs, --seconds, --warmup and --cpus.
 void add_timing_flags(Parser& parser, BenchOptions& options);
 
+/// How far the worst of a run's outputs is from CpuRef's.
+struct OutputError {
+  double relative = 0;
+  std::optional<double> steps;  ///< If some output is quantised.
+
+  void add(const Tensor& output, const Tensor& reference);
+  Json json() const { return {{"relative", relative}, {"steps", steps}}; }
+};
+
 /// In this process. docs/measuring.md lists the fields.
 Json measure_here(const BenchOptions& options, std::ostream& err);
 

@@ -64,14 +64,9 @@ Json error_json(Runner& runner, const ModelOptions& model) {
   reference->run();
   runner.reset_state();
   runner.run();
-  double relative = 0;
-  std::optional<double> steps;
-  for (size_t i = 0; i < runner.outputs().size(); ++i) {
-    const Difference found = difference(runner.output(i), reference->output(i));
-    relative = std::max(relative, found.relative());
-    if (is_quantized(runner.output(i).type())) steps = std::max(steps.value_or(0), found.largest);
-  }
-  return {{"relative", relative}, {"steps", steps}};
+  OutputError error;
+  for (size_t i = 0; i < runner.outputs().size(); ++i) error.add(runner.output(i), reference->output(i));
+  return error.json();
 }
 
 class Measurement {
@@ -200,6 +195,12 @@ class Measurement {
 };
 
 }  // namespace
+
+void OutputError::add(const Tensor& output, const Tensor& reference) {
+  const Difference found = difference(output, reference);
+  relative = std::max(relative, found.relative());
+  if (is_quantized(output.type())) steps = std::max(steps.value_or(0), found.largest);
+}
 
 Json measure_here(const BenchOptions& options, std::ostream& err) { return Measurement(options).take(err); }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <ostream>
 
+#include "base/log.h"
 #include "base/os/write_file.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
@@ -13,6 +14,7 @@
 #include "cli/measure/compare_vela.h"
 #include "cli/measure/comparison.h"
 #include "cli/measure/html_report.h"
+#include "cli/measure/peer_trial.h"
 #include "runtime/settings.h"
 
 namespace edgewise::cli {
@@ -23,6 +25,7 @@ struct CompareOptions {
   std::vector<std::string> backend_lists;
   std::vector<int> threads;
   std::vector<std::string> boards;
+  std::vector<std::string> peers;
   BenchOptions bench;
   std::vector<std::string> bench_flags;
   int rounds = 5;
@@ -34,8 +37,9 @@ struct CompareOptions {
 };
 
 struct Contender {
-  Venue* venue;
+  Venue* venue;  ///< Null for another runtime.
   Combination combination;
+  std::shared_ptr<const PeerTrial> trial;
   std::vector<Json> rounds;
   std::string failure;
 };
@@ -55,6 +59,9 @@ void add_compare_flags(Parser& parser, CompareOptions& options) {
       options.threads.push_back(parse_number("--threads", count, 0, kMaxThreads));
   });
   add_board_flag(parser, options.boards);
+  parser.value(
+      "--with", "onnxruntime,litert", "Add rows for these runtimes, where python3 has them",
+      [&](const std::string& list) { std::ranges::copy(peer_names(list), std::back_inserter(options.peers)); });
   parser.group("Regressions");
   parser.text("--baseline", "OLD.json", "Show the change since an earlier compare or bench --json", options.baseline);
   parser.value(
@@ -78,6 +85,8 @@ void fill_in_defaults(CompareOptions& options) {
   if (options.backend_lists.empty()) options.backend_lists = {""};
   if (options.threads.empty()) options.threads = {1};
   if (!options.bench.runs && !options.bench.seconds) {
+    options.bench.runs = 3;
+    options.bench.seconds = 0.3;
     options.bench_flags.insert(options.bench_flags.end(), {"--runs=3", "--seconds=0.3"});
   }
   for (std::string& list : options.backend_lists) list = canonical_backend_list(list, options.bench.model.session);
@@ -92,9 +101,24 @@ void measure_round(Contender& contender, const CompareOptions& options) {
   BenchOptions files = options.bench;
   files.model.path = model;
   try {
-    contender.rounds.push_back(contender.venue->measure(files, flags));
+    contender.rounds.push_back(contender.trial ? contender.trial->measure(threads)
+                                               : contender.venue->measure(files, flags));
   } catch (const Error& error) {
     contender.failure = error.what();
+  }
+}
+
+/// A runtime that is absent, or that does not read the model's format, gets a warning and no row.
+void add_peers(const std::string& model, const CompareOptions& options, std::vector<Contender>& contenders) {
+  if (options.peers.empty()) return;
+  BenchOptions bench = options.bench;
+  bench.model.path = model;
+  try {
+    const auto trial = std::make_shared<const PeerTrial>(bench, options.peers);
+    for (const int threads : options.threads)
+      contenders.push_back({nullptr, {model, "", trial->runtime(), threads}, trial});
+  } catch (const Error& error) {
+    warn(fmt::format("--with: {}", error.what()));
   }
 }
 
@@ -109,6 +133,7 @@ std::vector<Json> measure_all(const CompareOptions& options, std::ostream& err) 
           contenders.push_back({&venue, {model, venue.address(), backends, threads}});
       }
     }
+    add_peers(model, options, contenders);
   }
   Progress progress(err);
   const size_t total = options.rounds * contenders.size();
@@ -139,11 +164,17 @@ int compare_main(const std::vector<std::string>& arguments, std::ostream& out, s
   Parser parser("compare", "Measures every combination of models, boards, backends and thread counts, in turns.",
                 "  edgewise compare float.tflite int8.tflite --backends CpuAcc --backends GpuAcc --threads 1,2\n"
                 "  edgewise compare model.onnx --on ssh:pi4 --on ssh:pi5 --html boards.html\n"
+                "  edgewise compare model.onnx model.tflite --with onnxruntime,litert\n"
                 "  edgewise compare model.onnx --baseline old.json --fail-slower 5%\n"
                 "  edgewise compare keywords.tflite --target cortex-m7");
   add_compare_flags(parser, options);
   if (!parser.parse(arguments, out)) return kSuccess;
   if (options.models.empty()) throw UsageError("MODEL is required; see 'edgewise compare --help'");
+  const SessionOptions& session = options.bench.model.session;
+  if (!options.peers.empty() &&
+      (!options.boards.empty() || !options.target.empty() || !session.signature.empty() || !session.outputs.empty())) {
+    throw UsageError("--with cannot be used with --on, --target, --signature or --outputs");
+  }
   if (!options.target.empty()) {
     if (!options.boards.empty() || !options.backend_lists.empty() || !options.threads.empty() ||
         !options.html.empty() || !options.baseline.empty()) {

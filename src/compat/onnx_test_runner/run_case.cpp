@@ -7,10 +7,9 @@
 
 #include "base/error.h"
 #include "base/os/cores.h"
-#include "base/os/file.h"
 #include "base/stopwatch.h"
 #include "base/thread_pool.h"
-#include "formats/onnx/tensor_proto.h"
+#include "compat/onnx_test_runner/data_set.h"
 #include "runtime/runner.h"
 
 namespace edgewise::compat::test_runner {
@@ -48,29 +47,9 @@ std::set<std::string> operators_to_blame(const SourceModel& model) {
   return operators;
 }
 
-/// A data set's tensors by the input or output that each belongs to: the one that it names, or else its file's number.
-std::map<size_t, Tensor> read_tensors(const std::string& data_set, std::string_view side,
-                                      const std::vector<TensorInfo>& ports) {
-  std::map<size_t, Tensor> tensors;
-  for (const auto& [number, path] : tensor_files(data_set, side)) {
-    const Bytes file = map_file(path);
-    try {
-      onnx::NamedTensor stored = onnx::read_tensor(file);
-      const size_t index =
-          stored.name.empty() ? number : std::ranges::find(ports, stored.name, &TensorInfo::name) - ports.begin();
-      require(index < ports.size(), "the model has no {} {}", side,
-              stored.name.empty() ? std::to_string(number) : "'" + stored.name + "'");
-      require(tensors.emplace(index, std::move(stored.tensor)).second, "another file holds {} '{}' too", side,
-              ports[index].name);
-    } catch (const Error& error) {
-      throw with_context(error, path);
-    }
-  }
-  return tensors;
-}
-
 void set_inputs(Runner& runner, const std::string& data_set) {
-  const std::map<size_t, Tensor> inputs = read_tensors(data_set, "input", runner.inputs());
+  const std::map<size_t, Tensor> inputs =
+      read_tensors(data_set, "input", runner.inputs(), runner.model().source().encoded);
   for (size_t i = 0; i < runner.inputs().size(); ++i) {
     require(inputs.contains(i), "no file holds input '{}'", runner.inputs()[i].name);
     runner.set_input(i, inputs.at(i));
@@ -88,9 +67,9 @@ Verdict run_data_set(Runner& runner, const std::string& data_set, const Toleranc
     for (int i = 0; i < repeats; ++i) runner.run();
     const double seconds = stopwatch.seconds();
 
-    // Read last: a model that gives out a sequence has been refused by now, so these files do hold tensors.
     stage = Outcome::Other;
-    const std::map<size_t, Tensor> expected = read_tensors(data_set, "output", runner.outputs());
+    const std::map<size_t, Tensor> expected =
+        read_tensors(data_set, "output", runner.outputs(), runner.model().source().encoded);
     for (const auto& [index, want] : expected) {
       if (const auto fault = difference(runner.output(index), want, tolerance)) {
         return {Outcome::ResultDiffers, fmt::format("output '{}': {}", runner.outputs()[index].name, *fault), seconds};

@@ -1,6 +1,7 @@
 #include "formats/onnx/operators.h"
 
 #include "formats/onnx/lower/lowerings.h"
+#include "formats/onnx/lower/ml/lowerings.h"
 #include "formats/reader.h"
 
 namespace edgewise::onnx {
@@ -22,7 +23,7 @@ using B = BinaryKind;
 using R = ReduceKind;
 using U = UnaryKind;
 
-/// The sequence operators are refused only where `rewrite` has not removed them.
+/// The sequence operators and ZipMap are refused only where a rewrite has not removed them.
 constexpr Row kOperators[] = {
     {"Abs", with<lower_unary, U::Abs>, "Unary"},
     {"Acos", with<lower_unary, U::Acos>, "Unary"},
@@ -229,8 +230,25 @@ constexpr Row kOperators[] = {
     {"Upsample", lower_upsample, "Resize"},
     {"Where", lower_where, "Select"},
     {"Xor", with<lower_binary, B::Xor>, "Binary"},
+    {"ai.onnx.ml.ArrayFeatureExtractor", lower_array_feature_extractor, "Gather"},
+    {"ai.onnx.ml.Binarizer", lower_binarizer, "Binary"},
+    {"ai.onnx.ml.FeatureVectorizer", lower_feature_vectorizer, "Concat"},
+    {"ai.onnx.ml.Imputer", lower_imputer, "Select"},
+    {"ai.onnx.ml.LabelEncoder", lower_label_encoder, "KeyLookup, Gather"},
+    {"ai.onnx.ml.LinearClassifier", lower_linear_classifier, "Dense, ArgExtreme"},
+    {"ai.onnx.ml.LinearRegressor", lower_linear_regressor, "Dense"},
+    {"ai.onnx.ml.Normalizer", lower_normalizer, "Reduce, Binary"},
+    {"ai.onnx.ml.OneHotEncoder", lower_one_hot_encoder, "KeyLookup, Binary"},
+    {"ai.onnx.ml.SVMClassifier", lower_svm_classifier, "SquaredDistances, Dense, PairwiseCoupling"},
+    {"ai.onnx.ml.SVMRegressor", lower_svm_regressor, "SquaredDistances, Dense"},
+    {"ai.onnx.ml.Scaler", lower_scaler, "Binary"},
+    {"ai.onnx.ml.TreeEnsemble", lower_tree_ensemble, "TreeEnsemble"},
+    {"ai.onnx.ml.TreeEnsembleClassifier", lower_tree_ensemble_classifier, "TreeEnsemble, ArgExtreme"},
+    {"ai.onnx.ml.TreeEnsembleRegressor", lower_tree_ensemble_regressor, "TreeEnsemble"},
+    {"ai.onnx.ml.ZipMap", refuse_zip_map},
     {"com.microsoft.Attention", lower_projected_attention, "Dense, Attention"},
     {"com.microsoft.BiasGelu", with<lower_bias_gelu, U::Gelu>, "Unary"},
+    {"com.microsoft.CDist", lower_cdist, "SquaredDistances"},
     {"com.microsoft.DequantizeLinear", lower_dequantize_linear, "Dequantize"},
     {"com.microsoft.DynamicQuantizeLSTM", with<lower_recurrent, Cell::Lstm>, "Dense, Recurrent"},
     {"com.microsoft.DynamicQuantizeMatMul", lower_dynamic_quantize_matmul, "Dense"},

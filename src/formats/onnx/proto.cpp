@@ -85,9 +85,16 @@ void parse_shape(const Bytes& message, TensorInfo& info) {
   }
 }
 
-void parse_type(const Bytes& message, ValueInfo& value) {
-  enum { kTensorType = 1, kElementType = 1, kShape = 2 };
+void parse_type(const Bytes& message, ValueInfo& value, bool is_item = false) {
+  enum { kTensorType = 1, kSequenceType = 4, kElementType = 1, kShape = 2 };
   for (Fields type(message); type.next();) {
+    if (type.number() == kSequenceType && !is_item) {
+      ValueInfo item;
+      for (Fields field(type.bytes()); field.next();) {
+        if (field.number() == kElementType) parse_type(field.bytes(), item, true);
+      }
+      value.item_code = item.code;
+    }
     if (type.number() != kTensorType) continue;
     for (Fields field(type.bytes()); field.next();) {
       if (field.number() == kElementType) value.code = field.integer();
@@ -124,7 +131,9 @@ GraphProto parse_graph(const Bytes& message, int depth) {
       case kValueInfo: graph.annotations.push_back(parse_value_info(field.bytes())); break;
     }
   }
-  std::erase_if(graph.inputs, [&](const ValueInfo& input) { return graph.initializers.contains(input.info.name); });
+  const auto is_initialized = [&](const ValueInfo& input) { return graph.initializers.contains(input.info.name); };
+  std::ranges::copy_if(graph.inputs, std::back_inserter(graph.initialized_inputs), is_initialized);
+  std::erase_if(graph.inputs, is_initialized);
   sort_nodes(graph);
   return graph;
 }
@@ -171,6 +180,7 @@ ModelProto parse_model(const Bytes& file) {
   bool has_graph = false;
   for (Fields field(file); field.next();) {
     switch (field.number()) {
+      case kIrVersion: model.ir_version = field.integer(); break;
       case kProducerName: model.properties["producer_name"] = field.text(); break;
       case kProducerVersion: model.properties["producer_version"] = field.text(); break;
       case kModelDomain: model.properties["domain"] = field.text(); break;

@@ -28,7 +28,8 @@ struct NodeProto : Attributes {
 
 struct ValueInfo {
   TensorInfo info{.has_shape = false};
-  int64_t code = 0;  ///< TensorProto.DataType, or 0 if the value is no tensor or its type is not given.
+  int64_t code = 0;       ///< TensorProto.DataType, or 0 if the value is no tensor or its type is not given.
+  int64_t item_code = 0;  ///< The same for the items of a sequence.
 };
 
 struct GraphProto {
@@ -37,6 +38,7 @@ struct GraphProto {
   std::vector<NodeProto> nodes;  ///< In an order in which they can run.
   std::map<std::string, StoredTensor> initializers;
   std::vector<ValueInfo> inputs;
+  std::vector<ValueInfo> initialized_inputs;  ///< Those that have an initialiser, which `inputs` leaves out.
   std::vector<ValueInfo> outputs;
   std::vector<ValueInfo> annotations;
   Names outer_names;  ///< What it reads from the graphs around it.
@@ -49,6 +51,7 @@ struct FunctionProto {
 };
 
 struct ModelProto {
+  int64_t ir_version = 0;
   GraphProto graph;
   Opsets opsets;
   std::map<std::pair<std::string, std::string>, FunctionProto> functions;  ///< By operator and overload.

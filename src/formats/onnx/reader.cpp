@@ -5,9 +5,11 @@
 
 #include "base/text.h"
 #include "formats/onnx/external_data.h"
+#include "formats/onnx/labels.h"
 #include "formats/onnx/lower/node_lowering.h"
 #include "formats/onnx/operators.h"
 #include "formats/onnx/rewrites.h"
+#include "formats/onnx/sequences.h"
 
 namespace edgewise::onnx {
 namespace {
@@ -66,7 +68,7 @@ Attributes bind_attributes(const NodeProto& node, const Call& call) {
 void check_interface(const GraphProto& graph) {
   for (const ValueInfo& input : graph.inputs) {
     try {
-      require_supported(input.code != 0, "only tensors are supported, not sequences, maps or optionals");
+      require_supported(input.code != 0, "only tensors and sequences of them are supported, not maps or optionals");
       TensorType smallest{data_type(input.code), input.info.type.shape};
       std::ranges::replace(smallest.shape, -1, 1);
       validate(smallest);
@@ -80,10 +82,30 @@ void check_interface(const GraphProto& graph) {
   }
 }
 
+void replace_values(StoredTensor::Decoded& tensor, const Tensor& values) {
+  require_input(values.type() == tensor.type, "{} cannot replace {}", values.type(), tensor.type);
+  tensor.constant = Constant::stored(Bytes::copy_of(values.data(), values.byte_size()));
+}
+
+/// Makes inputs of the initialisers that are to be fed, and returns those that could be.
+std::vector<TensorInfo> expose_initializers(ModelProto& proto, const std::vector<std::string>& fed) {
+  constexpr int64_t kFirstWithDefaults = 4;  // Until then, every initialiser had to be listed as an input.
+  GraphProto& graph = proto.graph;
+  std::vector<TensorInfo> overridable;
+  for (const ValueInfo& input : graph.initialized_inputs) {
+    if (proto.ir_version < kFirstWithDefaults) break;
+    overridable.push_back(input.info);
+    if (std::ranges::count(fed, input.info.name) == 0) continue;
+    graph.initializers.erase(input.info.name);
+    graph.inputs.push_back(input);
+  }
+  return overridable;
+}
+
 class Converter {
  public:
-  Converter(const ModelProto& proto, ExternalData& external, SourceModel& model)
-      : proto_(proto), external_(external), model_(model) {}
+  Converter(const ModelProto& proto, ExternalData& external, const Overrides& overrides, SourceModel& model)
+      : proto_(proto), external_(external), overrides_(overrides), model_(model) {}
 
   /// Appends a graph to the model. `outer` is null for the main graph.
   NestedGraph convert_graph(const GraphProto& proto, const Call& call, Scope* outer, std::vector<TensorId>& captures) {
@@ -133,7 +155,9 @@ class Converter {
     const auto stored = scope.proto.initializers.find(name);
     if (stored == scope.proto.initializers.end()) return scope.tensors[name] = capture(scope, name);
     try {
-      return scope.tensors[name] = scope.target.add_constant(name, stored->second.decode(external_));
+      StoredTensor::Decoded tensor = stored->second.decode(external_);
+      if (scope.depth == 0 && overrides_.replaced.contains(name)) replace_values(tensor, overrides_.replaced.at(name));
+      return scope.tensors[name] = scope.target.add_constant(name, tensor);
     } catch (const Error& error) {
       throw with_context(error, fmt::format("tensor '{}'", name));
     }
@@ -179,10 +203,10 @@ class Converter {
       convert_attributes(scope, *facts, node);
       node.lower = [lower, facts](Lowering& lowering) { NodeLowering::run(*lower, *facts, lowering); };
     }
-    if (proto.op == "Constant" && facts->tensor && facts->has_only({"value", "sparse_value"}) && proto.inputs.empty() &&
-        proto.outputs.size() == 1) {
+    if (proto.op == "Constant" && facts->tensors.size() == 1 && facts->has_only({"value", "sparse_value"}) &&
+        proto.inputs.empty() && proto.outputs.size() == 1) {
       const std::string& name = proto.outputs.front();
-      bind(scope, name, scope.target.add_constant(scope.call.prefix + name, *facts->tensor));
+      bind(scope, name, scope.target.add_constant(scope.call.prefix + name, facts->tensors.begin()->second));
       return;
     }
     for (const std::string& name : proto.outputs)
@@ -192,7 +216,7 @@ class Converter {
 
   void convert_attributes(Scope& scope, NodeFacts& facts, SourceNode& node) {
     for (Attribute& attribute : facts.attributes) {
-      if (attribute.tensor) facts.tensor = attribute.tensor->decode(external_);
+      if (attribute.tensor) facts.tensors[attribute.name] = attribute.tensor->decode(external_);
       if (!attribute.graph) continue;
       facts.graphs[attribute.name] = convert_graph(*attribute.graph, scope.call, &scope, node.inputs);
       node.subgraphs.push_back(facts.graphs[attribute.name].index);
@@ -228,23 +252,31 @@ class Converter {
 
   const ModelProto& proto_;
   ExternalData& external_;
+  const Overrides& overrides_;
   SourceModel& model_;
   int64_t node_count_ = 0;
 };
 
 }  // namespace
 
-SourceModel read(const Bytes& file, ExternalData& external) {
+SourceModel read(const Bytes& file, ExternalData& external, const Overrides& overrides) {
   ModelProto proto = parse_model(file);
+  SourceModel model{.format = "ONNX", .metadata = proto.metadata, .properties = proto.properties};
+  model.overridable = expose_initializers(proto, overrides.fed);
+  model.encoded = encode_labels(proto.graph);
+  for (EncodedValue& sequence : replace_sequences(proto.graph, /*is_main=*/true))
+    model.encoded.push_back(std::move(sequence));
   check_interface(proto.graph);
   const Call main{.opset = default_opset(proto.opsets, INT64_MAX)};
   rewrite(proto.graph, main.opset);
-  for (auto& [name, function] : proto.functions) rewrite(function.body, default_opset(function.opsets, main.opset));
+  for (auto& [name, function] : proto.functions) {
+    replace_sequences(function.body, /*is_main=*/false);
+    rewrite(function.body, default_opset(function.opsets, main.opset));
+  }
 
-  SourceModel model{.format = "ONNX", .metadata = proto.metadata, .properties = proto.properties};
   if (proto.opsets.contains("")) model.properties["opset"] = std::to_string(main.opset);
   std::vector<TensorId> no_captures;
-  Converter(proto, external, model).convert_graph(proto.graph, main, nullptr, no_captures);
+  Converter(proto, external, overrides, model).convert_graph(proto.graph, main, nullptr, no_captures);
   if (const auto files = external.locations(); !files.empty()) model.properties["external_data"] = join(files, "\n");
   return model;
 }

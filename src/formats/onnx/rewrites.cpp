@@ -1,7 +1,6 @@
 #include "formats/onnx/rewrites.h"
 
 #include "formats/onnx/lower/lowerings.h"
-#include "formats/onnx/sequences.h"
 #include "formats/onnx/writers.h"
 
 namespace edgewise::onnx {
@@ -94,9 +93,6 @@ void rewrite_within(GraphProto& graph, int64_t opset, const Writers* outer) {
 
 }  // namespace
 
-void rewrite(GraphProto& graph, int64_t opset) {
-  replace_sequences(graph);
-  rewrite_within(graph, opset, nullptr);
-}
+void rewrite(GraphProto& graph, int64_t opset) { rewrite_within(graph, opset, nullptr); }
 
 }  // namespace edgewise::onnx

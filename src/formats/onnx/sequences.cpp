@@ -27,7 +27,8 @@ constexpr SequenceReader kSequenceReaders[] = {
 
 /// The names of the two tensors of a packed sequence.
 Names packed_names(const std::string& sequence) {
-  return sequence.empty() ? Names(2) : Names{sequence + " (values)", sequence + " (shapes)"};
+  const EncodedValue value{sequence};
+  return sequence.empty() ? Names(2) : Names{value.values_name(), value.shapes_name()};
 }
 
 void append(Names& names, const Names& more) { names.insert(names.end(), more.begin(), more.end()); }
@@ -44,6 +45,17 @@ void pack_at(std::vector<ValueInfo>& values, size_t index) {
   values[index] = {};
   values[index].info.name = packed[1];
   values.emplace(values.begin() + index)->info.name = packed[0];
+}
+
+/// The same for an input or output of the model, whose tensors need types.
+EncodedValue pack_port(std::vector<ValueInfo>& ports, size_t index) {
+  const ValueInfo sequence = ports[index];
+  pack_at(ports, index);
+  for (const int64_t code : {sequence.item_code != 0 ? sequence.item_code : kFloatCode, kInt64Code}) {
+    ValueInfo& port = ports[index++];
+    port = {{port.info.name, {find_data_type(code).value_or(DataType::Float32), {-1}}}, code};
+  }
+  return {sequence.info.name, EncodedValue::Kind::Sequence};
 }
 
 /// Whether a node gives a sequence without reading one.
@@ -98,12 +110,9 @@ class SequenceReplacer {
     graph_.nodes.assign(std::make_move_iterator(nodes_.begin()), std::make_move_iterator(nodes_.end()));
   }
 
- private:
   bool is_sequence(const std::string& name) const {
     return writers_.is_local(name) || outer_ == nullptr ? sequences_.contains(name) : outer_->is_sequence(name);
   }
-
-  void add(NodeProto node) { writers_.add(nodes_.emplace_back(std::move(node))); }
 
   /// For a sequence that exists only in its packed form.
   void add_refusal(const NodeProto& origin, const std::string& sequence) {
@@ -111,6 +120,9 @@ class SequenceReplacer {
     sequences_.insert(sequence);
     add({{}, origin.name, origin.op, "", {}, {sequence}, refuse_sequence});
   }
+
+ private:
+  void add(NodeProto node) { writers_.add(nodes_.emplace_back(std::move(node))); }
 
   /// Adds a node that gives a sequence, and beside it the node that gives the same in packed form.
   void add_both(NodeProto original, NodeProto packing) {
@@ -296,10 +308,21 @@ void remove_unread_nodes(GraphProto& graph) {
 
 }  // namespace
 
-void replace_sequences(GraphProto& graph) {
-  if (!has_sequences(graph)) return;
-  SequenceReplacer(graph, nullptr).run();
+std::vector<EncodedValue> replace_sequences(GraphProto& graph, bool is_main) {
+  std::vector<EncodedValue> ports;
+  for (size_t i = graph.inputs.size(); is_main && i-- > 0;) {
+    if (graph.inputs[i].item_code != 0) ports.push_back(pack_port(graph.inputs, i));
+  }
+  if (ports.empty() && !has_sequences(graph)) return {};
+
+  SequenceReplacer replacer(graph, nullptr);
+  for (const EncodedValue& input : ports) replacer.add_refusal({{}, input.name, "input"}, input.name);
+  replacer.run();
+  for (size_t i = graph.outputs.size(); is_main && i-- > 0;) {
+    if (replacer.is_sequence(graph.outputs[i].info.name)) ports.push_back(pack_port(graph.outputs, i));
+  }
   remove_unread_nodes(graph);
+  return ports;
 }
 
 }  // namespace edgewise::onnx

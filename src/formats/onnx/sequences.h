@@ -1,5 +1,6 @@
 #pragma once
 
+#include "edgewise/encoded_value.h"
 #include "formats/onnx/proto.h"
 
 namespace edgewise::onnx {
@@ -10,6 +11,8 @@ namespace edgewise::onnx {
 /// other sequence is packed into two vectors, one of its items' elements and one of their shapes, which branches and
 /// loops hand on like any tensor. The sequence's own name is left to a node that refuses, if anything else still reads
 /// that name.
-void replace_sequences(GraphProto& graph);
+///
+/// The main graph's inputs and outputs may be sequences too. They are packed, and returned.
+std::vector<EncodedValue> replace_sequences(GraphProto& graph, bool is_main);
 
 }  // namespace edgewise::onnx

@@ -62,6 +62,7 @@ enum TensorField : uint32_t {
   kDataType = 2,
   kFloatData = 4,
   kInt32Data = 5,
+  kStringData = 6,
   kInt64Data = 7,
   kName = 8,
   kRawData = 9,
@@ -235,6 +236,18 @@ std::string StoredTensor::name() const {
   return std::string(find_field(sparse ? find_field(message, kValues) : message, kName).text());
 }
 
+std::optional<StoredTensor::Strings> StoredTensor::strings() const {
+  if (sparse) return std::nullopt;
+  Strings strings;
+  int64_t code = 0;
+  for (Fields field(message); field.next();) {
+    if (field.number() == kDims) field.append_integers(strings.shape);
+    if (field.number() == kDataType) code = field.integer();
+    if (field.number() == kStringData) strings.texts.push_back(field.text());
+  }
+  return code == kStringCode ? std::optional(std::move(strings)) : std::nullopt;
+}
+
 StoredTensor::Decoded StoredTensor::decode(ExternalData& external) const {
   return sparse ? decode_sparse(message, external) : decode_dense(message, external);
 }
@@ -243,6 +256,15 @@ NamedTensor read_tensor(const Bytes& file) {
   const StoredTensor stored{file};
   ExternalData none("");
   return {stored.name(), *ConstantValues(stored.decode(none))};
+}
+
+std::vector<Tensor> read_sequence(const Bytes& file) {
+  constexpr uint32_t kTensorValues = 3;
+  std::vector<Tensor> items;
+  for (Fields field(file); field.next();) {
+    if (field.number() == kTensorValues) items.push_back(read_tensor(field.bytes()).tensor);
+  }
+  return items;
 }
 
 }  // namespace edgewise::onnx

@@ -19,6 +19,13 @@ struct NamedTensor {
 
 /// Reads a file that holds one TensorProto, as ONNX's test data does.
 NamedTensor read_tensor(const Bytes& file);
+/// The same for a SequenceProto of tensors.
+std::vector<Tensor> read_sequence(const Bytes& file);
+
+// Some values of TensorProto.DataType.
+inline constexpr int64_t kFloatCode = 1;
+inline constexpr int64_t kInt64Code = 7;
+inline constexpr int64_t kStringCode = 8;
 
 /// Our type for a TensorProto.DataType, if we have it.
 std::optional<DataType> find_data_type(int64_t code);
@@ -38,7 +45,14 @@ struct StoredTensor {
     int64_t code = 0;  ///< The file's TensorProto.DataType.
   };
 
+  struct Strings {
+    Shape shape;
+    std::vector<std::string> texts;
+  };
+
   std::string name() const;
+  /// Nothing unless it is a tensor of strings.
+  std::optional<Strings> strings() const;
   /// Refers to the file's bytes wherever they are already laid out as the values.
   Decoded decode(ExternalData& external) const;
 };

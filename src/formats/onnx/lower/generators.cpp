@@ -8,10 +8,6 @@
 namespace edgewise::onnx {
 namespace {
 
-Value tensor_attribute(const NodeLowering& node) {
-  return {node.lowering(), node.lowering().add_constant(node.tensor->type, node.tensor->constant)};
-}
-
 /// The attribute "dtype", or else the first input's type.
 DataType output_type(const NodeLowering& node) {
   if (node.has("dtype")) return data_type(node.integer("dtype"));
@@ -64,14 +60,15 @@ void lower_constant(NodeLowering& node) {
   if (node.has("value_ints")) return node.set_output(node.int64_vector(node.integers("value_ints")));
   if (node.has("value_float")) return node.set_output(floats("value_float").reshape({}));
   if (node.has("value_floats")) return node.set_output(floats("value_floats"));
-  require_supported(node.tensor && (node.has("value") || node.has("sparse_value")),
-                    "only numeric constants are supported");
-  node.set_output(tensor_attribute(node));
+  const Value tensor = node.tensor_attribute(node.has("value") ? "value" : "sparse_value");
+  require_supported(static_cast<bool>(tensor), "only numeric constants are supported");
+  node.set_output(tensor);
 }
 
 void lower_constant_of_shape(NodeLowering& node) {
-  require(!node.has("value") || node.tensor, "the attribute 'value' should be a tensor");
-  const Value value = node.tensor ? tensor_attribute(node).reshape({}) : node.scalar(0, DataType::Float32);
+  const Value given = node.tensor_attribute("value");
+  require(given || !node.has("value"), "the attribute 'value' should be a tensor");
+  const Value value = given ? given.reshape({}) : node.scalar(0, DataType::Float32);
   node.set_output(value.broadcast(node.input_extents(0)));
 }
 

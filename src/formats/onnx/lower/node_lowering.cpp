@@ -81,6 +81,13 @@ double NodeLowering::input_number(size_t index, std::optional<double> fallback) 
   return has_input(index) || !fallback ? lowering_.number(lowering_.input(index)) : *fallback;
 }
 
+Value NodeLowering::tensor_attribute(std::string_view name) const {
+  const auto found = tensors.find(name);
+  if (found == tensors.end()) return {};
+  ignore({name});  // It has been read.
+  return {lowering_, lowering_.add_constant(found->second.type, found->second.constant)};
+}
+
 Value NodeLowering::int64_vector(const Extents& values) const {
   return {lowering_, lowering_.add_extents({DataType::Int64, {std::ssize(values)}}, values)};
 }

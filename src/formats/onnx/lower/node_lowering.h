@@ -25,11 +25,11 @@ struct OperandNames {
 
 /// What is known about a node before any shape is.
 struct NodeFacts : Attributes {
-  int64_t opset = 0;                            ///< Of the default domain.
-  int64_t serial = 0;                           ///< Unique within the model.
-  size_t own_inputs = 0;                        ///< Not counting captures.
-  std::vector<int64_t> stored_codes;            ///< Per own input, the file's element type if it is a stored tensor.
-  std::optional<StoredTensor::Decoded> tensor;  ///< No operator has more than one tensor attribute.
+  int64_t opset = 0;                  ///< Of the default domain.
+  int64_t serial = 0;                 ///< Unique within the model.
+  size_t own_inputs = 0;              ///< Not counting captures.
+  std::vector<int64_t> stored_codes;  ///< Per own input, the file's element type if it is a stored tensor.
+  std::map<std::string, StoredTensor::Decoded, std::less<>> tensors;
   std::map<std::string, NestedGraph, std::less<>> graphs;
   std::shared_ptr<const OperandNames> names;  ///< For messages.
 };
@@ -76,6 +76,8 @@ class NodeLowering : public NodeFacts {
     return has(name) ? Extents(integers(name)) : input_extents(index);
   }
 
+  /// Absent unless the attribute is there, and holds a tensor.
+  Value tensor_attribute(std::string_view name) const;
   Value int64_vector(const Extents& values) const;
   Value float_vector(const std::vector<double>& values) const;
   Value scalar(double value, DataType element) const { return {lowering_, lowering_.add_scalar(value, element)}; }

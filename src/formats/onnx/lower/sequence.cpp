@@ -155,7 +155,7 @@ void lower_sequence_erase(NodeLowering& node) {
 void refuse_sequence(NodeLowering&) {
   fail(ErrorKind::Unsupported,
        "a sequence can only be read by sequence operators, and passed through Identity, If and Loop: it cannot enter "
-       "or leave a model or a function");
+       "or leave a function");
 }
 
 }  // namespace edgewise::onnx
