@@ -12,7 +12,7 @@ target_link_libraries(edgewise_test_support PUBLIC edgewise_tools GTest::gmock)
 
 add_executable(edgewise_tests)
 edgewise_add_folders(edgewise_tests ${EDGEWISE_TEST_FOLDERS})
-edgewise_remove_sources(edgewise_tests "/tests/(\\./)?(support|tools|fuzz|python)/")
+edgewise_remove_sources(edgewise_tests "/tests/(\\./)?(support|tools|fuzz|python|clients)/")
 target_link_libraries(edgewise_tests PRIVATE edgewise_test_support edgewise_c_api GTest::gtest_main)
 gtest_discover_tests(edgewise_tests DISCOVERY_MODE PRE_TEST)
 

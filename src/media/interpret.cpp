@@ -4,7 +4,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/text.h"
 #include "graph/types.h"
+#include "media/json.h"
 #include "media/segmentation.h"
 #include "media/values.h"
 
@@ -57,6 +59,16 @@ bool are_probabilities(const std::vector<double>& values, const Grid& grid, cons
     if (std::abs(sum - 1) > tolerance) return false;
   }
   return all_within(values, 0, 1.001);
+}
+
+/// The strings that the first values stand for.
+std::string strings_note(const std::vector<double>& indices, const Labels& strings) {
+  std::vector<std::string> shown;
+  for (size_t i = 0; i < std::min(indices.size(), kFewValues); ++i) {
+    shown.push_back("'" + strings.at(static_cast<size_t>(indices[i])) + "'");
+  }
+  return fmt::format("the number{} {}{}", indices.size() == 1 ? " stands for" : "s stand for", join(shown, ", "),
+                     shown.size() < indices.size() ? " and so on" : "");
 }
 
 class Interpreter {
@@ -131,6 +143,8 @@ class Interpreter {
     const bool has_nan = std::ranges::any_of(values, [](double value) { return std::isnan(value); });
     if (tensor.element() == DataType::Complex64) {
       finding.notes.emplace_back("magnitudes");
+    } else if (!guide_.outputs[output].strings.empty()) {
+      finding.notes.push_back(strings_note(values, guide_.outputs[output].strings));
     } else if (!has_nan && (try_classes(output, values, finding) || try_segmentation(output, values, finding))) {
       return finding;
     }
@@ -189,6 +203,14 @@ class Interpreter {
 };
 
 }  // namespace
+
+void OutputGuide::Output::decode_as(const EncodedValue& value) {
+  if (value.kind == EncodedValue::Kind::Strings) strings = value.texts;
+  if (value.kind != EncodedValue::Kind::Maps) return;
+  std::vector<std::string> keys = value.texts;
+  for (const int64_t key : value.integers) keys.push_back(std::to_string(key));
+  labels.emplace("the model's keys", Json(keys).dump());
+}
 
 std::vector<Finding> interpret(const OutputGuide& guide, std::span<const Tensor* const> outputs) {
   return Interpreter(guide, outputs).findings();

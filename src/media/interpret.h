@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "edgewise/encoded_value.h"
 #include "media/detector.h"
 #include "media/finding.h"
 
@@ -18,6 +19,9 @@ struct OutputGuide {
     std::string name;
     std::optional<LabelFile> labels;  ///< From the model's metadata.
     bool is_inner = false;            ///< The graph was cut here, so this is more likely features than an answer.
+    Labels strings;                   ///< Those that the values are indices of, if the file declares strings.
+
+    void decode_as(const EncodedValue& value);
   };
 
   std::vector<Output> outputs;

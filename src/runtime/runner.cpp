@@ -109,8 +109,10 @@ Tensor& Runner::input(size_t index) {
 void Runner::check_input(size_t index, const Tensor& values) const {
   check_index(index, inputs_.size(), "input");
   const TensorInfo& info = input_infos_[index];
+  // ONNX Runtime does not check a scalar's shape, and so programs have come to pass [1].
+  const bool is_scalar = info.type.rank() == 0 && values.size() == 1 && model().source().format == "ONNX";
   if (values.element() != info.type.element ||
-      (values.shape() != inputs_[index].shape() && !allows(info, values.shape()))) {
+      (values.shape() != inputs_[index].shape() && !allows(info, values.shape()) && !is_scalar)) {
     fail(ErrorKind::InvalidArgument, "{}: input '{}' takes {}, not {}", model().name(), info.name, info.type,
          values.type());
   }

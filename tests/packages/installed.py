@@ -3,6 +3,7 @@
 Its arguments start the package's executable.
 """
 
+import ctypes
 import importlib.metadata
 import subprocess
 import sys
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import edgewise
 import numpy as np
-from edgewise import ort, tflite
+from edgewise import compat, ort, tflite
 
 package = Path(edgewise.__file__).parent
 assert package.is_relative_to(Path.cwd()), package
@@ -26,6 +27,14 @@ assert scores.argmax() == 1, scores
 assert np.array_equal(same, scores)
 delegated = edgewise.Session("digits_int8.tflite", npu_delegate=edgewise.delegate_path(), backends="Npu", strict=True)
 assert delegated.run(one)[0].argmax() == 1
+
+compat.enable()
+assert importlib.import_module("onnxruntime").InferenceSession is ort.InferenceSession
+assert importlib.metadata.version("onnxruntime") != edgewise.__version__
+assert ctypes.CDLL(compat.library("onnxruntime")).OrtGetApiBase
+# The failure is an exception that passes from one library to another.
+lite = ctypes.CDLL(compat.library("tensorflowlite_c"))
+assert lite.TfLiteModelCreateFromFile(b"digits_int8.tflite") and not lite.TfLiteModelCreateFromFile(b"seven.png")
 
 subprocess.run([*sys.argv[1:], "run", "digits_int8.tflite", "seven.png", "--output-dir", "results"], check=True)
 (result,) = Path("results").glob("*.npy")

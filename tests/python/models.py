@@ -210,3 +210,41 @@ def counting_onnx():
     loop = helper.make_node("Loop", ["trips", "", "zero"], ["y"], body=body)
     constants = {"zero": np.array(0, "f4"), "one": np.array(1, "f4")}
     return onnx_model([loop], {"trips": (TensorProto.INT64, [])}, {"y": []}, constants)
+
+
+def ml_onnx(nodes, inputs, outputs, constants=(), ml_opset=3):
+    """Inputs and outputs are ONNX's own descriptions. A node of ai.onnx.ml comes from `ml_node`."""
+    opsets = [helper.make_opsetid("", 17), helper.make_opsetid("ai.onnx.ml", ml_opset)]
+    graph = helper.make_graph(nodes, "main", inputs, outputs, constants)
+    return helper.make_model(graph, ir_version=8, opset_imports=opsets)
+
+
+def ml_node(op, inputs, outputs, **attributes):
+    return helper.make_node(op, inputs, outputs, domain="ai.onnx.ml", **attributes)
+
+
+def classifier_onnx():
+    """Says whether "left" or "right" is the larger of each row's two values, which are also its scores."""
+    labels = {"classlabels_strings": ["left", "right"]}
+    weights = {"coefficients": [1.0, 0.0, 0.0, 1.0], "intercepts": [0.0, 0.0]}
+    nodes = [
+        ml_node("LinearClassifier", ["x"], ["label", "matrix"], **labels, **weights),
+        ml_node("ZipMap", ["matrix"], ["scores"], **labels),
+    ]
+    scores = helper.make_map_type_proto(TensorProto.STRING, helper.make_tensor_type_proto(TensorProto.FLOAT, None))
+    outputs = [
+        helper.make_tensor_value_info("label", TensorProto.STRING, ["rows"]),
+        helper.make_value_info("scores", helper.make_sequence_type_proto(scores)),
+    ]
+    return ml_onnx(nodes, [helper.make_tensor_value_info("x", TensorProto.FLOAT, ["rows", 2])], outputs)
+
+
+def sequence_onnx():
+    """Appends the negative of a sequence's first item to it."""
+    nodes = [
+        helper.make_node("SequenceAt", ["x", "zero"], ["first"]),
+        helper.make_node("Neg", ["first"], ["negative"]),
+        helper.make_node("SequenceInsert", ["x", "negative"], ["y"]),
+    ]
+    x, y = (helper.make_tensor_sequence_value_info(name, TensorProto.FLOAT, None) for name in "xy")
+    return ml_onnx(nodes, [x], [y], [numpy_helper.from_array(np.int64(0), "zero")])

@@ -166,6 +166,6 @@ def test_a_loops_state_does_not_hide_an_item_of_an_outer_sequence(making):
     assert_array_equal(on_x(CONSTANTS + body, [5]), [-10])
 
 
-def test_a_sequence_cannot_leave_the_model():
+def test_a_sequence_is_no_operand_for_other_operators():
     with pytest.raises(edgewise.Error, match="a sequence can only"):
-        filled_by_loop("empty", "longer = SequenceInsert (list, x)", after="y = Identity (filled)")
+        filled_by_loop("empty", "longer = SequenceInsert (list, x)", after="y = Neg (filled)")

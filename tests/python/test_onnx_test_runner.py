@@ -98,13 +98,16 @@ def test_checking_nothing_is_no_success():
         assert result.returncode == 255 and cause in result.stderr
 
 
-def test_a_sequence_output_is_not_implemented_rather_than_misread():
+def test_a_sequence_output_is_compared():
     model = models.one_node_onnx("SplitToSequence")
     model.graph.output[0].CopyFrom(helper.make_tensor_sequence_value_info("y", onnx.TensorProto.FLOAT, None))
     write_case("case", model, ([X], []))
     sequence = numpy_helper.from_list(np.split(X, 3), "y")
     Path("case/test_data_set_0/output_0.pb").write_bytes(sequence.SerializeToString())
-    assert count(run("case"), "Not implemented") == 1
+    assert count(run("case"), "Succeeded") == 1
+    sequence = numpy_helper.from_list(np.split(X, [1]), "y")
+    Path("case/test_data_set_0/output_0.pb").write_bytes(sequence.SerializeToString())
+    assert count(run("case"), "Failed") == 1
 
 
 def test_a_tensors_name_binds_it_and_otherwise_its_number():

@@ -89,7 +89,7 @@ def test_inputs_and_outputs_are_described(affine):
         "NodeArg(name='x', type='tensor(float)', shape=['batch', 2])",
         "NodeArg(name='b', type='tensor(float)', shape=[2])",
     ]
-    assert [(arg.name, arg.shape) for arg in affine.get_outputs()] == [("y", ["batch", 2]), ("scaled", [None, 2])]
+    assert [(arg.name, arg.shape) for arg in affine.get_outputs()] == [("y", ["batch", 2]), ("scaled", ["batch", 2])]
 
 
 def test_metadata():
@@ -180,14 +180,14 @@ def test_gpu_providers_mean_gpu_acc(monkeypatch):
     providers = ["TensorrtExecutionProvider", "CUDAExecutionProvider", "CPUExecutionProvider"]
     session = ort.InferenceSession(AFFINE, providers=providers)
     assert session.get_providers() == providers
-    assert session._session.backends == ["GpuAcc", "CpuAcc", "CpuRef"]
+    assert session._runner.backends == ["GpuAcc", "CpuAcc", "CpuRef"]
     assert lists(session.run(["y"], FEED)) == [Y]
 
 
 def test_backends_are_providers(affine):
     affine.set_providers(["cpuref"])
     assert affine.get_provider_options() == {"CpuRef": {}, "CPUExecutionProvider": {}}
-    assert affine._session.backends == ["CpuRef"]
+    assert affine._runner.backends == ["CpuRef"]
     assert lists(affine.run(["y"], FEED)) == [Y]
 
 

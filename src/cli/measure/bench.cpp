@@ -55,10 +55,11 @@ void check_decoding_flags(const BenchOptions& options) {
 void warn_of_noise(const Json& result) {
   if (!result["noisy"].boolean()) return;
   const std::vector<Json> percentiles = result["percentiles_ms"].items();
-  warn(fmt::format(
-      "{}: {}, with a tenth of the times under {} and a tenth over {}; close other "
-      "programs, or fix the clock speed",
-      bench_title(result), kNoiseWarning, duration(percentiles[10].number()), duration(percentiles[90].number())));
+  warn(
+      fmt::format("{}: {}, with a tenth of the times under {} and a tenth over {}; close other "
+                  "programs, or fix the clock speed",
+                  result["runtime"].is_null() ? bench_title(result) : result["label"].text(), kNoiseWarning,
+                  duration(percentiles[10].number()), duration(percentiles[90].number())));
 }
 
 void add_timing_flags(Parser& parser, BenchOptions& options) {

@@ -113,6 +113,7 @@ std::string section(const Json& result) {
   const std::string heading = "<h2>" + html_text(Combination::of(result).label()) + "</h2>";
   if (!result["failure"].is_null())
     return heading + R"(<p class="failure">)" + html_text(result["failure"].text()) + "</p>\n";
+  if (!result["runtime"].is_null()) return "";  // Another runtime's row has no details.
   const Json machine = result["machine"];
   std::vector<std::string> facts = texts_of(machine["accelerators"]);
   facts.insert(facts.begin(), fmt::format("{} ({}), cores {}", machine["cpu"].text(), machine["architecture"].text(),

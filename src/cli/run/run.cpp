@@ -94,6 +94,9 @@ class Run {
       const SourceSignature::Port& port = ports.emplace_back(entry_.outputs[index]);
       const bool is_inner = std::ranges::count(graph.outputs, port.tensor) == 0;
       guide.outputs.push_back({port.name, packed_labels(metadata_.of(port.tensor)), is_inner});
+      for (const EncodedValue& value : runner_->model().source().encoded) {
+        if (value.name == port.name) guide.outputs.back().decode_as(value);
+      }
     }
     guide.detector = recognise_detector(graph, ports, metadata_);
     if (feed_.picture) guide.placement = feed_.picture->placement;

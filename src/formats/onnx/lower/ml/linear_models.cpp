@@ -26,8 +26,8 @@ Value linear_scores(NodeLowering& node, int64_t count) {
   return rows.apply(Dense{}, {vectors_like(node, "coefficients", count, rows), intercepts});
 }
 
-/// The kernel's value for each row and each of the support vectors.
-Value kernel_values(NodeLowering& node, int64_t count) {
+/// For each row, each machine's weighted sum of the kernel's values. The weights are [machines, support vectors].
+Value kernel_margins(NodeLowering& node, Value weights) {
   enum Kernel : uint8_t { Linear, Polynomial, Radial, Sigmoid };
   const size_t kernel = node.choice("kernel_type", {"LINEAR", "POLY", "RBF", "SIGMOID"});
   std::vector<double> parameters = real_attribute(node, "kernel_params");
@@ -38,14 +38,21 @@ Value kernel_values(NodeLowering& node, int64_t count) {
   const double degree = parameters[2];
 
   const Value rows = float_rows(node);
-  const Value vectors = vectors_like(node, "support_vectors", count, rows);
-  if (kernel == Radial) {
-    return (rows.apply(SquaredDistances{}, {vectors.transpose({1, 0})}) * -gamma).unary(UnaryKind::Exp);
+  const Value vectors = vectors_like(node, "support_vectors", weights.dimension(1), rows);
+  const Value rho = float_list(node, "rho", weights.dimension(0));
+  if (kernel == Linear) {
+    // The sum is taken once, here. Its terms nearly cancel.
+    const Value normals = matmul(weights.cast(DataType::Float64), vectors.cast(DataType::Float64));
+    return rows.apply(Dense{}, {normals.cast(DataType::Float32), rho});
   }
-  const Value products = rows.apply(Dense{}, {vectors});
-  if (kernel == Linear) return products;
-  const Value scaled = products * gamma + offset;
-  return kernel == Sigmoid ? scaled.unary(UnaryKind::Tanh) : scaled.binary(BinaryKind::Pow, degree);
+  Value values;
+  if (kernel == Radial) {
+    values = (rows.apply(SquaredDistances{}, {vectors.transpose({1, 0})}) * -gamma).unary(UnaryKind::Exp);
+  } else {
+    const Value scaled = rows.apply(Dense{}, {vectors}) * gamma + offset;
+    values = kernel == Sigmoid ? scaled.unary(UnaryKind::Tanh) : scaled.binary(BinaryKind::Pow, degree);
+  }
+  return values.apply(Dense{}, {weights, rho});
 }
 
 /// A machine without support vectors has its weights as its coefficients, whatever it says of its kernel.
@@ -119,9 +126,7 @@ void lower_svm_regressor(NodeLowering& node) {
   const int64_t vectors = node.integer("n_supports", 0);
   Value scores = vectors <= 0
                      ? scores_without_vectors(node, 1)
-                     : kernel_values(node, vectors)
-                           .apply(Dense{}, {real_constant(node, "coefficients", {1, vectors}, DataType::Float32),
-                                            float_list(node, "rho", 1)});
+                     : kernel_margins(node, real_constant(node, "coefficients", {1, vectors}, DataType::Float32));
   if (node.flag("one_class")) scores = (scores > 0.0).select(scores.constant(1), scores.constant(-1));
   node.set_raw_output(0, transformed(scores, post_transform_of(node)));
 }
@@ -139,9 +144,8 @@ void lower_svm_classifier(NodeLowering& node) {
   const Integers counts = node.lengths("vectors_per_class", classes, 0);
   Integers starts(classes + 1);
   std::partial_sum(counts.begin(), counts.end(), starts.begin() + 1);
-  const Value kernel = kernel_values(node, starts.back());
   const ClassPairs pairs = class_pairs(node, starts);
-  const Value margins = kernel.apply(Dense{}, {pairs.weights, float_list(node, "rho", pairs.weights.dimension(0))});
+  const Value margins = kernel_margins(node, pairs.weights);
   // Class j starts with the votes of its j pairs with earlier classes, and loses each whose margin is positive.
   const Value votes =
       (margins > 0.0).cast(DataType::Float32).apply(Dense{}, {pairs.ballots, node.iota(classes, DataType::Float32)});
