@@ -49,12 +49,12 @@ need_packages() (
 )
 
 # The libraries that are linked in. The rest are only headers.
-library_packages=(libmd-dev libminizip-dev libspeexdsp-dev zlib1g-dev)
+library_packages=(libmd-dev libminizip-dev libspeexdsp-dev libutf8proc-dev libwebp-dev zlib1g-dev)
 
 # need_build_tools [PACKAGE...]: what the library and the executable are built with, and any others.
 need_build_tools() {
   need_packages g++ cmake ninja-build ccache libfmt-dev libflatbuffers-dev libprotozero-dev libcli11-dev \
-    nlohmann-json3-dev libstb-dev opencl-c-headers "${library_packages[@]}" "$@"
+    nlohmann-json3-dev libstb-dev opencl-c-headers libsndfile1 "${library_packages[@]}" "$@"
 }
 
 # PoCL is an OpenCL device for machines without a GPU.

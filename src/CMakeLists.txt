@@ -17,9 +17,9 @@ target_link_libraries(edgewise PRIVATE edgewise_internal "${MD_LIBRARY}")
 
 # Everything in the executable but main(), so that tests can call it.
 add_library(edgewise_tools STATIC)
-edgewise_add_folders(edgewise_tools media measure diagnose boards export convert quantize aot compat cli)
+edgewise_add_folders(edgewise_tools media measure diagnose evaluate boards export convert quantize aot compat cli)
 target_link_libraries(edgewise_tools PUBLIC edgewise edgewise_internal "${MINIZIP_LIBRARY}" "${Z_LIBRARY}"
-                      "${SPEEXDSP_LIBRARY}")
+                      "${SPEEXDSP_LIBRARY}" "${UTF8PROC_LIBRARY}" "${WEBP_LIBRARY}")
 
 # A folder that needs more than its sources compiled says so in a build.cmake.
 file(GLOB_RECURSE parts CONFIGURE_DEPENDS build.cmake)

@@ -14,15 +14,14 @@ from distributed import Client, LocalCluster
 BATCHES, BATCH_SIZE = 16, 250
 
 
-def score_batch(seed: int, session: edgewise.Session) -> tuple[int, int]:
+def score_batch(seed: int, model: edgewise.Model) -> tuple[int, int]:
     """Draws upright strokes. Returns how many were read as a 1, and in which process."""
-    random, right = np.random.default_rng(seed), 0
-    for top, bottom, left in random.integers((3, 21, 12), (7, 25, 16), (BATCH_SIZE, 3)):
-        picture = np.full((1, 28, 28, 1), -128, np.int8)
-        picture[0, top:bottom, left : left + 2] = 127
-        (scores,) = session.run(picture)
-        right += int(scores.argmax() == 1)
-    return right, os.getpid()
+    pictures = np.zeros((BATCH_SIZE, 28, 28, 1), np.float32)
+    strokes = np.random.default_rng(seed).integers((3, 21, 12), (7, 25, 16), (BATCH_SIZE, 3))
+    for picture, (top, bottom, left) in zip(pictures, strokes, strict=True):
+        picture[top:bottom, left : left + 2] = 1
+    result = edgewise.evaluate(model, (pictures, np.ones(BATCH_SIZE)))
+    return round(result["models"][0]["top1"] * result["inputs"]), os.getpid()
 
 
 def main(model: str, address: str | None = None) -> None:
@@ -30,8 +29,8 @@ def main(model: str, address: str | None = None) -> None:
     with Client(cluster) as client:
         client.wait_for_workers(1)
         # The pickle holds the model, so the workers need no copy of the file.
-        session = client.scatter(edgewise.Session(model), broadcast=True, hash=False)
-        counts, processes = zip(*client.gather(client.map(score_batch, range(BATCHES), session=session)), strict=True)
+        loaded = client.scatter(edgewise.Model(model), broadcast=True, hash=False)
+        counts, processes = zip(*client.gather(client.map(score_batch, range(BATCHES), model=loaded)), strict=True)
     print(f"{sum(counts)} of {BATCHES * BATCH_SIZE} right, on {len(set(processes))} workers")
 
 

@@ -5,6 +5,7 @@
 """
 
 from ._delegate import delegate_path
+from ._evaluating import evaluate
 from ._native import Error, TensorInfo, __version__, limit, set_limit
 from ._session import Model, Session, Signature
 from ._torch import from_torch
@@ -20,6 +21,7 @@ __all__ = [
     "__version__",
     "convert",
     "delegate_path",
+    "evaluate",
     "from_torch",
     "limit",
     "quantize",

@@ -166,9 +166,19 @@ def quantize(
     progress: Callable[[str, int, int], object] | None,
     /,
 ) -> tuple[
-    bytes, list[tuple[str, str, float, float]], list[tuple[str, float, float | None]], list[tuple[str, str, str]]
+    bytes, list[tuple[str, str, float, float]], list[tuple[str, float, float | None]], list[tuple[str, str, str]], int
 ]:
-    """The file's content, then the layers' errors, the outputs' errors and the nodes left in float."""
+    """The file's content, then the layers' errors, the outputs' errors, the float nodes and the samples held back."""
+
+def evaluate(
+    models: list[Model],
+    data: bytes | list[tuple[str, Any]],
+    flags: list[bytes],
+    label_names: str | None,
+    progress: Callable[[int, int], object] | None,
+    /,
+) -> str:
+    """`data` is a path, or named arrays. The names and the result are JSON."""
 
 def check_destination(path: bytes, model: Model, model_path: bytes, /) -> None:
     """Raises unless a .tflite file may be written there. `model_path` is empty for a model loaded from its content."""

@@ -40,8 +40,10 @@ class FloatNode(NamedTuple):
 
 
 class Quantized(bytes):
-    """A quantised file's content, with what was measured on the calibration samples."""
+    """A quantised file's content, with what was measured on the samples."""
 
+    held_back: int
+    """How many samples were kept out of the calibration, to measure the errors on. With 0, all served for both."""
     layers: list[LayerError]
     """The worst first."""
     outputs: list[OutputError]
@@ -125,7 +127,7 @@ def quantize(
     options = _options(shapes, fixed_inputs, signature, outputs, channels_last, input_type, output_type)
     carried = list((carry or {}).items())
     groups = _groups(calibration, several_inputs=len(native.inputs) - len(carried) > 1)
-    content, layers, errors, floats = _native.quantize(
+    content, layers, errors, floats, held_back = _native.quantize(
         native, groups, options, ranges, percentile, bias_correction, _names(keep_float), carried, threads, progress
     )
     if path is not None:
@@ -134,6 +136,7 @@ def quantize(
     result.layers = [LayerError(*row) for row in layers]
     result.outputs = [OutputError(*row) for row in errors]
     result.float_nodes = [FloatNode(*row) for row in floats]
+    result.held_back = held_back
     return result
 
 

@@ -7,6 +7,7 @@
 #define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
 #include <numpy/arrayobject.h>
 
+#include "base/error.h"
 #include "graph/types.h"
 
 namespace edgewise::python {
@@ -112,6 +113,14 @@ bool Array::matches(const TensorType& type) const {
 void Array::copy_to(Tensor& tensor) const {
   // The array may be a view of this very tensor.
   if (tensor.size() > 0) std::memmove(tensor.data(), data_, tensor.byte_size());
+}
+
+Tensor tensor_from(nb::handle value) {
+  const Array array(value, DataType::Float32);
+  require_input(array.element().has_value(), "an array cannot hold {}", array.type_name());
+  Tensor tensor({*array.element(), array.shape()});
+  array.copy_to(tensor);
+  return tensor;
 }
 
 nb::object dtype_of(DataType element) {

@@ -43,6 +43,9 @@ class Array {
   void* data_;
 };
 
+/// A copy of the values. Python's own lists and numbers become float32.
+Tensor tensor_from(nb::handle value);
+
 nb::object dtype_of(DataType element);
 /// A new array with a copy of the values.
 nb::object copy_of(const TensorType& type, const void* data);

@@ -15,6 +15,7 @@
 #include "edgewise/edgewise.h"
 #include "graph/types.h"
 #include "ops/random.h"
+#include "python/src/evaluating.h"
 #include "python/src/gil.h"
 #include "python/src/interpreter.h"
 #include "python/src/model_handle.h"
@@ -178,12 +179,7 @@ nb::list encoded_values_of(const ModelHandle& model) {
 ModelHandle overriding(const ModelHandle& model, const nb::list& fed, const nb::dict& replaced) {
   onnx::Overrides overrides;
   for (const nb::handle name : fed) overrides.fed.push_back(bytes_of(nb::str(name)));
-  for (const auto& [name, value] : replaced) {
-    const Array array(value);
-    const std::optional<DataType> element = array.element();
-    if (!element) fail(ErrorKind::InvalidArgument, "an initialiser cannot hold {} values", array.type_name());
-    array.copy_to(overrides.replaced[bytes_of(nb::str(name))] = Tensor({*element, array.shape()}));
-  }
+  for (const auto& [name, value] : replaced) overrides.replaced[bytes_of(nb::str(name))] = tensor_from(value);
   return {without_gil([&] { return model.loaded->overriding(overrides); })};
 }
 
@@ -281,4 +277,5 @@ NB_MODULE(_native, module) {
   bind_session(module);
   bind_interpreter(module);
   bind_writing(module);
+  bind_evaluating(module);
 }

@@ -15,14 +15,6 @@
 namespace edgewise::python {
 namespace {
 
-Tensor tensor_from(nb::handle value) {
-  const Array array(value, DataType::Float32);
-  require_input(array.element().has_value(), "an array cannot hold {}", array.type_name());
-  Tensor tensor({*array.element(), array.shape()});
-  array.copy_to(tensor);
-  return tensor;
-}
-
 std::optional<DataType> port_type(const std::optional<std::string>& name) {
   if (!name) return std::nullopt;
   const std::optional<DataType> type = port_type_named(*name);
@@ -87,7 +79,7 @@ nb::tuple quantize_model(const ModelHandle& model, nb::handle groups, const Conv
     outputs.append(nb::make_tuple(text_of(name), error, agreement));
   for (const auto& [name, op, reason] : report.float_nodes)
     floats.append(nb::make_tuple(text_of(name), text_of(op), reason));
-  return nb::make_tuple(nb::bytes(file.data(), file.size()), layers, outputs, floats);
+  return nb::make_tuple(nb::bytes(file.data(), file.size()), layers, outputs, floats, report.held_back);
 }
 
 void check_destination(const nb::bytes& path, const ModelHandle& model, const nb::bytes& model_path) {

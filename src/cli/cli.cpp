@@ -27,6 +27,7 @@ struct Command {
 
 constexpr Command kCommands[] = {
     {"run", "Run a model on images, sound, arrays or numbers, and show its answer", run_main},
+    {"eval", "Score models side by side on labelled data", eval_main},
     {"inspect", "Show a model's inputs, outputs, metadata, operators and cost", inspect_main},
     {"bench", "Measure start-up, latency, memory and the time of each node", bench_main},
     {"compare", "Measure models, backends, thread counts and boards side by side", compare_main},
@@ -38,6 +39,7 @@ constexpr Command kCommands[] = {
     {"convert", "Write a model as a standard .tflite file", convert_main},
     {"compile", "Compile a model to C for a microcontroller", compile_main},
     {"onnx_test_runner", "Check ONNX models against stored outputs", compat::onnx_test_runner_main, true},
+    {"completion", "Print the completion script for bash or zsh", completion_main},
 };
 
 const Command* find_command(std::string_view name) {

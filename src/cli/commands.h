@@ -9,6 +9,8 @@
 namespace edgewise::cli {
 
 int run_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err);
+int eval_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err);
+int completion_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err);
 int inspect_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err);
 int compare_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err);
 int verify_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err);

@@ -75,10 +75,10 @@ Tensor raw_to_tensor(std::string_view file, std::string_view path, bool asked, c
   const bool is_meant_as_raw = asked || has_raw_extension(path);
   // Raw data may begin like anything, but having exactly a fixed input's size as well is no accident.
   require_input(format.empty() || (is_meant_as_raw && fits && *shape == input.type.shape),
-                "it is {}; inputs are PNG, JPEG, BMP, WAV, .npy or raw bytes", format);
+                "it is {}; inputs are PNG, JPEG, BMP, WebP, WAV, FLAC, MP3, Ogg, .npy or raw bytes", format);
   require_input(!file.empty(), "the file is empty");
   require_input(is_meant_as_raw,
-                "it is not PNG, JPEG, BMP, WAV or .npy; if it holds the input's own bytes, give --raw or name it .raw");
+                "it is no known picture, sound or .npy; if it holds the input's own bytes, give --raw or name it .raw");
   const DataType named = type_in_extension(path).value_or(input.type.element);
   require_input(asked || named == input.type.element, "its name says {}, but the input takes {}", named,
                 input.type.element);

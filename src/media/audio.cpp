@@ -10,6 +10,7 @@
 #include <speex/speex_resampler.h>
 
 #include "media/byte_reader.h"
+#include "media/compressed_sound.h"
 
 namespace edgewise {
 namespace {
@@ -70,7 +71,7 @@ double resampled_length(size_t samples, int from_rate, int to_rate) {
 
 Audio read_sound(std::string_view data, const WavFormat& format, int sample_rate, int64_t most_samples, Notes& notes) {
   const size_t stored = data.size() / format.sample_bytes / format.channels;
-  require_input(stored > 0, "the WAV file holds no sound");
+  require_input(stored > 0, "the file holds no sound");
   const auto own_rate = static_cast<int>(format.sample_rate);
   notes.push_back(fmt::format("{:.2f} s at {} Hz", static_cast<double>(stored) / own_rate, own_rate));
   if (format.channels > 1) notes.push_back(fmt::format("{} channels averaged", format.channels));
@@ -95,8 +96,16 @@ Audio read_sound(std::string_view data, const WavFormat& format, int sample_rate
 
 }  // namespace
 
-Audio decode_wav(std::string_view file, Notes& notes, int sample_rate, int64_t most_samples) {
+Audio decode_sound(std::string_view file, Notes& notes, int sample_rate, int64_t most_samples) {
   constexpr uint32_t kUnknownSize = 0x7fff0000;  // A program that writes to a pipe leaves 0, or this much and more.
+  if (!file.starts_with("RIFF")) {
+    const InterleavedSound sound = decode_compressed_sound(file);
+    const std::string_view bytes(reinterpret_cast<const char*>(sound.samples.data()),
+                                 sound.samples.size() * sizeof(float));
+    const WavFormat floats{true, static_cast<uint32_t>(sound.channels), static_cast<uint32_t>(sound.sample_rate),
+                           sizeof(float)};
+    return read_sound(bytes, floats, sample_rate, most_samples, notes);
+  }
   ByteReader reader(file);
   std::optional<WavFormat> format;
   for (reader.skip(12);;) {

@@ -1,4 +1,4 @@
-// Sound in memory, and in WAV files.
+// Sound in memory, and in files.
 #pragma once
 
 #include <cstdint>
@@ -17,9 +17,10 @@ struct Audio {
   std::vector<float> samples;
 };
 
-/// Takes 8, 16, 24 and 32-bit PCM and floats, in the plain or the extensible header. Channels are averaged.
-/// Resamples to `sample_rate`, unless that is 0. Of a long sound it reads only what the first `most_samples` need.
-Audio decode_wav(std::string_view file, Notes& notes, int sample_rate = 0, int64_t most_samples = INT64_MAX);
+/// Takes FLAC, MP3, Ogg, and WAV of 8 to 32-bit PCM or floats, in the plain or the extensible header. Channels are
+/// averaged. Resamples to `sample_rate`, unless that is 0. Of a long sound it reads only what the first `most_samples`
+/// need.
+Audio decode_sound(std::string_view file, Notes& notes, int sample_rate = 0, int64_t most_samples = INT64_MAX);
 
 /// Band-limited, so that what the new rate cannot carry is removed rather than folded down.
 Audio resample(const Audio& audio, int sample_rate);

@@ -19,23 +19,53 @@ bool matches(std::string_view content, std::string_view pattern) {
   return std::ranges::equal(pattern, content.substr(0, pattern.size()), same);
 }
 
-constexpr std::pair<std::string_view, FileKind> kReadable[] = {
-    {"\x89PNG\r\n\x1a\n", FileKind::Image},
-    {"\xff\xd8\xff", FileKind::Image},
-    {"BM?????????????\0\0\0"sv, FileKind::Image},  // Two letters alone would match raw data too often.
-    {"RIFF????WAVE", FileKind::Wav},
-    {"\x93NUMPY", FileKind::Npy},
+struct ReadableFormat {
+  std::string_view pattern;
+  FileKind kind;
+  std::string_view name;
 };
+
+constexpr ReadableFormat kMp3{"ID3", FileKind::Sound, "an MP3 file"};
+constexpr ReadableFormat kReadable[] = {
+    {"\x89PNG\r\n\x1a\n", FileKind::Image, "a PNG image"},
+    {"\xff\xd8\xff", FileKind::Image, "a JPEG image"},
+    {"BM?????????????\0\0\0"sv, FileKind::Image, "a BMP image"},  // Two letters alone would match raw data too often.
+    {"RIFF????WEBP", FileKind::Image, "a WebP image"},
+    {"RIFF????WAVE", FileKind::Sound, "a WAV file"},
+    {"fLaC", FileKind::Sound, "a FLAC file"},
+    {"OggS", FileKind::Sound, "an Ogg file"},
+    kMp3,
+    {"\x93NUMPY", FileKind::Npy, "a .npy array"},
+};
+
+/// The length of the MPEG Layer III frame that starts the content, or 0 if none does.
+size_t mp3_frame_length(std::string_view content) {
+  constexpr int kKilobits[2][16] = {{0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 0},
+                                    {0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 0}};
+  constexpr int kRates[4][4] = {{11025, 12000, 8000, 0}, {}, {22050, 24000, 16000, 0}, {44100, 48000, 32000, 0}};
+  const auto byte = [&](size_t index) { return static_cast<uint8_t>(content[index]); };
+  if (content.size() < 4 || byte(0) != 0xff || (byte(1) & 0xe6) != 0xe2) return 0;
+  const int version = byte(1) >> 3 & 3;
+  const bool is_mpeg_1 = version == 3;
+  const int bits = 1000 * kKilobits[is_mpeg_1 ? 1 : 0][byte(2) >> 4];
+  const int rate = kRates[version][byte(2) >> 2 & 3];
+  return bits > 0 && rate > 0 ? (is_mpeg_1 ? 144 : 72) * bits / rate + (byte(2) >> 1 & 1) : 0;
+}
+
+const ReadableFormat* readable_format(std::string_view content) {
+  for (const ReadableFormat& format : kReadable) {
+    if (matches(content, format.pattern)) return &format;
+  }
+  // An MP3 file without tags has no signature. Raw data could start like a frame, but hardly go on with another.
+  const size_t second = mp3_frame_length(content);
+  return second > 0 && second < content.size() && mp3_frame_length(content.substr(second)) > 0 ? &kMp3 : nullptr;
+}
 
 constexpr std::pair<std::string_view, std::string_view> kUnreadable[] = {
     {"GIF8?a", "a GIF image"},
-    {"RIFF????WEBP", "a WebP image"},
     {"II*\0"sv, "a TIFF image"},
     {"MM\0*"sv, "a TIFF image"},
     {"????ftyp", "a HEIC, AVIF or MP4 file"},
-    {"ID3", "an MP3 file"},
-    {"fLaC", "a FLAC file"},
-    {"OggS", "an Ogg file"},
     {"RF64????WAVE", "an RF64 sound file"},
     {"RIFX????WAVE", "a big-endian WAV file"},
     {"FORM????AIF", "an AIFF file"},
@@ -71,10 +101,8 @@ std::string extension_of(std::string_view path) {
 }  // namespace
 
 FileKind kind_of(std::string_view content) {
-  for (const auto& [pattern, kind] : kReadable) {
-    if (matches(content, pattern)) return kind;
-  }
-  return FileKind::Other;
+  const ReadableFormat* format = readable_format(content);
+  return format != nullptr ? format->kind : FileKind::Other;
 }
 
 std::string_view unreadable_format(std::string_view content) {
@@ -85,16 +113,7 @@ std::string_view unreadable_format(std::string_view content) {
 }
 
 std::string_view format_of(std::string_view content) {
-  switch (kind_of(content)) {
-    case FileKind::Image:
-      return content[0] == 'B' ? "a BMP image" : content[1] == 'P' ? "a PNG image" : "a JPEG image";
-    case FileKind::Wav:
-      return "a WAV file";
-    case FileKind::Npy:
-      return "a .npy array";
-    case FileKind::Other:
-      break;
-  }
+  if (const ReadableFormat* format = readable_format(content)) return format->name;
   if (const std::string_view name = unreadable_format(content); !name.empty()) return name;
   const std::string_view start = content.substr(0, kFileStartBytes);
   return onnx::recognises(Bytes::copy_of(start.data(), start.size())) ? "an ONNX model" : "";

@@ -9,7 +9,7 @@
 
 namespace edgewise {
 
-enum class FileKind { Image, Wav, Npy, Other };
+enum class FileKind { Image, Sound, Npy, Other };
 
 /// Judged by the content, whatever the file is called.
 FileKind kind_of(std::string_view content);

@@ -52,6 +52,7 @@ struct Summary {
   Shape max_at;
   int64_t finite = 0;
   std::vector<double> values;  ///< All of them, if they are few.
+  Labels strings;              ///< What those stand for, if the model declares strings.
 };
 
 struct Finding {

@@ -5,6 +5,7 @@
 
 #include <stb_image.h>
 #include <stb_image_write.h>
+#include <webp/decode.h>
 
 #include "base/limits.h"
 #include "media/orientation.h"
@@ -51,6 +52,18 @@ Image over_white(const uint8_t* source, int width, int height, int stored_channe
   return image;
 }
 
+Image decode_webp(std::string_view file, Notes& notes) {
+  const auto* bytes = reinterpret_cast<const uint8_t*>(file.data());
+  WebPBitstreamFeatures features{};
+  require_input(WebPGetFeatures(bytes, file.size(), &features) == VP8_STATUS_OK, "the image is truncated or damaged");
+  require_input(features.has_animation == 0, "it is an animation, not one picture");
+  check_size(features.width, features.height);
+  const std::unique_ptr<uint8_t, decltype(&WebPFree)> pixels(
+      WebPDecodeRGBA(bytes, file.size(), &features.width, &features.height), WebPFree);
+  require_input(pixels != nullptr, "the image is truncated or damaged");
+  return over_white(pixels.get(), features.width, features.height, 4, notes);
+}
+
 }  // namespace
 
 Image::Image(int width, int height, int channels, uint8_t fill) : width(width), height(height), channels(channels) {
@@ -59,6 +72,7 @@ Image::Image(int width, int height, int channels, uint8_t fill) : width(width), 
 }
 
 Image decode_image(std::string_view file, Notes& notes) {
+  if (file.starts_with("RIFF")) return decode_webp(file, notes);
   int width = 0;
   int height = 0;
   int channels = 0;

@@ -1,4 +1,4 @@
-// Pictures in memory, and in PNG, JPEG and BMP files.
+// Pictures in memory, and in PNG, JPEG, BMP and WebP files.
 #pragma once
 
 #include <cstddef>

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/text.h"
 #include "graph/types.h"
 #include "media/json.h"
 #include "media/segmentation.h"
@@ -59,16 +58,6 @@ bool are_probabilities(const std::vector<double>& values, const Grid& grid, cons
     if (std::abs(sum - 1) > tolerance) return false;
   }
   return all_within(values, 0, 1.001);
-}
-
-/// The strings that the first values stand for.
-std::string strings_note(const std::vector<double>& indices, const Labels& strings) {
-  std::vector<std::string> shown;
-  for (size_t i = 0; i < std::min(indices.size(), kFewValues); ++i) {
-    shown.push_back("'" + strings.at(static_cast<size_t>(indices[i])) + "'");
-  }
-  return fmt::format("the number{} {}{}", indices.size() == 1 ? " stands for" : "s stand for", join(shown, ", "),
-                     shown.size() < indices.size() ? " and so on" : "");
 }
 
 class Interpreter {
@@ -143,12 +132,14 @@ class Interpreter {
     const bool has_nan = std::ranges::any_of(values, [](double value) { return std::isnan(value); });
     if (tensor.element() == DataType::Complex64) {
       finding.notes.emplace_back("magnitudes");
-    } else if (!guide_.outputs[output].strings.empty()) {
-      finding.notes.push_back(strings_note(values, guide_.outputs[output].strings));
     } else if (!has_nan && (try_classes(output, values, finding) || try_segmentation(output, values, finding))) {
       return finding;
     }
-    finding.content = summarise(std::move(values), tensor.shape());
+    Summary summary = summarise(std::move(values), tensor.shape());
+    if (const Labels& strings = guide_.outputs[output].strings; !strings.empty()) {
+      for (const double index : summary.values) summary.strings.push_back(strings.at(static_cast<size_t>(index)));
+    }
+    finding.content = std::move(summary);
     return finding;
   }
 

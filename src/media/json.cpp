@@ -97,6 +97,8 @@ int64_t Json::integer() const {
 }
 std::string Json::text() const { return expect_type(*value_, value_->is_string(), "text").get<std::string>(); }
 
-std::string Json::dump() const { return value_->dump(2, ' ', false, Stored::error_handler_t::replace); }
+std::string Json::dump(bool indented) const {
+  return value_->dump(indented ? 2 : -1, ' ', false, Stored::error_handler_t::replace);
+}
 
 }  // namespace edgewise

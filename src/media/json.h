@@ -66,8 +66,9 @@ class Json {
   int64_t integer() const;
   std::string text() const;
 
-  /// Indented. Bytes that are not UTF-8 become U+FFFD, and numbers that are not finite become null.
-  std::string dump() const;
+  /// Indented, or else on one line. Bytes that are not UTF-8 become U+FFFD, and numbers that are not finite become
+  /// null.
+  std::string dump(bool indented = true) const;
 
  private:
   static Json of_bool(bool value);

@@ -1,7 +1,6 @@
 #include "media/label_table.h"
 
 #include <algorithm>
-#include <charconv>
 #include <set>
 #include <span>
 #include <vector>
@@ -9,6 +8,7 @@
 #include "base/text.h"
 #include "media/json.h"
 #include "media/notes.h"
+#include "media/table_rows.h"
 
 namespace edgewise {
 namespace {
@@ -23,29 +23,7 @@ constexpr std::string_view kIndexHeadings[] = {"index",   "idx",     "classindex
 constexpr std::string_view kListKeys[] = {"id2label", "label_names", "labels",     "class_names",
                                           "names",    "classes",     "categories", "label2id"};
 
-using Cells = std::vector<std::string>;
-
-struct TableRow {
-  size_t line = 0;
-  Cells cells;
-};
-
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
-
-std::string heading_key(std::string_view text) {
-  std::string key = lower_case(text);
-  std::erase_if(key, [](char letter) { return std::string_view(" \t_-.#\"'").find(letter) != std::string::npos; });
-  return key;
-}
-
-/// "7", or "7.0" as a data frame writes it.
-std::optional<size_t> class_index(std::string_view text) {
-  size_t index = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), index);
-  const std::string_view rest = text.substr(end - text.data());
-  const bool is_whole = rest.empty() || (rest[0] == '.' && rest.find_first_not_of('0', 1) == std::string::npos);
-  return error == std::errc() && is_whole ? std::optional(index) : std::nullopt;
-}
 
 /// A number, a colour, or an identifier of WordNet's or Freebase's.
 bool is_code(const std::string& cell) {
@@ -192,36 +170,6 @@ LabelTable labels_in_value(const Json& value) {
     items.push_back(item);
   }
   return labels_in_items(items, keys);
-}
-
-/// As RFC 4180 has it, with any line endings. Cells are trimmed; blank rows and blank cells at a row's end are left
-/// out.
-std::vector<TableRow> split_rows(std::string_view text, char delimiter) {
-  std::vector<TableRow> rows;
-  TableRow row{1, {""}};
-  size_t line = 1;
-  bool quoted = false;
-  for (size_t i = 0; i <= text.size(); ++i) {
-    const char letter = i < text.size() ? text[i] : '\n';
-    const char next = i + 1 < text.size() ? text[i + 1] : '\0';
-    const bool ends_line = letter == '\n' || (letter == '\r' && next != '\n');
-    if (ends_line) ++line;
-    if (letter == '"' && quoted && next == '"') {
-      row.cells.back() += text[++i];
-    } else if (letter == '"' && (quoted || trimmed(row.cells.back()).empty())) {
-      quoted = !quoted;
-    } else if (letter == delimiter && !quoted) {
-      row.cells.emplace_back();
-    } else if (ends_line && (!quoted || i == text.size())) {
-      for (std::string& cell : row.cells) cell = std::string(trimmed(cell));
-      while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
-      if (!row.cells.empty()) rows.push_back(std::move(row));
-      row = {line, {""}};
-    } else if (letter != '\x1a' && letter != '\0') {
-      row.cells.back() += letter;
-    }
-  }
-  return rows;
 }
 
 bool is_heading_row(const Cells& cells) {

@@ -4,8 +4,10 @@
 #include <charconv>
 #include <cstring>
 
+#include "base/log.h"
 #include "graph/types.h"
 #include "media/byte_reader.h"
+#include "media/zip.h"
 
 namespace edgewise {
 namespace {
@@ -90,6 +92,20 @@ Tensor decode_npy(std::string_view file) {
   }
   if (code.starts_with('>')) swap_bytes(tensor);
   return tensor;
+}
+
+std::vector<NamedArray> decode_npz(std::string_view file) {
+  std::vector<NamedArray> arrays;
+  ZipArchive archive(file);
+  for (const std::string& name : archive.names()) {
+    if (!name.ends_with(".npy")) continue;
+    try {
+      arrays.emplace_back(name.substr(0, name.size() - 4), decode_npy(archive.read(name, INT32_MAX - 8)));
+    } catch (const Error& error) {
+      warn(fmt::format("skipped the array {}: {}", name, error.what()));
+    }
+  }
+  return arrays;
 }
 
 std::string encode_npy(const Tensor& tensor) {

@@ -45,4 +45,10 @@ IntegerRange LinearView::input_steps() const {
   return {std::min(stored.min - zero, 0), std::max(stored.max - zero, 0)};
 }
 
+WindowWalk LinearView::walk() const {
+  const size_t axes = is_dense() ? 0 : window.size();
+  return {std::span(window).first(axes), std::span(input.shape).subspan(1, axes),
+          std::span(output.shape).subspan(1, axes), transposed};
+}
+
 }  // namespace edgewise

@@ -15,6 +15,9 @@ struct LinearView {
   /// The positions in the window.
   int64_t taps() const;
 
+  /// Over one image. For a dense layer, each row is an image of one pixel.
+  WindowWalk walk() const;
+
   bool has_float_input() const { return is_float(input.element); }
   bool has_float_weights() const { return weights.element == DataType::Float32; }
   bool is_dynamic() const { return input_quantization != InputQuantization::None; }

@@ -33,6 +33,28 @@ std::vector<TensorId> computed_floats(const Graph& graph) {
   return ids;
 }
 
+/// How wide a tensor's range is, from sample to sample.
+struct Spans {
+  void add(double span) {
+    ++count;
+    sum += span;
+    squares += span * span;
+  }
+
+  /// By what factor an input that is unlike the samples may exceed them. The more they differ from one another, the
+  /// larger it is. A few samples, or many of a few scenes, fall well short of the extremes.
+  float growth() const {
+    constexpr double kDeviations = 2;
+    constexpr double kMostGrowth = 0.5;
+    const double variation = sum > 0 ? std::sqrt(std::max(0.0, count * squares / (sum * sum) - 1)) : 0;
+    return static_cast<float>(1 + std::min(kDeviations * variation, kMostGrowth));
+  }
+
+  double count = 0;
+  double sum = 0;
+  double squares = 0;
+};
+
 class Calibrator {
  public:
   Calibrator(const std::shared_ptr<const LoadedModel>& model, const Graph& graph, const QuantizeOptions& options)
@@ -49,7 +71,7 @@ class Calibrator {
   Observations calibrate(std::span<const Arguments> samples) && {
     find_extremes(samples);
     find_telling_ranges();
-    if (options_.ranges != RangeMethod::MinMax) clip_outliers(samples);
+    if (options_.ranges != RangeMethod::MinMax) choose_ranges(samples);
     return std::move(observations_);
   }
 
@@ -64,9 +86,20 @@ class Calibrator {
 
   void find_extremes(std::span<const Arguments> samples) {
     const float share = 1 / static_cast<float>(samples.size());
+    std::multimap<TensorId, InputCovariance*> covariances;  // By the layers' inputs.
+    for (const Node& node : graph_.nodes) {
+      // Those roundings count on the bias to take up their mean.
+      if (!options_.corrects_bias || role_of(graph_, node) != Int8Role::Layer) continue;
+      auto& covariance = observations_[node.output()].covariance;
+      covariance = std::make_shared<InputCovariance>(graph_, node, std::ssize(samples));
+      covariances.emplace(node.input(0), covariance.get());
+    }
     observe(samples, "Measuring ranges", [&](TensorId id, const Tensor& values) {
+      for (auto [entry, end] = covariances.equal_range(id); entry != end; ++entry) entry->second->add(values);
       Observation& observation = observations_[id];
-      observation.seen = observation.seen.joined(Range::of(values.values<float>()));
+      const Range range = Range::of(values.values<float>());
+      observation.seen = observation.seen.joined(range);
+      spans_[id].add(range.high - range.low);
       for (const float value : values.values<float>())
         observation.least_magnitude = std::min(observation.least_magnitude, std::abs(value));
       for (size_t i = 0; i < observation.means.size(); ++i) observation.means[i] += share * values.data<float>()[i];
@@ -98,7 +131,7 @@ class Calibrator {
     }
   }
 
-  void clip_outliers(std::span<const Arguments> samples) {
+  void choose_ranges(std::span<const Arguments> samples) {
     std::map<TensorId, Histogram> histograms;
     for (const auto& [id, observation] : observations_) {
       if (observation.seen.can_be_quantized() && !unclipped_.contains(id)) histograms.emplace(id, observation.chosen);
@@ -106,10 +139,18 @@ class Calibrator {
     observe(samples, "Counting values", [&](TensorId id, const Tensor& values) {
       if (const auto found = histograms.find(id); found != histograms.end()) found->second.add(values.values<float>());
     });
-    for (const auto& [id, histogram] : histograms) {
-      observations_[id].chosen = options_.ranges == RangeMethod::Mse
-                                     ? histogram.least_squares()
-                                     : histogram.without_tails(1 - options_.percentile / 100);
+    if (options_.ranges == RangeMethod::Percentile) {
+      for (const auto& [id, histogram] : histograms) {
+        observations_[id].chosen = histogram.without_tails(1 - options_.percentile / 100);
+      }
+      return;
+    }
+    const std::vector<Range> possible = possible_ranges(graph_);
+    for (auto& [id, observation] : observations_) {
+      if (!observation.seen.can_be_quantized() || std::ranges::count(graph_.inputs, id) > 0) continue;
+      const float growth = spans_[id].growth();
+      const Range widest = observation.seen.times(growth).within(observation.telling).within(possible[id]);
+      observation.chosen = histograms.contains(id) ? histograms.at(id).least_squares(widest, growth) : widest;
     }
   }
 
@@ -119,6 +160,7 @@ class Calibrator {
   Probe probe_;
   Observations observations_;
   std::map<TensorId, float> lowest_peaks_;  ///< Of the rows that go into a softmax.
+  std::map<TensorId, Spans> spans_;
   std::set<TensorId> unclipped_;
 };
 

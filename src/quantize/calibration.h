@@ -6,6 +6,7 @@
 
 #include "quantize/probe.h"
 #include "quantize/ranges.h"
+#include "quantize/weight_rounding.h"
 
 namespace edgewise {
 
@@ -14,8 +15,9 @@ struct Observation {
   float least_magnitude = std::numeric_limits<float>::infinity();
   /// Beyond this, no reader's int8 output would change.
   Range telling = Range::everything();
-  Range chosen;              ///< By the range method, within both of those.
-  std::vector<float> means;  ///< Over the samples, for each element of a layer's input.
+  Range chosen;                                 ///< By the range method, within both of those.
+  std::vector<float> means;                     ///< Over the samples, for each element of a layer's input.
+  std::shared_ptr<InputCovariance> covariance;  ///< For a layer's output: that of what its weights meet.
 };
 
 /// For each float tensor that is not constant.

@@ -175,8 +175,9 @@ class IntegerBuilder {
     std::vector<TensorId> inputs = node.inputs;
     if (role == Int8Role::Layer) {
       const TensorId x = as_int8(node.input(0));
-      const auto [weights, bias] = quantize_constants(floats_, node, builder_.type(x).quantization.scale(),
-                                                      observations_.at(node.input(0)).means);
+      const auto [weights, bias] =
+          quantize_constants(floats_, node, builder_.type(x).quantization.scale(),
+                             observations_.at(node.input(0)).means, observations_.at(output).covariance.get());
       inputs = {x, builder_.add_constant(weights), builder_.add_constant(bias)};
     } else {
       for (TensorId& id : inputs) id = !is_real(id) ? id : role == Int8Role::Joins ? as_int8(id, type) : as_int8(id);

@@ -1,25 +1,19 @@
 #include "quantize/layer_constants.h"
 
 #include "formats/tflite/write/weights.h"
-#include "ops/linear.h"
+#include "ops/linear_view.h"
 
 namespace edgewise {
 namespace {
 
 /// What each tap meets in each channel, on average over the output's pixels. Padding counts as zero.
 std::vector<double> tap_means(const Graph& graph, const Node& layer, std::span<const float> means) {
-  const auto* conv = layer.op.as<Conv>();
-  const auto* transposed = layer.op.as<TransposedConv>();
-  const Window window = conv != nullptr ? conv->window : transposed != nullptr ? transposed->window : Window();
-  const Shape& input = graph.shape(layer.input(0));
-  const Shape& output = graph.shape(layer.output());
-  const Shape& weights = graph.shape(layer.input(1));
-  const WindowWalk walk{window, std::span(input).subspan(1, window.size()), std::span(output).subspan(1, window.size()),
-                        transposed != nullptr};
-  const int64_t channels = input.back();
-  const int64_t pixels = product(output) / output.back();
+  const LinearView view(graph, layer);
+  const WindowWalk walk = view.walk();
+  const int64_t channels = view.input.shape.back();
+  const int64_t pixels = view.output.size() / view.outputs();
   const int64_t image_pixels = product(walk.output);
-  std::vector<double> sums(product(weights, 1, static_cast<int>(weights.size()) - 1) * channels);
+  std::vector<double> sums(view.taps() * channels);
   for (int64_t pixel = 0; pixel < pixels; ++pixel) {
     const float* image = &means[pixel / image_pixels * product(walk.input) * channels];
     walk.for_each_tap(pixel % image_pixels, [&](int64_t tap, int64_t source) {
@@ -49,12 +43,13 @@ void correct_bias(const Tensor& exact, const Tensor& rounded, int64_t channels, 
 }  // namespace
 
 LayerConstants quantize_constants(const Graph& graph, const Node& layer, float input_scale,
-                                  std::span<const float> means) {
+                                  std::span<const float> means, const InputCovariance* covariance) {
   const ConstantValues exact(graph.tensors[layer.input(1)]);
   std::vector<double> bias(exact->shape().front());
   if (layer.input(2) != kNoTensor)
     std::ranges::copy(ConstantValues(graph.tensors[layer.input(2)])->values<float>(), bias.begin());
   Tensor weights = tflite::symmetric_weights(*exact, bias, input_scale);
+  if (covariance != nullptr) covariance->improve(*exact, weights);
   if (!means.empty())
     correct_bias(*exact, weights, graph.shape(layer.input(0)).back(), tap_means(graph, layer, means), bias);
   Tensor steps = tflite::integer_bias(bias, weights.quantization(), input_scale);

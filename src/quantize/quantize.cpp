@@ -7,6 +7,7 @@
 #include "quantize/errors.h"
 #include "quantize/loops.h"
 #include "quantize/roles.h"
+#include "quantize/widening.h"
 
 namespace edgewise {
 namespace {
@@ -112,6 +113,28 @@ void carry_missing_state(Conversion& conversion, const IntegerPlan& plan, std::s
   }
 }
 
+/// Moves an eighth of the samples out and returns them, unless there are too few to spare.
+std::vector<Arguments> hold_back(std::vector<Arguments>& samples, bool are_in_sequence) {
+  constexpr size_t kFewestToSplit = 16;
+  constexpr size_t kOneIn = 8;
+  if (samples.size() < kFewestToSplit) return {};
+  std::vector<Arguments> kept;
+  std::vector<Arguments> held;
+  for (size_t i = 0; i < samples.size(); ++i) {
+    // The places vary, so that classes which take turns in the data are not held back whole.
+    const bool is_held =
+        are_in_sequence ? i >= samples.size() - samples.size() / kOneIn : i % kOneIn == (3 * (i / kOneIn) + 4) % kOneIn;
+    (is_held ? held : kept).push_back(std::move(samples[i]));
+  }
+  samples = std::move(kept);
+  return held;
+}
+
+std::string file_with(Conversion conversion, Graph graph) {
+  conversion.main().graph = std::move(graph);
+  return std::move(conversion).finish();
+}
+
 Quantized quantize_graph(Conversion& conversion, std::span<const Sample> samples, const QuantizeOptions& options) {
   const std::shared_ptr<const LoadedModel> model = conversion.model();
   Graph& graph = conversion.main().graph;
@@ -128,11 +151,27 @@ Quantized quantize_graph(Conversion& conversion, std::span<const Sample> samples
     }
   }
   carry_missing_state(conversion, plan, samples, arguments, options);
+  const std::vector<Arguments> held_back = hold_back(arguments, options.streams || !options.carried.empty());
+  const std::span<const Arguments> judging = held_back.empty() ? arguments : held_back;
   plan.loops = quantize_loops(model, graph, arguments, options, plan);
-  IntegerGraph integers = to_integers(graph, model->folder(), calibrate(model, graph, arguments, options), plan);
-  QuantizeReport report = measure_errors(model, conversion.main(), integers, arguments, options);
-  graph = std::move(integers.graph);
-  return {std::move(conversion).finish(), std::move(report)};
+  const Observations observations = calibrate(model, graph, arguments, options);
+  const auto integers_for = [&](const IntegerPlan& chosen) {
+    return to_integers(graph, model->folder(), observations, chosen);
+  };
+
+  std::set<const SourceNode*> widened;
+  if (options.is_accurate) {
+    widened = nodes_to_widen(model, graph, observations, plan, arguments, options, [&](const IntegerPlan& tried) {
+      return options.is_accurate(file_with(conversion, integers_for(tried).graph));
+    });
+  }
+  IntegerGraph integers = integers_for(with_float_nodes(plan, widened));
+  QuantizeReport report = measure_errors(model, conversion.main(), integers, judging, options);
+  report.held_back = std::ssize(held_back);
+  for (QuantizeReport::FloatNode& node : report.float_nodes) {
+    if (std::ranges::count(widened, node.name, &SourceNode::name) > 0) node.reason = "to meet the target";
+  }
+  return {file_with(std::move(conversion), std::move(integers.graph)), std::move(report)};
 }
 
 }  // namespace

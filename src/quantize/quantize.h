@@ -31,6 +31,8 @@ struct QuantizeOptions {
   int threads = 1;
   /// Called after each sample of each pass over them.
   std::function<void(std::string_view pass, size_t done, size_t total)> progress;
+  /// If set, nodes are left in float until it accepts the file.
+  std::function<bool(const std::string& file)> is_accurate;
 };
 
 /// Errors are against the float model, on the samples: the norm of the difference over that of the float values.
@@ -52,6 +54,8 @@ struct QuantizeReport {
     std::string reason;
   };
 
+  /// How many samples were kept out of the calibration, to measure the errors on. With 0, they all served for both.
+  int64_t held_back = 0;
   std::vector<Layer> layers;  ///< The worst first.
   std::vector<Output> outputs;
   std::vector<FloatNode> float_nodes;

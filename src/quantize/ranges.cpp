@@ -46,28 +46,34 @@ Range Histogram::without_tails(double share) const {
   return first > last || first == kBins - 1 ? range_ : kept;
 }
 
-Range Histogram::least_squares() const {
-  // Rounding errors average out in the next layer, and those of clipping do not. Of 1, 4 and 16, this was best on a
-  // pretrained ResNet-18.
+Range Histogram::least_squares(Range widest, float growth) const {
+  // Rounding errors average out in the next layer, and those of clipping do not. Both weights were chosen on
+  // pretrained networks, judged on other photographs than those that they were calibrated on.
   constexpr double kClippingWeight = 4;
+  constexpr double kGrownWeight = 0.3;
   constexpr int kCandidates = 128;
   const auto count = static_cast<double>(std::accumulate(counts_.begin(), counts_.end(), int64_t{0}));
   const auto cost = [&](Range range) {
     const double step = (double{range.high} - range.low) / 255;
     double clipping = 0;
     for (int bin = 0; bin < kBins; ++bin) {
-      const double excess = std::max({range.low - edge(bin + 0.5), edge(bin + 0.5) - range.high, 0.0});
-      clipping += static_cast<double>(counts_[bin]) * excess * excess;
+      const auto loss = [&](double value) {
+        const double excess = std::max({range.low - value, value - range.high, 0.0});
+        return static_cast<double>(counts_[bin]) * excess * excess;
+      };
+      const double value = edge(bin + 0.5);
+      clipping += kClippingWeight * loss(value) +
+                  kGrownWeight * loss(std::clamp<double>(value * growth, widest.low, widest.high));
     }
-    return count * step * step / 12 + kClippingWeight * clipping;
+    return count * step * step / 12 + clipping;
   };
-  Range best = range_;
+  Range best = widest;
   double least = cost(best);
   // The cost is convex in each end, and the two hardly affect each other.
   for (float Range::*end : {&Range::high, &Range::low, &Range::high}) {
     for (int i = kCandidates - 1; i > 0; --i) {
       Range candidate = best;
-      candidate.*end = range_.*end * static_cast<float>(i) / kCandidates;
+      candidate.*end = widest.*end * static_cast<float>(i) / kCandidates;
       if (std::abs(candidate.*end) >= std::abs(best.*end)) continue;
       const double candidate_cost = cost(candidate);
       if (candidate_cost >= least) break;

@@ -23,6 +23,7 @@ struct Range {
   static Range of(std::span<const float> values);
   Range joined(Range other) const { return {std::min(low, other.low), std::max(high, other.high)}; }
   Range within(Range other) const { return {std::max(low, other.low), std::min(high, other.high)}; }
+  Range times(float factor) const { return {low * factor, high * factor}; }
   /// Masks of "minus infinity", or of nearly that, leave no steps for anything else.
   bool can_be_quantized() const { return high - low < 1e9F; }
 };
@@ -38,8 +39,9 @@ class Histogram {
   void add(std::span<const float> values);
   /// Leaves out this share of the values at each end.
   Range without_tails(double share) const;
-  /// The range in which rounding and clipping cost least.
-  Range least_squares() const;
+  /// The part of `widest` in which rounding and clipping cost least, if some inputs make every value `growth` times
+  /// as large.
+  Range least_squares(Range widest, float growth) const;
 
  private:
   static constexpr int kBins = 2048;

@@ -97,6 +97,25 @@ Range telling_inputs(const Node& node) {
   // clang-format on
 }
 
+std::vector<Range> possible_ranges(const Graph& graph) {
+  std::vector<Range> ranges(graph.tensors.size(), Range::everything());
+  for (const Node& node : graph.nodes) {
+    const Int8Role role = role_of(graph, node);
+    if (role == Int8Role::None || node.outputs.size() != 1) continue;
+    Range& range = ranges[node.output()];
+    const auto* reduce = node.op.as<Reduce>();
+    if (is_one_of(role, {Int8Role::Mixes, Int8Role::Picks}) ||
+        (reduce != nullptr && reduce->kind == ReduceKind::Mean)) {
+      range = ranges[node.input(0)];
+    }
+    const auto limit = [&](float low, float high) { range = {std::min(low, 0.0F), std::max(high, 0.0F)}; };
+    edit_as<Conv, TransposedConv, Dense, Binary>(node.op, [&](const auto& op) { limit(op.clamp.min, op.clamp.max); });
+    const auto* function = node.op.as<Unary>();
+    if (function != nullptr && function->kind == UnaryKind::Clip) limit(function->alpha, function->beta);
+  }
+  return ranges;
+}
+
 void prepare_for_int8(Graph& graph, ConstantFolder& folder) {
   for (auto* rule :
        {restore_float_weights, clip_after_pool, average_image_by_mean, multiply_by_reciprocal, round_as_tflite}) {

@@ -3,17 +3,16 @@
 
 #include <map>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "edgewise/tensor.h"
 #include "media/notes.h"
+#include "media/npy.h"
 
 namespace edgewise {
 
 /// The values of a model's inputs for one run, by name.
 using Sample = std::map<std::string, Tensor>;
-using NamedArray = std::pair<std::string, Tensor>;
 
 /// An array is one sample, or many along its first axis, with or without the input's own batch axis.
 /// Arrays go to inputs by name; or else in order, if they have no names but NumPy's "arr_0" and so on. For a model of

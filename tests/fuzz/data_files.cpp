@@ -25,7 +25,7 @@ void read_npy(std::string_view file) {
 
 void read_wav(std::string_view file) {
   Notes notes;
-  const Audio audio = decode_wav(file, notes);
+  const Audio audio = decode_sound(file, notes);
   resample(audio, audio.sample_rate / 3 + 1);
 }
 

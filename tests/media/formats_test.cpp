@@ -126,8 +126,8 @@ TEST(ImageFile, RefusesTruncatedAndEnormousFiles) {
 
 Audio heard(const std::string& file) {
   Notes notes;
-  EXPECT_EQ(kind_of(file), FileKind::Wav);
-  return decode_wav(file, notes);
+  EXPECT_EQ(kind_of(file), FileKind::Sound);
+  return decode_sound(file, notes);
 }
 
 TEST(WavFile, ReadsEveryEncodingToTheSameSamples) {
@@ -226,10 +226,10 @@ TEST(WavFile, GivesTheStartOfALongSoundAsIfAllWereResampled) {
   const std::string file = wav_file(samples, 44100);
   for (const int rate : {0, 8000, 44100, 96000}) {
     Notes notes;
-    std::vector<float> whole = decode_wav(file, notes, rate).samples;
+    std::vector<float> whole = decode_sound(file, notes, rate).samples;
     const std::string note = fmt::format("only the first 100 of {} samples", whole.size());
     whole.resize(100);
-    EXPECT_EQ(decode_wav(file, notes, rate, 100).samples, whole) << rate;
+    EXPECT_EQ(decode_sound(file, notes, rate, 100).samples, whole) << rate;
     EXPECT_THAT(notes, Contains(HasSubstr(note)));
   }
 }
@@ -237,8 +237,8 @@ TEST(WavFile, GivesTheStartOfALongSoundAsIfAllWereResampled) {
 TEST(WavFile, ResamplesOnlyWhatIsUsed) {
   const std::string hours = wav_file(std::vector<double>(100'000, 0.5), 1);
   Notes notes;
-  EXPECT_THAT(error_of([&] { decode_wav(hours, notes, 16000); }), HasSubstr("too many samples"));
-  EXPECT_EQ(decode_wav(hours, notes, 16000, 16000).samples.size(), 16000);
+  EXPECT_THAT(error_of([&] { decode_sound(hours, notes, 16000); }), HasSubstr("too many samples"));
+  EXPECT_EQ(decode_sound(hours, notes, 16000, 16000).samples.size(), 16000);
 }
 
 Labels fitted(const std::string& content, int64_t classes) {

@@ -56,7 +56,7 @@ class Feeder {
       switch (kind_of(file.text())) {
         case FileKind::Image:
           return read_image(file.text(), wanted, metadata, input.notes);
-        case FileKind::Wav:
+        case FileKind::Sound:
           return read_sound(index, file.text(), wanted, metadata);
         case FileKind::Npy:
           return array_to_tensor(decode_npy(file.text()), wanted, input.notes, options_.image.scaling.any_will_do);
@@ -84,12 +84,8 @@ class Feeder {
   Tensor read_sound(size_t index, std::string_view file, const TensorInfo& wanted, const TensorMetadata& metadata) {
     Notes& notes = feed_.inputs[index].notes;
     kinds_.sound = true;
-    const std::optional<int> told = rate_given_as_input(feed_.inputs);
-    const int rate = options_.sample_rate.value_or(told.value_or(metadata.sample_rate));
-    if (told && rate != told) throw UsageError(fmt::format("--sample-rate {}, but the model is told {}", rate, *told));
-    if (rate == 0 && !metadata.config_fault.empty() && !options_.image.scaling.any_will_do)
-      throw UsageError(metadata.config_fault + ": give --sample-rate");
-    Audio audio = decode_wav(file, notes, rate, options_.window ? INT64_MAX : most_samples_for(wanted));
+    const int rate = wanted_sample_rate(feed_.inputs, options_, metadata);
+    Audio audio = decode_sound(file, notes, rate, options_.window ? INT64_MAX : most_samples_for(wanted));
     if (rate == 0) {
       feed_.assumed_rate = audio.sample_rate;
       notes.emplace_back("at its own rate, since the model gives none (--sample-rate resamples)");
@@ -99,7 +95,7 @@ class Feeder {
       audio = standardized(std::move(audio));
     }
     if (!options_.window) return audio_to_tensor(audio, wanted, notes);
-    if (feed_.stream) throw UsageError("--window takes one WAV input, not several");
+    if (feed_.stream) throw UsageError("--window takes one sound, not several");
     const int64_t length = *options_.window;
     feed_.stream = {index, Windows(std::move(audio), length, options_.hop.value_or(length), wanted, notes)};
     return feed_.stream->windows.at(0);
@@ -114,6 +110,16 @@ class Feeder {
 
 bool takes_sample_rate(const FedInput& input) {
   return input.name == "sr" || input.name == "sample_rate" || input.name == "sampling_rate";
+}
+
+int wanted_sample_rate(const std::vector<FedInput>& inputs, const InputOptions& options,
+                       const TensorMetadata& metadata) {
+  const std::optional<int> told = rate_given_as_input(inputs);
+  const int rate = options.sample_rate.value_or(told.value_or(metadata.sample_rate));
+  if (told && rate != told) throw UsageError(fmt::format("--sample-rate {}, but the model is told {}", rate, *told));
+  if (rate == 0 && !metadata.config_fault.empty() && !options.image.scaling.any_will_do)
+    throw UsageError(metadata.config_fault + ": give --sample-rate");
+  return rate;
 }
 
 Feed feed_inputs(Runner& runner, const ModelMetadata& metadata, const ModelOptions& model, const InputOptions& options,
@@ -131,7 +137,7 @@ void require_flags_used(const InputOptions& options, const KindsRead& kinds) {
         "--normalize, --mean, --std, --raw-pixels, --bgr, --crop and --letterbox apply to images, and no input is one");
   }
   if (!kinds.sound && (options.sample_rate || options.window))
-    throw UsageError("--sample-rate and --window apply to WAV files, and no input is one");
+    throw UsageError("--sample-rate and --window apply to sounds, and no input is one");
   if (!kinds.raw && options.raw) throw UsageError("--raw applies to files of no known format, and no input is one");
 }
 

@@ -45,6 +45,10 @@ struct Feed {
 /// Some models, such as Silero's, are told the sample rate through an input.
 bool takes_sample_rate(const FedInput& input);
 
+/// By the flags, by another input, or else by the metadata. 0 if none says.
+int wanted_sample_rate(const std::vector<FedInput>& inputs, const InputOptions& options,
+                       const TensorMetadata& metadata);
+
 /// Sources given by position go in order to the inputs that are neither named nor in `reserved`.
 Feed feed_inputs(Runner& runner, const ModelMetadata& metadata, const ModelOptions& model, const InputOptions& options,
                  const std::vector<size_t>& reserved = {});

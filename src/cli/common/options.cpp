@@ -67,10 +67,14 @@ void add_backend_option_flags(Parser& parser, SessionOptions& session) {
   add_driver_flags(parser, session);
 }
 
+void add_running_flags(Parser& parser, SessionOptions& session) {
+  add_session_flags(parser, session, OptionScope::Session);
+  add_backend_option_flags(parser, session);
+}
+
 void add_common_flags(Parser& parser, ModelOptions& model, bool& json) {
   add_model_flags(parser, model, json);
-  add_session_flags(parser, model.session, OptionScope::Session);
-  add_backend_option_flags(parser, model.session);
+  add_running_flags(parser, model.session);
 }
 
 void add_preprocessing_flags(Parser& parser, InputOptions& inputs) {
@@ -108,7 +112,7 @@ void add_preprocessing_flags(Parser& parser, InputOptions& inputs) {
 }
 
 void add_input_flags(Parser& parser, InputOptions& inputs) {
-  parser.rest("INPUT", "A PNG, JPEG, BMP, WAV, .npy or raw file, or numbers, for each input in turn",
+  parser.rest("INPUT", "A picture, a sound, a .npy or raw file, or numbers, for each input in turn",
               inputs.by_position);
   parser.group("Inputs");
   parser.assignments("--input", "NAME=FILE", "Give an input by its name", inputs.named);
@@ -117,7 +121,7 @@ void add_input_flags(Parser& parser, InputOptions& inputs) {
 
 void add_streaming_flags(Parser& parser, InputOptions& inputs, std::vector<Assignment>& carry) {
   parser.group("Streaming");
-  parser.number("--window", "Run on a WAV file this many samples at a time", inputs.window, int64_t{1}, kLargestCount);
+  parser.number("--window", "Run on a sound this many samples at a time", inputs.window, int64_t{1}, kLargestCount);
   parser.number("--hop", "New samples in each window (default: all)", inputs.hop, int64_t{1}, kLargestCount);
   parser.assignments("--carry", "OUTPUT=INPUT", "Feed an output to the next window's input", carry);
 }

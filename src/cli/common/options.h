@@ -41,7 +41,9 @@ void add_model_flags(Parser& parser, ModelOptions& model, bool& json);
 void add_driver_flags(Parser& parser, SessionOptions& session);
 /// Those, with --exact, --fp16 and the like, without --backends and --threads.
 void add_backend_option_flags(Parser& parser, SessionOptions& session);
-/// All of the above, with --backends and --threads.
+/// Those, with --backends and --threads.
+void add_running_flags(Parser& parser, SessionOptions& session);
+/// All of the above.
 void add_common_flags(Parser& parser, ModelOptions& model, bool& json);
 
 /// --normalize and the others that say how a file becomes a tensor.

@@ -17,6 +17,15 @@ void set_state(Runner& runner, size_t input, const Tensor& state) {
   runner.set_input(input, state.type() == type ? state : from_real_values(type, real_values(state), unused));
 }
 
+}  // namespace
+
+void start_carrying(Runner& runner, const Feed& feed, std::span<const Carry> carries) {
+  for (const Carry& carry : carries) {
+    if (feed.inputs[carry.input].source) continue;
+    set_state(runner, carry.input, Tensor({DataType::Float32, runner.input(carry.input).shape()}));
+  }
+}
+
 void carry_over(Runner& runner, std::span<const Carry> carries) {
   std::vector<Tensor> states;  // Copied first, since an output may be another input passed through.
   for (const Carry& carry : carries) states.push_back(runner.output(carry.output));
@@ -29,15 +38,11 @@ void carry_over(Runner& runner, std::span<const Carry> carries) {
   }
 }
 
-}  // namespace
-
 void run_windows(Runner& runner, const Feed& feed, std::span<const Carry> carries, FunctionRef<void(int64_t)> visit) {
   const auto& [input, windows] = *feed.stream;
-  for (const Carry& carry : carries) {
-    if (carry.input == input) throw UsageError("--carry cannot write to the sound's input");
-    if (feed.inputs[carry.input].source) continue;
-    set_state(runner, carry.input, Tensor({DataType::Float32, runner.input(carry.input).shape()}));
-  }
+  if (std::ranges::count(carries, input, &Carry::input) > 0)
+    throw UsageError("--carry cannot write to the sound's input");
+  start_carrying(runner, feed, carries);
   for (int64_t window = 0; window < windows.count(); ++window) {
     if (window > 0) carry_over(runner, carries);
     runner.set_input(input, windows.at(window));

@@ -32,6 +32,10 @@ struct Activity {
   int64_t windows_above = 0;
 };
 
+/// Zeroes the carried inputs that were given no values.
+void start_carrying(Runner& runner, const Feed& feed, std::span<const Carry> carries);
+void carry_over(Runner& runner, std::span<const Carry> carries);
+
 /// Calls `visit` with each window's index, once the runner holds its outputs.
 void run_windows(Runner& runner, const Feed& feed, std::span<const Carry> carries, FunctionRef<void(int64_t)> visit);
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "base/log.h"
 
 namespace edgewise::cli {
 namespace {
@@ -47,6 +48,14 @@ std::string abridged(const std::vector<std::string>& names) {
   constexpr size_t kMostNames = 3;
   if (names.size() <= kMostNames) return join(names, " + ");
   return fmt::format("{} + {} more + {}", names.front(), names.size() - 2, names.back());
+}
+
+void warn_of_skipped(const std::vector<std::string>& skipped) {
+  constexpr size_t kMostNamed = 10;
+  for (const std::string& reason : std::span(skipped).first(std::min(kMostNamed, skipped.size())))
+    warn("skipped " + reason);
+  if (skipped.size() > kMostNamed)
+    warn(fmt::format("skipped {} more, which --json lists", skipped.size() - kMostNamed));
 }
 
 std::string with_commas(int64_t number) {

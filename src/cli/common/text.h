@@ -27,6 +27,9 @@ class Table {
   std::vector<std::vector<std::string>> rows_;
 };
 
+/// Gives the first few reasons, and the number of the rest.
+void warn_of_skipped(const std::vector<std::string>& skipped);
+
 /// "a + b + c", or "a + 7 more + z".
 std::string abridged(const std::vector<std::string>& names);
 /// "3,504,872"

@@ -76,12 +76,17 @@ int bench_main(const std::vector<std::string>& arguments, std::ostream& out, std
   std::vector<std::string> flags;
   std::string html;
   bool json = false;
+  bool all_steps = false;
   Parser parser("bench", "Measures start-up, latency and memory. Inputs that are not given get random values.",
                 "  edgewise bench mobilenet.tflite --threads 2 --profile\n"
                 "  edgewise bench yolo.onnx dogs.jpg --shape images=1,3,416,416 --runs 50 --json\n"
                 "  edgewise bench smollm2/model_q4.onnx --decode 256 --prompt 128\n"
                 "  edgewise bench mobilenet.tflite --on ssh:pi@raspberrypi --html report.html");
   parser.flag("--profile", "Also time each node, in runs of its own", options.profile);
+  parser.flag("--all-steps", "A profile that lists every step, in order", [&] {
+    all_steps = true;
+    options.profile = true;
+  });
   parser.recording(flags, [&] { parser.flag("--check", "Also compare the outputs with CpuRef's", options.check); });
   parser.text("--trace", "FILE.json", "Write a timeline for Perfetto or chrome://tracing", options.trace);
   parser.text("--html", "FILE", "Write the results, with a profile, as one page", html);
@@ -109,7 +114,7 @@ int bench_main(const std::vector<std::string>& arguments, std::ostream& out, std
     }
     warn_of_noise(measured.emplace_back(result));
     if (!shows_profile) result.set("profile", Json());
-    if (!json) out << (measured.size() > 1 ? "\n" : "") << bench_text(result);
+    if (!json) out << (measured.size() > 1 ? "\n" : "") << bench_text(result, all_steps);
   }
   if (json && results.size() > 1) out << json_document({{"results", results}});
   if (json && results.size() == 1 && !measured.empty()) out << json_document(results[0]);

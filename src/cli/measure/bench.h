@@ -44,7 +44,7 @@ Json measure_here(const BenchOptions& options, std::ostream& err);
 inline constexpr std::string_view kNoiseWarning = "the run was noisy";
 void warn_of_noise(const Json& result);
 
-std::string bench_text(const Json& result);
+std::string bench_text(const Json& result, bool all_steps);
 /// "model.tflite on CpuAcc,CpuRef, 2 threads"
 std::string bench_title(const Json& result);
 /// "1.2e-07", or "0" if the outputs are CpuRef's to the bit. Blank if they were not checked.

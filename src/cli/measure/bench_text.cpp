@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "cli/common/text.h"
 #include "cli/measure/bench.h"
 #include "cli/run/run_text.h"
@@ -65,10 +67,17 @@ std::vector<std::string> cost_row(const Json& cost, std::initializer_list<std::s
   return row;
 }
 
-std::string profile_text(const Json& profile) {
+std::string profile_text(const Json& profile, bool all_steps) {
+  constexpr size_t kCostliestSteps = 15;
+  std::vector<Json> listed = profile["steps"].items();
+  const size_t count = listed.size();
+  if (!all_steps) {
+    std::ranges::stable_sort(listed, std::greater(), [](const Json& step) { return step["ms"].number(); });
+    listed.resize(std::min(count, kCostliestSteps));
+  }
   Table steps("rrr");
   steps.add({"ms", "share", "GMAC/s", "operator", "backend", "kernel", "output", "node"});
-  for (const Json& step : profile["steps"].items()) {
+  for (const Json& step : listed) {
     const double calls = step["calls"].number();
     const std::vector<Json> outputs = step["outputs"].items();
     steps.add(
@@ -81,11 +90,15 @@ std::string profile_text(const Json& profile) {
   for (const Json& row : profile["operators"].items()) {
     operators.add(cost_row(row, {std::to_string(row["steps"].integer()), row["op"].text(), row["backend"].text()}));
   }
-  operators.add({fmt::format("{:.4f}", profile["total_ms"].number()), "", "",
-                 std::to_string(profile["steps"].items().size()), "total"});
-  return steps.section(
-             fmt::format("Time per node (means of {} further runs)", with_commas(profile["runs"].integer()))) +
-         operators.section("Time per operator");
+  operators.add({fmt::format("{:.4f}", profile["total_ms"].number()), "", "", std::to_string(count), "total"});
+  const std::string order = all_steps ? "in the order in which they run"
+                            : listed.size() == count
+                                ? "costliest first"
+                                : fmt::format("the costliest {} of {}; --all-steps lists them all", listed.size(),
+                                              with_commas(static_cast<int64_t>(count)));
+  return operators.section(
+             fmt::format("Time per operator (means of {} further runs)", with_commas(profile["runs"].integer()))) +
+         steps.section("Time per node, " + order);
 }
 
 }  // namespace
@@ -113,10 +126,10 @@ std::string error_text(const Json& result) {
   return error["relative"].is_null() ? "unbounded" : fmt::format("{:.2g}", error["relative"].number());
 }
 
-std::string bench_text(const Json& result) {
+std::string bench_text(const Json& result, bool all_steps) {
   const Json profile = result["profile"];
   return printable(bench_title(result)) + "\n" + inputs_text(result) + figures_table(result).section("Measured") +
-         (profile.is_null() ? "" : profile_text(profile));
+         (profile.is_null() ? "" : profile_text(profile, all_steps));
 }
 
 }  // namespace edgewise::cli

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "cli/common/html.h"
 #include "cli/common/text.h"
 #include "cli/measure/bench.h"
 #include "runtime/report.h"
@@ -31,15 +32,6 @@ std::string picture(int height, const std::string& shapes, std::string_view left
 }
 
 }  // namespace
-
-std::string html_text(std::string_view text) {
-  std::string result;
-  for (const char letter : printable(text)) {
-    const bool special = std::string_view("&<>\"'").find(letter) != std::string_view::npos;
-    result += special ? fmt::format("&#{};", static_cast<int>(letter)) : std::string(1, letter);
-  }
-  return result;
-}
 
 std::string bar_chart(const std::vector<Bar>& bars) {
   double longest = 1e-12;

@@ -9,9 +9,6 @@
 
 namespace edgewise::cli {
 
-/// Safe between tags and inside a quoted attribute.
-std::string html_text(std::string_view text);
-
 struct Bar {
   std::string label;
   double value = 0;

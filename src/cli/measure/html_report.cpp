@@ -3,32 +3,17 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "cli/common/html.h"
 #include "cli/common/text.h"
 #include "cli/measure/bench.h"
 #include "cli/measure/comparison.h"
 #include "cli/measure/html_charts.h"
-#include "edgewise/edgewise.h"
 
 namespace edgewise::cli {
 namespace {
 
-constexpr std::string_view kHead = R"(<!DOCTYPE html>
-<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>Edgewise report</title>
-<style>
-:root { color-scheme: light dark; }
-body { font: 14px/1.45 system-ui, sans-serif; max-width: 1080px; margin: 24px auto; padding: 0 16px; }
-h1 { font-size: 22px; margin: 0 0 12px; }
-h2 { font-size: 17px; margin: 28px 0 2px; padding-top: 14px; border-top: 1px solid #8884; overflow-wrap: anywhere; }
-h3 { font-size: 13px; margin: 14px 0 6px; }
-p, .axis, summary, footer { color: #888; font-size: 12px; margin: 2px 0; overflow-wrap: anywhere; }
-footer { margin-top: 24px; }
-.failure { color: #d04040; }
-.wide { overflow-x: auto; }
-table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums; }
-th, td { text-align: left; padding: 3px 10px 3px 0; border-bottom: 1px solid #8883; white-space: nowrap; }
-.columns { display: grid; grid-template-columns: repeat(auto-fit, minmax(320px, 1fr)); gap: 0 28px; }
+constexpr std::string_view kChartsStyle =
+    R"(.columns { display: grid; grid-template-columns: repeat(auto-fit, minmax(320px, 1fr)); gap: 0 28px; }
 .bars { display: grid; grid-template-columns: fit-content(45%) 1fr auto; gap: 3px 10px; align-items: center; font-size: 13px; }
 .bars span { white-space: nowrap; overflow: hidden; text-overflow: ellipsis; }
 .bars div { position: relative; height: 15px; }
@@ -38,26 +23,7 @@ svg { display: block; width: 100%; background: #8881; }
 rect { stroke: Canvas; stroke-width: 0.5px; vector-effect: non-scaling-stroke; }
 rect:hover { opacity: 0.6; }
 .axis { display: flex; justify-content: space-between; }
-</style></head><body><h1>Edgewise report</h1>
 )";
-
-std::string block(std::string_view heading, const std::string& content) {
-  return fmt::format("<div><h3>{}</h3>{}</div>\n", heading, content);
-}
-
-/// The first row has the headings. A column without one is left out.
-std::string html_table(const std::vector<std::vector<std::string>>& rows) {
-  std::string html = R"(<div class="wide"><table>)";
-  for (const std::vector<std::string>& row : rows) {
-    html += "<tr>";
-    for (size_t i = 0; i < row.size(); ++i) {
-      if (!rows[0][i].empty())
-        html += fmt::format("<{0}>{1}</{0}>", &row == rows.data() ? "th" : "td", html_text(row[i]));
-    }
-    html += "</tr>\n";
-  }
-  return html + "</table></div>";
-}
 
 std::string busiest_backend(const Json& result) {
   const std::vector<Json> shares = result["coverage"].items();
@@ -84,8 +50,8 @@ std::string overview(const std::vector<Json>& results) {
   }
   const std::string table = html_table(comparison_cells(results));
   if (latencies.size() < 2) return table;
-  return table + block("Latency", bar_chart(latencies)) + block("Start-up", bar_chart(starts)) +
-         block("Peak memory", bar_chart(memories));
+  return table + html_block("Latency", bar_chart(latencies)) + html_block("Start-up", bar_chart(starts)) +
+         html_block("Peak memory", bar_chart(memories));
 }
 
 std::string operator_chart(const Json& profile) {
@@ -123,18 +89,19 @@ std::string section(const Json& result) {
   const Json profile = result["profile"];
   const Json arena = result["arena"];
   std::string html = heading + "<p>" + html_text(join(facts, " · ")) + R"(</p><div class="columns">)" +
-                     block("Latency of each run", latency_chart(result["percentiles_ms"]));
-  if (!arena.is_null()) html += block("Arena over time, " + byte_count(arena["bytes"].integer()), arena_chart(arena));
-  return html + "</div>" + block("Which backend ran what", placement_chart(profile)) +
-         block("Time per operator", operator_chart(profile)) + step_table(profile);
+                     html_block("Latency of each run", latency_chart(result["percentiles_ms"]));
+  if (!arena.is_null())
+    html += html_block("Arena over time, " + byte_count(arena["bytes"].integer()), arena_chart(arena));
+  return html + "</div>" + html_block("Which backend ran what", placement_chart(profile)) +
+         html_block("Time per operator", operator_chart(profile)) + step_table(profile);
 }
 
 }  // namespace
 
 std::string html_report(const std::vector<Json>& results) {
-  std::string html = std::string(kHead) + overview(results);
+  std::string html = overview(results);
   for (const Json& result : results) html += section(result);
-  return html + fmt::format("<footer>Edgewise {}</footer></body></html>\n", version());
+  return html_page(html, kChartsStyle);
 }
 
 }  // namespace edgewise::cli

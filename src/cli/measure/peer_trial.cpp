@@ -16,7 +16,7 @@ namespace edgewise::cli {
 namespace {
 
 constexpr std::string_view kPeerScript =
-#include <peer_runtime.inc>
+#include <peer_runtime.py.inc>
     ;
 
 }  // namespace

@@ -3,12 +3,13 @@
 #include <string>
 #include <vector>
 
-#include "cli/common/feed.h"
+#include "cli/common/fed_model.h"
 #include "cli/common/front_end.h"
 #include "cli/common/options.h"
 #include "cli/common/streaming.h"
 #include "media/finding.h"
 #include "media/json.h"
+#include "media/piped.h"
 
 namespace edgewise::cli {
 
@@ -22,7 +23,11 @@ struct RunOptions {
   double threshold = 0.5;
   std::string draw;
   std::string output_dir;
+  std::optional<FrameSize> frames;
   bool json = false;
+  bool csv = false;
+
+  OutputGuide guide_for(const FedModel& fed) const;
 };
 
 struct RunResult {
@@ -34,6 +39,7 @@ struct RunResult {
   std::vector<std::string> files;  ///< That were written.
 };
 
+Json finding_json(const Finding& finding);
 Json to_json(const RunResult& result);
 
 }  // namespace edgewise::cli

@@ -35,13 +35,7 @@ Json content_json(const Summary& summary) {
     json.update(Json{{"min", summary.min}, {"mean", summary.mean}, {"max", summary.max}, {"max_at", summary.max_at}});
   }
   if (!summary.values.empty()) json.set("values", summary.values);
-  return json;
-}
-
-Json finding_json(const Finding& finding) {
-  Json json = tensor_json(finding.output, finding.type);
-  json.set("notes", finding.notes);
-  json.update(std::visit([](const auto& content) { return content_json(content); }, finding.content));
+  if (!summary.strings.empty()) json.set("strings", summary.strings);
   return json;
 }
 
@@ -58,6 +52,13 @@ Json activity_json(const Activity& activity) {
 }
 
 }  // namespace
+
+Json finding_json(const Finding& finding) {
+  Json json = tensor_json(finding.output, finding.type);
+  json.set("notes", finding.notes);
+  json.update(std::visit([](const auto& content) { return content_json(content); }, finding.content));
+  return json;
+}
 
 Json to_json(const RunResult& result) {
   Json json = {{"model", result.model}, {"inputs", array_of(result.inputs, input_json)}};

@@ -73,25 +73,12 @@ std::string range_text(const Summary& summary, const TensorType& type) {
 }
 
 std::string content_text(const Summary& summary, const TensorType& type) {
+  if (!summary.strings.empty()) return "  " + printable(join(summary.strings, ", ")) + "\n";
   return values_text(summary.values, type) + (type.size() == 1 ? "" : "  " + range_text(summary, type) + "\n");
 }
 
 std::string heading_text(const Finding& finding) {
   return fmt::format("\nOutput '{}', {}\n{}", printable(finding.output), finding.type, notes_text(finding.notes));
-}
-
-/// For one cell of the table of windows.
-std::string brief_text(const Finding& finding) {
-  if (const auto* summary = std::get_if<Summary>(&finding.content)) {
-    return summary->values.size() == 1 ? score_text(summary->values[0]) : range_text(*summary, finding.type);
-  }
-  std::vector<std::string> parts;
-  if (const auto* classification = std::get_if<Classification>(&finding.content)) {
-    for (const ScoredClass& entry : classification->top) {
-      parts.push_back(score_text(entry.score) + " " + entry.name());
-    }
-  }
-  return join(parts, "; ");
 }
 
 std::string windows_text(const RunResult& result) {
@@ -118,6 +105,33 @@ std::string windows_text(const RunResult& result) {
 }
 
 }  // namespace
+
+std::string brief_text(const Finding& finding) {
+  constexpr size_t kMostValues = 8;
+  std::vector<std::string> parts;
+  if (const auto* summary = std::get_if<Summary>(&finding.content)) {
+    if (!summary->strings.empty()) return join(summary->strings, "; ");
+    if (summary->values.empty() || summary->values.size() > kMostValues) return range_text(*summary, finding.type);
+    const bool is_score = summary->values.size() == 1 && (is_float(finding.type.element) || is_quantized(finding.type));
+    for (const double value : summary->values) parts.push_back(is_score ? score_text(value) : number_text(value));
+    return join(parts, " ");
+  }
+  if (const auto* classification = std::get_if<Classification>(&finding.content)) {
+    for (const ScoredClass& entry : classification->top) parts.push_back(score_text(entry.score) + " " + entry.name());
+  } else if (const auto* detections = std::get_if<Detections>(&finding.content)) {
+    for (const Detection& box : detections->found) {
+      const int digits = detections->in_picture ? 0 : 3;
+      parts.push_back(fmt::format("{1} {2} at {3:.{0}f} {4:.{0}f} {5:.{0}f} {6:.{0}f}", digits,
+                                  score_text(box.what.score), box.what.name(), box.left, box.top, box.right,
+                                  box.bottom));
+    }
+  } else {
+    for (const ScoredClass& share : std::get<Segmentation>(finding.content).shares) {
+      parts.push_back(percentage(share.score) + " " + share.name());
+    }
+  }
+  return parts.empty() ? "nothing found" : join(parts, "; ");
+}
 
 std::string to_text(const std::vector<FedInput>& inputs) {
   std::string text;

@@ -7,6 +7,8 @@
 namespace edgewise::cli {
 
 /// What was done to each input, and what the outputs say.
+/// On one line, for a row or a cell.
+std::string brief_text(const Finding& finding);
 std::string to_text(const RunResult& result);
 
 /// The inputs alone.

@@ -3,16 +3,14 @@
 #include <filesystem>
 #include <set>
 
-#include "base/log.h"
 #include "base/os/file.h"
+#include "cli/common/fed_model.h"
 #include "cli/common/model_setup.h"
 #include "cli/common/streaming.h"
 #include "cli/common/text.h"
 #include "cli/write/calibration_files.h"
-#include "media/array_input.h"
 #include "media/file_kind.h"
 #include "media/npy.h"
-#include "media/zip.h"
 
 namespace edgewise::cli {
 namespace {
@@ -30,20 +28,6 @@ std::string beginning_with(const std::string& file, const Error& error) {
   const std::string message = error.what();
   const size_t named = message.find(file + ": ");
   return named != std::string::npos ? message.substr(named) : fmt::format("{}: {}", file, message);
-}
-
-std::vector<NamedArray> decode_npz(std::string_view file) {
-  std::vector<NamedArray> arrays;
-  ZipArchive archive(file);
-  for (const std::string& name : archive.names()) {
-    if (!name.ends_with(".npy")) continue;
-    try {
-      arrays.emplace_back(name.substr(0, name.size() - 4), decode_npy(archive.read(name, INT32_MAX - 8)));
-    } catch (const Error& error) {
-      warn(fmt::format("skipped the array {}: {}", name, error.what()));
-    }
-  }
-  return arrays;
 }
 
 class SampleReader {
@@ -160,7 +144,7 @@ class SampleReader {
     require_input(wanted == 1,
                   "it can fill one input, but the model needs {}: give a .npz, or fix the others with --input", wanted);
     InputOptions options = input_options_;
-    options.by_position = {parse_numbers(path) ? "./" + path : path};
+    options.by_position = {as_source(path)};
     runner_->reset_state();
     const Feed feed = feed_and_record(*runner_, metadata_, model_, options, reserved_, kinds_);
     require_one_rate(path, feed.assumed_rate);

@@ -16,7 +16,7 @@ SampleKind sample_kind(const std::string& path, bool raw) {
   switch (kind_of(start)) {
     case FileKind::Image:
       return SampleKind::Picture;
-    case FileKind::Wav:
+    case FileKind::Sound:
       return SampleKind::Sound;
     case FileKind::Npy:
       return SampleKind::Arrays;
@@ -28,7 +28,7 @@ SampleKind sample_kind(const std::string& path, bool raw) {
   if (has_raw_extension(path)) return SampleKind::Raw;
   const std::string_view format = looks_like_text(start) ? "text" : format_of(start);
   require_input(format.empty(), "{}: it is {}, not a sample", path, format);
-  require_input(raw, "{}: it is not PNG, JPEG, BMP, WAV, .npy or .npz; if it holds raw values, give --raw", path);
+  require_input(raw, "{}: it is no known picture, sound, .npy or .npz; if it holds raw values, give --raw", path);
   return SampleKind::Raw;
 }
 

@@ -2,12 +2,12 @@
 
 #include <ostream>
 
-#include "base/log.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "cli/common/json.h"
 #include "cli/common/model_setup.h"
 #include "cli/common/text.h"
+#include "cli/write/accuracy_target.h"
 #include "cli/write/calibration_data.h"
 
 namespace edgewise::cli {
@@ -18,6 +18,7 @@ constexpr int64_t kLayersShown = 10;
 struct QuantizeCommand {
   WritingOptions writing;
   CalibrationOptions calibration;
+  TargetOptions target;
   QuantizeOptions quantizing{.threads = 0};
   std::optional<RangeMethod> ranges;
   std::optional<double> percentile;
@@ -27,7 +28,7 @@ struct QuantizeCommand {
 void add_quantize_flags(Parser& parser, QuantizeCommand& command) {
   add_writing_flags(parser, command.writing, "int8");
   parser.group("Calibration");
-  parser.required("--calibration", "DATA", "A folder of images, WAV, .npy or .npz files, or one such file",
+  parser.required("--calibration", "DATA", "A folder of images, sounds, .npy or .npz files, or one such file",
                   command.calibration.path);
   parser.number("--samples", "Use at most this many, evenly chosen (default 1000)", command.calibration.most_samples,
                 int64_t{1}, kLargestCount);
@@ -47,6 +48,7 @@ void add_quantize_flags(Parser& parser, QuantizeCommand& command) {
               command.quantizing.float_nodes);
   parser.number("--threads", "0 suits the machine (default)", command.quantizing.threads, 0, kMaxThreads);
   parser.number("--top", "List this many layers (default 10)", command.layers_shown, int64_t{0}, kLargestCount);
+  command.target.add_flags(parser);
 }
 
 /// After parsing.
@@ -59,6 +61,10 @@ void settle_flags(QuantizeCommand& command) {
   options.percentile = command.percentile.value_or(options.percentile);
   options.carried = command.calibration.carry;
   options.streams = command.writing.inputs.window.has_value();
+  if (command.target.most_drop && command.target.path.empty()) throw UsageError("--max-drop needs --eval");
+  if (!command.target.path.empty() && (options.streams || !options.carried.empty())) {
+    throw UsageError("--eval cannot be used with --window or --carry");
+  }
 }
 
 /// One line for each pass, which grows by tenths, so that it reads as well in a log as on a terminal.
@@ -67,14 +73,6 @@ void show_progress(std::ostream& err, std::string_view pass, size_t done, size_t
   if (10 * done / total > 10 * (done - 1) / total) err << ' ' << 10 * (10 * done / total) << '%';
   if (done == total) err << '\n';
   err.flush();
-}
-
-void warn_of_skipped(const std::vector<std::string>& skipped) {
-  constexpr size_t kMostNamed = 10;
-  for (const std::string& reason : std::span(skipped).first(std::min(kMostNamed, skipped.size())))
-    warn("skipped " + reason);
-  if (skipped.size() > kMostNamed)
-    warn(fmt::format("skipped {} more, which --json lists", skipped.size() - kMostNamed));
 }
 
 std::string error_text(double error) { return fmt::format("{:.2f}%", 100 * error); }
@@ -100,7 +98,11 @@ std::string report_text(const CalibrationData& data, const QuantizeReport& repor
     outputs.add({output.name, "error " + error_text(output.error),
                  output.top1_agreement ? "top-1 agreement " + percentage(*output.top1_agreement) : ""});
   }
-  return text + floats.section("Left in float") + outputs.section("Outputs against the float model, on these samples");
+  return text + floats.section("Left in float") +
+         outputs.section(
+             report.held_back > 0
+                 ? fmt::format("Outputs against the float model, on {} samples that were held back", report.held_back)
+                 : "Outputs against the float model, on these samples, as they are too few to hold any back");
 }
 
 Json report_json(const CalibrationData& data, const QuantizeReport& report) {
@@ -114,6 +116,7 @@ Json report_json(const CalibrationData& data, const QuantizeReport& report) {
     return Json{{"name", output.name}, {"error", output.error}, {"top1_agreement", output.top1_agreement}};
   };
   return {{"samples", data.samples.size()},
+          {"held_back", report.held_back},
           {"preprocessing", data.notes},
           {"skipped", data.skipped},
           {"layers", array_of(report.layers, layer_json)},
@@ -125,9 +128,11 @@ Json report_json(const CalibrationData& data, const QuantizeReport& report) {
 
 int quantize_main(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err) {
   QuantizeCommand command;
-  Parser parser("quantize", "Quantises a float model to int8 as TFLite specifies it, and says what that costs.",
-                "  edgewise quantize resnet.onnx --calibration photos/ --normalize imagenet -o resnet_int8.tflite\n"
-                "  edgewise quantize keywords.tflite --calibration features.npz -o keywords_int8.tflite");
+  Parser parser(
+      "quantize", "Quantises a float model to int8 as TFLite specifies it, and says what that costs.",
+      "  edgewise quantize resnet.onnx --calibration photos/ --normalize imagenet -o resnet_int8.tflite\n"
+      "  edgewise quantize net.onnx --calibration train.npz --eval test.npz --max-drop 1% -o net_int8.tflite\n"
+      "  edgewise quantize keywords.tflite --calibration features.npz -o keywords_int8.tflite");
   add_quantize_flags(parser, command);
   if (!parser.parse(arguments, out)) return kSuccess;
   settle_flags(command);
@@ -147,11 +152,17 @@ int quantize_main(const std::vector<std::string>& arguments, std::ostream& out, 
       read_calibration_data(model, metadata, command.writing, options.conversion, command.calibration, guard, kinds);
   require_flags_used(command.writing.inputs, kinds);
   warn_of_skipped(data.skipped);
+  std::optional<AccuracyTarget> target;
+  if (!command.target.path.empty()) target.emplace(model, command.writing, command.target, err);
+  if (target && command.target.most_drop) options.is_accurate = std::bind_front(&AccuracyTarget::is_met_by, &*target);
   const Quantized result = quantize(*model, data.samples, options);
+  const FileSummary scores = target ? target->summary_of(result.file) : FileSummary{"", Json::object()};
   FileSummary summary = save_model(command.writing, result.file);
+  summary.fields.update(scores.fields);
   summary.fields.update(report_json(data, result.report));
-  out << (command.writing.json ? json_document(summary.fields)
-                               : report_text(data, result.report, command.layers_shown) + "\n" + summary.text);
+  out << (command.writing.json
+              ? json_document(summary.fields)
+              : report_text(data, result.report, command.layers_shown) + scores.text + "\n" + summary.text);
   return kSuccess;
 }
 
