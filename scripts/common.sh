@@ -59,7 +59,7 @@ need_build_tools() {
 
 # PoCL is an OpenCL device for machines without a GPU.
 need_test_tools() {
-  need_build_tools libgtest-dev libgmock-dev libbenchmark-dev python3-dev python3-venv pocl-opencl-icd libclblast-dev "$@"
+  need_build_tools libgtest-dev libgmock-dev libbenchmark-dev python3-dev python3-venv pocl-opencl-icd libclblast-dev zsh "$@"
 }
 
 # need_venv FOLDER REQUIREMENTS_FILE...: a virtual environment with those packages. It is remade when they change.

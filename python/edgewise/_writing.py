@@ -43,7 +43,7 @@ class Quantized(bytes):
     """A quantised file's content, with what was measured on the samples."""
 
     held_back: int
-    """How many samples were kept out of the calibration, to measure the errors on. With 0, all served for both."""
+    """The errors are those of a second calibration on so many samples that it did not see. With 0, they are on all."""
     layers: list[LayerError]
     """The worst first."""
     outputs: list[OutputError]

@@ -99,7 +99,7 @@ QuantizeReport measure_errors(const std::shared_ptr<const LoadedModel>& model, c
 
   std::map<TensorId, double> measured;
   for (size_t i = agreements.size(); i < errors.size(); ++i) measured[exact_ids[i]] = errors[i].relative();
-  QuantizeReport report{.layers = layer_rows(floats, measured), .float_nodes = integers.float_nodes};
+  QuantizeReport report{.layers = layer_rows(floats, measured)};
   for (size_t i = 0; i < agreements.size(); ++i) {
     report.outputs.push_back({floats.outputs[i].tensor, errors[i].relative(), agreements[i].share()});
   }

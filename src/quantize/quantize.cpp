@@ -130,6 +130,28 @@ std::vector<Arguments> hold_back(std::vector<Arguments>& samples, bool are_in_se
   return held;
 }
 
+/// The file is calibrated on every sample, since any may be the only one with some extreme. So its errors on unseen
+/// inputs are estimated with a twin that has been kept from some.
+QuantizeReport estimate_errors(Conversion& conversion, const IntegerGraph& integers, IntegerPlan plan,
+                               std::vector<Arguments> samples, const QuantizeOptions& options) {
+  const std::shared_ptr<const LoadedModel>& model = conversion.model();
+  const tflite::NamedGraph& floats = conversion.main();
+  const std::vector<Arguments> held_back = hold_back(samples, options.streams || !options.carried.empty());
+  if (held_back.empty()) return measure_errors(model, floats, integers, samples, options);
+  QuantizeOptions again = options;
+  if (options.progress) {
+    again.progress = [&](std::string_view pass, size_t done, size_t total) {
+      options.progress(fmt::format("{}, with some held back", pass), done, total);
+    };
+  }
+  plan.loops = quantize_loops(model, floats.graph, samples, again, plan);
+  const IntegerGraph twin =
+      to_integers(floats.graph, model->folder(), calibrate(model, floats.graph, samples, again), plan);
+  QuantizeReport report = measure_errors(model, floats, twin, held_back, options);
+  report.held_back = std::ssize(held_back);
+  return report;
+}
+
 std::string file_with(Conversion conversion, Graph graph) {
   conversion.main().graph = std::move(graph);
   return std::move(conversion).finish();
@@ -151,8 +173,6 @@ Quantized quantize_graph(Conversion& conversion, std::span<const Sample> samples
     }
   }
   carry_missing_state(conversion, plan, samples, arguments, options);
-  const std::vector<Arguments> held_back = hold_back(arguments, options.streams || !options.carried.empty());
-  const std::span<const Arguments> judging = held_back.empty() ? arguments : held_back;
   plan.loops = quantize_loops(model, graph, arguments, options, plan);
   const Observations observations = calibrate(model, graph, arguments, options);
   const auto integers_for = [&](const IntegerPlan& chosen) {
@@ -165,9 +185,10 @@ Quantized quantize_graph(Conversion& conversion, std::span<const Sample> samples
       return options.is_accurate(file_with(conversion, integers_for(tried).graph));
     });
   }
-  IntegerGraph integers = integers_for(with_float_nodes(plan, widened));
-  QuantizeReport report = measure_errors(model, conversion.main(), integers, judging, options);
-  report.held_back = std::ssize(held_back);
+  plan = with_float_nodes(std::move(plan), widened);
+  IntegerGraph integers = integers_for(plan);
+  QuantizeReport report = estimate_errors(conversion, integers, plan, std::move(arguments), options);
+  report.float_nodes = integers.float_nodes;
   for (QuantizeReport::FloatNode& node : report.float_nodes) {
     if (std::ranges::count(widened, node.name, &SourceNode::name) > 0) node.reason = "to meet the target";
   }

@@ -54,7 +54,7 @@ struct QuantizeReport {
     std::string reason;
   };
 
-  /// How many samples were kept out of the calibration, to measure the errors on. With 0, they all served for both.
+  /// The errors are those of a second calibration on so many samples that it did not see. With 0, they are on all.
   int64_t held_back = 0;
   std::vector<Layer> layers;  ///< The worst first.
   std::vector<Output> outputs;

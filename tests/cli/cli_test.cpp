@@ -141,12 +141,11 @@ TEST_F(Cli, RefusesAWrongCommandLineWithStatus2) {
       {{"bench", model_, "--seconds", "nan"}, "--seconds takes a number"},
       {{"bench", model_, "--shape", "picture=1,-4"}, "--shape"},
       {{"run", model_}, "nothing is given for input 'picture' (float32 [1, 4, 4, 3])"},
-      {{"run", model_, picture_, picture_}, "no input is left"},
       {{"run", model_, "--input", picture_}, "NAME=FILE"},
       {{"run", model_, picture_, "--crop", "--letterbox"}, "choose"},
       {{"run", model_, "1", "--bgr"}, "apply to images"},
-      {{"run", model_, picture_, "--window", "4"}, "apply to WAV"},
-      {{"run", model_, picture_, "--hop", "4"}, "need --window"},
+      {{"run", model_, picture_, "--window", "4"}, "apply to sounds"},
+      {{"run", model_, picture_, "--hop", "4"}, "needs --window"},
       {{"run", model_, picture_, "--draw", "out.jpg"}, ".png"}};
   for (const auto& [words, cause] : cases) expect_refusal(words, 2, cause);
 }

@@ -209,7 +209,7 @@ TEST(Quantizer, RangesLeaveOutliersOut) {
   Histogram histogram(Range::of(values));
   histogram.add(values);
   EXPECT_NEAR(histogram.without_tails(1e-4).high, 0.5, 0.001);
-  EXPECT_NEAR(histogram.least_squares().high, 0.5, 0.01);
+  EXPECT_NEAR(histogram.least_squares(Range::of(values), 1).high, 0.5, 0.01);
   EXPECT_EQ(histogram.without_tails(0).high, 1);
   EXPECT_EQ(int8_over({-1, 2}).quantization, (Quantization{{3.0F / 255}, {-43}}));
 }

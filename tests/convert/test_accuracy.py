@@ -1,4 +1,4 @@
-"""Our quantiser beside TensorFlow's, on the same pictures."""
+"""Our quantiser beside TensorFlow's, calibrated on some photographs and judged on others."""
 
 import subprocess
 import sys
@@ -6,7 +6,7 @@ import sys
 import edgewise
 import numpy as np
 from conversion import relative_error, run_litert
-from photos import crops, shared
+from photos import PHOTOS, crops, shared
 
 # TensorFlow's converter quantises a float file with this class. It cannot share a process with LiteRT.
 BY_TENSORFLOW = """
@@ -23,7 +23,7 @@ Path(target).write_bytes(convert.mlir_quantize(calibrated))
 
 def test_mobilenet_is_no_worse_than_by_tensorflow(tmp_path):
     source = shared("models", "tflite", "mobilenet_v1_025_224_float.tflite")
-    samples, held_out = crops(30, 224, seed=0) * 2 - 1, crops(30, 224, seed=1) * 2 - 1
+    samples, held_out = (crops(30, 224, 0, names) * 2 - 1 for names in (PHOTOS[:3], PHOTOS[3:]))
     ours, theirs = tmp_path / "ours.tflite", tmp_path / "theirs.tflite"
     edgewise.quantize(source, samples, ours, input_type="float32", output_type="float32")
     np.save(tmp_path / "samples.npy", samples)

@@ -13,10 +13,10 @@ def shared(*parts):
     return Path(os.environ["EDGEWISE_SHARED"], *parts)
 
 
-def crops(count, side, seed):
+def crops(count, side, seed, names=PHOTOS):
     """Float32 [count, side, side, 3], from 0 to 1."""
     random = np.random.default_rng(seed)
-    photos = [Image.open(shared("inputs", name)).convert("RGB") for name in PHOTOS]
+    photos = [Image.open(shared("inputs", name)).convert("RGB") for name in names]
     pictures = []
     for photo in (photos[i % len(photos)] for i in range(count)):
         size = np.array(photo.size) * random.uniform(0.4, 1, 2)

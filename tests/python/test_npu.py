@@ -55,7 +55,7 @@ def assert_as_on_the_cpu(session, model, steps=1):
 
 
 @pytest.mark.parametrize(
-    "make", [micro_models.layers, micro_models.small_operators, micro_models.compiled_operators, micro_models.streaming]
+    "make", [micro_models.layers, micro_models.small_operators, micro_models.rarer_operators, micro_models.streaming]
 )
 def test_operators_reach_the_delegate_with_their_settings(make):
     model = make("float32", 1)

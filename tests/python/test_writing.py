@@ -35,8 +35,11 @@ def test_calibration_takes_arrays_in_any_arrangement(calibration):
     assert edgewise.quantize(ONE_INPUT, calibration) == edgewise.quantize(ONE_INPUT, A)
 
 
-@pytest.mark.parametrize("calibration", [(A, B), {"b": B, "a": A}, list(zip(A, B, strict=True))])
+@pytest.mark.parametrize(
+    "calibration", [(A[:15], B[:15]), {"b": B[:15], "a": A[:15]}, list(zip(A, B, strict=True))[:15]]
+)
 def test_calibration_of_two_inputs(calibration):
+    """They are too few to hold any back, so the errors are on them."""
     result = edgewise.quantize(TWO_INPUTS, calibration, input_type=np.float32, output_type="float32")
     np.testing.assert_allclose(edgewise.Session(result).run(A[:1], B[:1])[0], A[:1] * B[:1], atol=0.06)
     assert [layer.name for layer in result.layers if layer.operator == "Mul"] == ["y"]

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 #include <span>
 
 #include "base/error.h"
@@ -18,14 +19,25 @@ std::string interval_text(const Json& interval) {
   return ends.empty() ? "" : fmt::format("{:.1f} to {:.1f}", 100 * ends[0].number(), 100 * ends[1].number());
 }
 
-std::string confused_text(const Json& model) {
+/// The files' names, or their paths if two have the same.
+std::vector<std::string> short_names(const std::vector<Json>& models) {
+  std::vector<std::string> paths;
+  std::vector<std::string> names;
+  for (const Json& model : models) {
+    const std::string& path = paths.emplace_back(model["model"].text());
+    names.push_back(path.substr(path.rfind('/') + 1));
+  }
+  return std::set(names.begin(), names.end()).size() == names.size() ? names : paths;
+}
+
+std::string confused_text(const Json& model, const std::string& name) {
   Table table("r");
   size_t shown = 0;
   for (const Json& cell : model["confusion"].items()) {
     if (cell["truth_index"].integer() == cell["predicted_index"].integer() || shown++ >= kRowsShown) continue;
     table.add({with_commas(cell["count"].integer()), cell["truth"].text(), "taken for", cell["predicted"].text()});
   }
-  return table.section("Most confused by " + printable(model["model"].text()));
+  return table.section("Most confused by " + printable(name));
 }
 
 Table table_of(std::vector<std::vector<std::string>> cells, std::string_view alignment) {
@@ -44,7 +56,6 @@ std::vector<std::vector<std::string>> score_cells(const Json& result) {
     Format format = share_text;
   };
   constexpr Column kColumns[] = {
-      {"model", "model", [](const Json& name) { return name.text(); }},
       {"top1", "top-1"},
       {"top1_interval", "95% CI", interval_text},
       {"top5", "top-5"},
@@ -58,7 +69,8 @@ std::vector<std::vector<std::string>> score_cells(const Json& result) {
       {"file_bytes", "size", [](const Json& bytes) { return byte_count(bytes.integer()); }},
   };
   const std::vector<Json> models = result["models"].items();
-  std::vector<std::vector<std::string>> cells(1 + models.size());
+  std::vector<std::vector<std::string>> cells = {{"model"}};
+  for (const std::string& name : short_names(models)) cells.push_back({name});
   for (const Column& column : kColumns) {
     if (std::ranges::all_of(models, [&](const Json& model) { return model[column.key].is_null(); })) continue;
     cells[0].emplace_back(column.heading);
@@ -75,10 +87,7 @@ std::vector<std::vector<std::string>> disagreement_cells(const Json& result, siz
   if (disputed.empty()) return {};
   const bool has_truth = !disputed[0]["truth"].is_null();
   std::vector<std::vector<std::string>> cells = {{"input", has_truth ? "truth" : ""}};
-  for (const Json& model : result["models"].items()) {
-    const std::string path = model["model"].text();
-    cells[0].push_back(path.substr(path.rfind('/') + 1));
-  }
+  std::ranges::copy(short_names(result["models"].items()), std::back_inserter(cells[0]));
   for (const Json& entry : std::span(disputed).first(std::min(most, disputed.size()))) {
     auto& row = cells.emplace_back(std::vector{entry["input"].text(), has_truth ? entry["truth"].text() : ""});
     std::ranges::copy(texts_of(entry["predicted"]), std::back_inserter(row));
@@ -91,12 +100,13 @@ std::string scores_text(const Json& result) {
   std::string text = fmt::format("Scored {} inputs{}\n", with_commas(result["inputs"].integer()),
                                  skipped > 0 ? fmt::format(", with {} skipped", skipped) : "");
   const std::vector<Json> models = result["models"].items();
-  for (const Json& model : models) {
-    const std::string notes = join(texts_of(model["notes"]), "; ");
-    if (!notes.empty()) text += printable(fmt::format("  {}: {}", model["model"].text(), notes)) + "\n";
+  const std::vector<std::string> names = short_names(models);
+  for (size_t m = 0; m < models.size(); ++m) {
+    const std::string notes = join(texts_of(models[m]["notes"]), "; ");
+    if (!notes.empty()) text += printable(fmt::format("  {}: {}", names[m], notes)) + "\n";
   }
   text += "\n" + table_of(score_cells(result), "lrrrrrrrrrrr").text();
-  for (const Json& model : models) text += confused_text(model);
+  for (size_t m = 0; m < models.size(); ++m) text += confused_text(models[m], names[m]);
   if (const Json count = result["disagreement_count"]; !count.is_null()) {
     text += table_of(disagreement_cells(result, kRowsShown), "")
                 .section(fmt::format("The models disagree on {}{}", with_commas(count.integer()),

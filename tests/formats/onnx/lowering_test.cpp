@@ -239,7 +239,9 @@ TEST(OnnxControl, SeesThroughSequences) {
       node("longer = SequenceInsert list b"),
       node("y = ConcatFromSequence longer", {int_attribute("axis", 1), int_attribute("new_axis", 1)})};
   EXPECT_THAT(values_of(result_of(kSquare, nodes, {scalar("last", -1, DataType::Int64)})), ElementsAre(2, -2, 4, -4));
-  EXPECT_THAT(error_of([] { result_of(kSquare, {node("y = SequenceConstruct x")}); }),
+  EXPECT_THAT(error_of([] {
+                result_of(kSquare, {node("s = SequenceConstruct x"), node("y = Neg s")});
+              }),
               HasSubstr("a sequence can only"));
 }
 

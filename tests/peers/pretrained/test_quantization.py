@@ -7,18 +7,18 @@ import timm
 import torch
 from conversion import relative_error
 from onnxruntime import quantization
-from photos import crops
+from photos import PHOTOS, crops
 from test_onnx_forms import Calibration
 
 
-def pictures(count, seed):
-    normalised = (crops(count, 224, seed) - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+def pictures(count, names):
+    normalised = (crops(count, 224, 0, names) - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
     return np.ascontiguousarray(normalised.transpose(0, 3, 1, 2), "f4")
 
 
 def test_resnet18_is_no_worse_than_by_onnx_runtime(tmp_path):
     module = timm.create_model("resnet18.a1_in1k", pretrained=True).eval()
-    samples, held_out = pictures(30, seed=0), pictures(24, seed=1)
+    samples, held_out = pictures(30, PHOTOS[:3]), pictures(24, PHOTOS[3:])
     source, theirs = tmp_path / "float.onnx", tmp_path / "theirs.onnx"
     torch.onnx.export(module, (torch.from_numpy(samples[:1]),), source, input_names=["x"], dynamo=False)
     quantization.quantize_static(source, theirs, Calibration({"x": x[None]} for x in samples), per_channel=True)
