@@ -16,10 +16,19 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/clients"))
 from running import difference, run_program
 
-PROGRAMS = (
-    "rapidocr magika nudenet openwakeword_onnx openwakeword_tflite piper fastembed faster_whisper_vad "
-    "pymicro_wakeword sherpa_vad sherpa_tts"
-).split()
+PROGRAMS = [
+    "rapidocr",
+    "magika",
+    "nudenet",
+    "openwakeword_onnx",
+    "openwakeword_tflite",
+    "piper",
+    "fastembed",
+    "faster_whisper_vad",
+    "pymicro_wakeword",
+    "sherpa_vad",
+    "sherpa_tts",
+]
 
 
 def main() -> None:

@@ -183,7 +183,10 @@ static inline int32_t ew_log_q12(int32_t x) {
 static inline int32_t ew_rescale_quotient(int32_t x, int32_t y, int32_t multiplier, int shift) {
   if (x == 0) return 0;
   if (y == 0) return x > 0 ? INT32_MAX : INT32_MIN;
-  if (y < 0) x = -x, y = -y;
+  if (y < 0) {
+    x = -x;
+    y = -y;
+  }
   int reciprocal_shift = 0;
   const int32_t reciprocal = ew_reciprocal(y, 31, &reciprocal_shift);
   const int headroom = ew_leading_zeros((uint32_t)(x < 0 ? ~x : x)) - 1;

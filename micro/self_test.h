@@ -44,7 +44,10 @@ EW_INLINE int32_t ew_special_value(const float* value) {
 /// Floats may differ by 1e-4: of the expected value, where that is above 1.
 EW_INLINE int ew_values_agree(int32_t type, const void* given, const void* expected, int32_t count, int32_t tolerance) {
   if (type == EW_INT64 || type == EW_UINT64) return memcmp(given, expected, 8 * (size_t)count) == 0;
-  if (type == EW_COMPLEX64) type = EW_FLOAT32, count *= 2;
+  if (type == EW_COMPLEX64) {
+    type = EW_FLOAT32;
+    count *= 2;
+  }
   if (type == EW_BOOL) tolerance = 0;
   for (int32_t i = 0; i < count; ++i) {
     if (type == EW_FLOAT32) {

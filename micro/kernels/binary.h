@@ -110,7 +110,7 @@ EW_KERNEL int ew_binary_int32(const ew_walk* walk, int32_t kind, const int32_t* 
   for (int32_t row = 0, i, j, length; (length = ew_walk_row(walk, row, &i, &j)) > 0; ++row) {
     const int32_t *x = a + i, *y = b + j, *end = output + length;
 #define EW_SET_ROW(condition, value) \
-  for (; (condition) && output != end; x += a_step, y += b_step) *output++ = (int32_t)(value)
+  for (; (condition) && output != end; x += a_step, y += b_step) (*output++ = (int32_t)(value))
     EW_SET_ROW(kind == EW_ADD, (uint32_t)*x + (uint32_t)*y);
     EW_SET_ROW(kind == EW_SUB, (uint32_t)*x - (uint32_t)*y);
     EW_SET_ROW(kind == EW_MUL, (uint32_t)*x * (uint32_t)*y);

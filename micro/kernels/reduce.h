@@ -59,8 +59,16 @@ EW_INLINE void ew_four_totals_s8(const int8_t* x, int32_t rows, int32_t step, in
   vstrwq_s32(totals, sums);
 #else
   int32_t s0 = totals[0], s1 = totals[1], s2 = totals[2], s3 = totals[3];
-  for (; rows > 0; --rows, x += step) s0 += x[0], s1 += x[1], s2 += x[2], s3 += x[3];
-  totals[0] = s0, totals[1] = s1, totals[2] = s2, totals[3] = s3;
+  for (; rows > 0; --rows, x += step) {
+    s0 += x[0];
+    s1 += x[1];
+    s2 += x[2];
+    s3 += x[3];
+  }
+  totals[0] = s0;
+  totals[1] = s1;
+  totals[2] = s2;
+  totals[3] = s3;
 #endif
 }
 

@@ -76,7 +76,7 @@ class EncodedRuns:
         self._all_outputs = outputs
 
     def run(self, feed: Mapping[str, Any], names: Sequence[str] | None, run_options: object, /) -> list[Any]:
-        tensors = {}
+        tensors: dict[str, Any] = {}
         for name, value in feed.items():
             port = self._inputs.get(name)
             tensors.update(zip(port.tensors, port.encode(value), strict=True) if port else [(name, value)])

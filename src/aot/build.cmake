@@ -4,12 +4,13 @@ file(GLOB_RECURSE micro_files CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
 set(micro_rows "")
 foreach(name IN LISTS micro_files)
   file(READ "${PROJECT_SOURCE_DIR}/${name}" text)
-  string(APPEND micro_rows "{\"${name}\", R\"embedded(${text})embedded\"},\n")
+  string(APPEND micro_rows "{\"${name}\", R\"embedded(${text})embedded\"sv},\n")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/${name}")
 endforeach()
 set(micro_table "${CMAKE_CURRENT_BINARY_DIR}/micro_sources.cpp")
 file(WRITE "${micro_table}.new" "#include \"aot/sources.h\"
 namespace edgewise::aot {
+using namespace std::string_view_literals;
 constexpr MicroSource kMicroSources[] = {
 ${micro_rows}};
 std::span<const MicroSource> micro_sources() { return kMicroSources; }

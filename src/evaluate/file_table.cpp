@@ -1,12 +1,14 @@
 #include "evaluate/file_table.h"
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 #include <span>
 
 #include "base/os/file.h"
 #include "base/text.h"
 #include "evaluate/names.h"
+#include "media/array_input.h"
 #include "media/table_rows.h"
 
 namespace edgewise {
@@ -64,6 +66,13 @@ std::optional<size_t> find_label_column(const Cells& headings, std::span<const T
   return file_column == first ? first + 1 : first;
 }
 
+/// "7" for "7.0" or "7.000e+00", as pandas and NumPy write it.
+std::string plain_label(const std::string& cell) {
+  const std::optional<std::vector<double>> numbers = parse_numbers(cell);
+  const bool is_real = numbers && numbers->size() == 1 && cell.find_first_of(".+") != std::string::npos;
+  return is_real && numbers->front() == std::floor(numbers->front()) ? fmt::format("{:.0f}", numbers->front()) : cell;
+}
+
 }  // namespace
 
 std::string FileFinder::entry_like(const std::string& folder, const std::string& name) {
@@ -114,10 +123,9 @@ Dataset dataset_of_table(std::string_view text, const std::string& folder) {
     }
     data.files.push_back(finder.path_of(cell(file_column)));
     if (!label_column) continue;
-    const std::string label = cell(*label_column);
-    const std::optional<size_t> number = label.find('.') != std::string::npos ? class_index(label) : std::nullopt;
-    data.add_label(number ? std::to_string(*number) : label);
+    data.add_label(plain_label(cell(*label_column)));
   }
+  if (data.files.empty() && !data.skipped.empty()) fail(ErrorKind::InvalidArgument, "{}", data.skipped.front());
   return data;
 }
 

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-
 from edgewise import compat
 
 SHARED = Path(os.getenv("EDGEWISE_SHARED", Path(__file__).parents[3] / "shared"))

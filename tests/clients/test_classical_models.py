@@ -7,6 +7,7 @@ import onnxruntime
 import pytest
 import skl2onnx
 import xgboost
+from edgewise import ort
 from onnxmltools.convert.common.data_types import FloatTensorType
 from sklearn import (
     calibration,
@@ -30,8 +31,6 @@ from sklearn import (
 )
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
-
-from edgewise import ort
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 RANDOM = np.random.default_rng(0)

@@ -8,9 +8,8 @@ from pathlib import Path
 
 import onnx
 import pytest
-from models import affine_onnx, classifier_onnx, sequence_onnx
-
 from edgewise import compat
+from models import affine_onnx, classifier_onnx, sequence_onnx
 
 PREFIX = Path(os.environ["ONNXRUNTIME_PREFIX"])
 HEADERS = PREFIX / "include/onnxruntime/core/session"

@@ -16,8 +16,10 @@ from sklearn import metrics
 CLASSES = ["cat", "dog", "hen", "owl"]
 BOXES = 130
 # Each row of the picture holds a box: four corners, a class and a score, in its red channel.
-DETECTOR = f"""m (float[1, {BOXES}, 200, 3] x) => (float[1, {BOXES}, 4] detection_boxes, float[1, {BOXES}] detection_classes, float[1, {BOXES}] detection_scores)
-    <int64 red = {{0}}, int64[4] corners = {{0, 1, 2, 3}}, int64 kind = {{4}}, int64 score = {{5}}, float full = {{255}}> {{
+DETECTOR = f"""m (float[1, {BOXES}, 200, 3] x) => (float[1, {BOXES}, 4] detection_boxes,
+    float[1, {BOXES}] detection_classes, float[1, {BOXES}] detection_scores)
+    <int64 red = {{0}}, int64[4] corners = {{0, 1, 2, 3}}, int64 kind = {{4}}, int64 score = {{5}},
+    float full = {{255}}> {{
     rows = Gather <axis = 3> (x, red)  shares = Div (rows, full)
     detection_boxes = Gather <axis = 2> (shares, corners)
     detection_classes = Gather <axis = 2> (rows, kind)

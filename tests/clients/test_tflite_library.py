@@ -1,4 +1,4 @@
-"""libtensorflowlite_c.so, against the real one that pymicro-wakeword carries. Each test makes the same calls on both."""
+"""libtensorflowlite_c.so, against the real one that pymicro-wakeword carries. Both get the same calls."""
 
 import ctypes
 from ctypes import POINTER, c_char_p, c_float, c_int, c_size_t, c_void_p
@@ -8,9 +8,8 @@ import numpy as np
 import pymicro_wakeword
 import pytest
 from commands import DIGITS
-from models import running_sum_tflite, two_signatures_tflite
-
 from edgewise import compat
+from models import running_sum_tflite, two_signatures_tflite
 
 REAL = next(Path(pymicro_wakeword.__file__).with_name("lib").rglob("*tensorflowlite_c*"))
 ERROR = 1

@@ -1,15 +1,14 @@
 """ai.onnx.ml, and values that are no tensors of numbers. tests/clients runs real exports against ONNX Runtime."""
 
+import edgewise
 import numpy as np
 import onnx
 import pytest
 from commands import edgewise as run_edgewise
+from edgewise import ort
 from models import classifier_onnx, ml_node, ml_onnx, sequence_onnx
 from numpy.testing import assert_allclose, assert_array_equal
 from onnx import TensorProto, helper, numpy_helper
-
-import edgewise
-from edgewise import ort
 
 NAN = float("nan")
 TESTS = {

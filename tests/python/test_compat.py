@@ -8,11 +8,10 @@ import numpy as np
 import onnx
 import pytest
 from commands import DIGITS
+from edgewise import ort
 from models import affine_onnx, onnx_model
 from numpy.testing import assert_array_equal
 from onnx import TensorProto, helper
-
-from edgewise import ort
 
 ROWS, OFFSET = np.float32([[1, 2]]), np.float32([10, 20])
 
@@ -34,7 +33,8 @@ from onnxruntime.capi.onnxruntime_pybind11_state import NoSuchFile
 try:
     onnxruntime.InferenceSession("absent.onnx", providers=_pybind_state.get_available_providers())
 except NoSuchFile:
-    print(__name__, sys.argv[1:], onnxruntime.__version__ == importlib.metadata.version("onnxruntime") > "1.20", flush=True)
+    is_recent = onnxruntime.__version__ == importlib.metadata.version("onnxruntime") > "1.20"
+    print(__name__, sys.argv[1:], is_recent, flush=True)
 assert issubclass(InterpreterWithCustomOps, tflite_runtime.interpreter.Interpreter)
 subprocess.run([sys.executable, "-c", "import onnxruntime; print(onnxruntime.InferenceSession.__module__)"])
 sys.exit(5)

@@ -90,6 +90,7 @@ TABLES = {
     "excel": ("\ufeffDatei;Klasse\r\n", "{windows};{name}\r\n"),
     "titled": ("sep=;\nMy pictures\n\nlabel;note;file\n", '"{name}";"a; b";"{path}"\n'),
     "pandas": (",image,kind\n", "{row},{path},{number}.0\n"),
+    "numpy": ("", "{path} {number}.000e+00\n"),
     "tabs": ("class\tpath\n", "{number}\t{shouted}\n"),
     "spaced": ("file, label\n", "{decomposed}, {name} ,,\n"),
 }

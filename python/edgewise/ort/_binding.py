@@ -44,7 +44,7 @@ def _array_at(address: int, element_type: DTypeLike | int, shape: Sequence[int])
     size = math.prod(shape) * dtype.itemsize
     if size and not address:
         raise RuntimeError("buffer_ptr is null")
-    return np.ndarray(shape, dtype, (ctypes.c_char * size).from_address(address) if size else None)
+    return np.ndarray(shape, dtype, memoryview((ctypes.c_char * size).from_address(address)) if size else None)
 
 
 class OrtValue:
