@@ -4,10 +4,10 @@
 declare -A triples=([x86_64]=x86_64-linux-gnu [aarch64]=aarch64-linux-gnu [armv7]=arm-linux-gnueabihf)
 declare -A debian_architectures=([x86_64]=amd64 [aarch64]=arm64 [armv7]=armhf)
 
-# unpack_packages FOLDER SUITE ARCHITECTURE PACKAGE...: from this system's Debian mirror, unless FOLDER is there.
+# unpack_packages FOLDER SUITE ARCHITECTURE PACKAGE...: from this system's Debian mirror, unless FOLDER has them.
 unpack_packages() {
   local folder=$1 suite=$2 architecture=${debian_architectures[$3]} mirror package link
-  [[ -d $folder ]] && return
+  [[ $(cat "$folder/contents" 2>/dev/null) == "${*:2}" ]] && return
   local work=$folder.part
   rm -rf "$work"
   mkdir -p "$work"/{lists/partial,cache/archives/partial}
@@ -23,6 +23,8 @@ unpack_packages() {
   for package in "$work"/*.deb; do dpkg -x "$package" "$work/root"; done
   # Absolute links would lead to this system's own libraries.
   while read -r link; do ln -sfr "$work/root$(readlink "$link")" "$link"; done < <(find "$work/root" -lname '/*')
+  echo "${*:2}" >"$work/root/contents"
+  rm -rf "$folder"
   mv "$work/root" "$folder"
   rm -rf "$work"
 }

@@ -82,7 +82,9 @@ def failures_of(supported, check):
 
 def assert_same(got, expected):
     for ours, theirs in zip(got, expected, strict=True):
-        if ours.dtype.kind == "f":
+        if isinstance(ours, list):
+            assert_same(ours, theirs)
+        elif ours.dtype.kind == "f":
             np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=1e-4, strict=True)
         else:
             np.testing.assert_array_equal(ours, theirs, strict=True)

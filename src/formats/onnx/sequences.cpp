@@ -73,7 +73,9 @@ void read_split(NodeProto& node, const NodeProto& split) {
   append(node.inputs, split.inputs);
   node.attributes.push_back({.name = std::string(kSplitSequence)});
   for (Attribute attribute : split.attributes) {
-    attribute.name = "split_" + attribute.name;
+    // Any other is unknown to both, and is refused under its own name.
+    if (is_one_of<std::string_view>(attribute.name, {"axis", "keepdims", "new_axis"}))
+      attribute.name.insert(0, "split_");
     node.attributes.push_back(std::move(attribute));
   }
 }
@@ -126,7 +128,8 @@ class SequenceReplacer {
 
   /// Adds a node that gives a sequence, and beside it the node that gives the same in packed form.
   void add_both(NodeProto original, NodeProto packing) {
-    packing.outputs = packed_names(original.outputs.front());
+    pack_at(packing.outputs, 0);
+    original.outputs.resize(1);
     sequences_.insert(original.outputs.front());
     add(std::move(packing));
     add(std::move(original));
@@ -138,7 +141,7 @@ class SequenceReplacer {
     for (const Attribute& attribute : node.attributes) {
       if (attribute.graph) SequenceReplacer(*attribute.graph, this).run();
     }
-    if (node.outputs.size() != 1 || node.outputs.front().empty()) return add(std::move(node));
+    if (name_at(node.outputs, 0).empty()) return add(std::move(node));
 
     if (makes_sequence(node)) {
       NodeProto packing = node;
