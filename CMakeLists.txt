@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
 project(edgewise VERSION 0.1.0 DESCRIPTION "Runs .tflite and .onnx models on the device, and says what they cost"
-        LANGUAGES NONE)
+        LANGUAGES CXX)
 
 option(EDGEWISE_TESTS "Build the tests" OFF)
 option(EDGEWISE_BENCHMARKS "Build the kernel benchmarks" OFF)
@@ -10,15 +10,20 @@ option(EDGEWISE_WERROR "Treat compiler warnings as errors" $ENV{EDGEWISE_WERROR}
 set(EDGEWISE_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize")
 set(EDGEWISE_GLIBC_ROOT "" CACHE PATH "For boards: a folder with the libc6 and libc6-dev of glibc 2.31 unpacked")
 
-include(cmake/dependencies.cmake)
 include(cmake/compiler.cmake)
+include(cmake/dependencies.cmake)
 include(cmake/linking.cmake)
 
 add_subdirectory(src)
-include(cmake/install.cmake)
 if(EDGEWISE_PYTHON)
   add_subdirectory(python)
 endif()
+if(EMSCRIPTEN)
+  add_subdirectory(web)
+else()
+  include(cmake/install.cmake)
+endif()
+include(cmake/packaging.cmake)
 if(EDGEWISE_BENCHMARKS)
   add_subdirectory(bench)
 endif()

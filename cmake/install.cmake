@@ -1,4 +1,4 @@
-# What `cmake --install` installs, and the .deb and the archive that CPack makes of it. The wheel's share is in python/.
+# What `cmake --install` installs.
 
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
@@ -13,11 +13,7 @@ install(FILES src/cli/completion/edgewise.bash DESTINATION "${CMAKE_INSTALL_DATA
 install(FILES src/cli/completion/_edgewise DESTINATION "${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions")
 install(FILES LICENSE README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
-# The notices of the libraries that are built in.
-foreach(package IN LISTS EDGEWISE_PACKAGES)
-  file(REAL_PATH "/usr/share/doc/${package}/copyright" notice)
-  install(FILES "${notice}" DESTINATION "${CMAKE_INSTALL_DOCDIR}/licences" RENAME ${package} OPTIONAL)
-endforeach()
+install(FILES "${EDGEWISE_NOTICES}" TYPE DOC)
 
 set(config_folder "${CMAKE_INSTALL_LIBDIR}/cmake/edgewise")
 install(EXPORT edgewise NAMESPACE edgewise:: FILE edgewise-config.cmake DESTINATION "${config_folder}")
@@ -37,18 +33,3 @@ Cflags: -I${includedir}
 Libs: -L${libdir} -ledgewise
 ]])
 install(FILES "${PROJECT_BINARY_DIR}/edgewise.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
-
-string(REGEX REPLACE "^arm$" armv7 architecture "${CMAKE_SYSTEM_PROCESSOR}")
-set(CPACK_GENERATOR DEB)
-set(CPACK_PACKAGE_FILE_NAME edgewise-${PROJECT_VERSION}-linux-${architecture})
-set(CPACK_PACKAGE_CONTACT "The Edgewise project")
-set(CPACK_PACKAGE_DESCRIPTION "The edgewise command, its C and C++ library, and its delegate for LiteRT.")
-set(CPACK_INSTALL_CMAKE_PROJECTS "${PROJECT_BINARY_DIR};${PROJECT_NAME};system;/")
-set(CPACK_STRIP_FILES ON)
-set(CPACK_PACKAGE_DIRECTORY "${PROJECT_BINARY_DIR}")
-set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
-set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libsndfile1)
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS ocl-icd-libopencl1)
-include(CPack)

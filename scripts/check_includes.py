@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Checks that includes run one way: a folder includes only itself and those in the layers before it.
 
-The operating system's own headers belong in src/base/os.
+The operating system's own headers belong in src/base/os. So do the standard ones that take paths, since on Windows they
+would not take UTF-8.
 """
 
 import re
@@ -39,7 +40,8 @@ PUBLIC_API_ONLY = ["examples"]
 LEVELS = {folder: level for level, layer in enumerate(LAYERS) for folder in layer} | dict.fromkeys(PUBLIC_API_ONLY, 1)
 INCLUDE = re.compile(r'\s*#\s*include\s*"([^"]+)"')
 SYSTEM_INCLUDE = re.compile(
-    r"\s*#\s*include\s*<((sys|linux|asm)/.*|(dirent|dlfcn|fcntl|link|poll|pthread|sched|spawn|unistd)\.h)>"
+    r"\s*#\s*include\s*<((sys|linux|asm|mach|mach-o|emscripten)/.*|filesystem|fstream"
+    r"|(dirent|dlfcn|fcntl|io|link|poll|pthread|sched|spawn|strings|unistd|windows)\.h)>"
 )
 MAY_CALL_THE_SYSTEM = ("src/base/os/", "src/link_shims/", "tests/", "bench/")
 

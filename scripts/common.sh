@@ -54,7 +54,7 @@ library_packages=(libmd-dev libminizip-dev libspeexdsp-dev libutf8proc-dev libwe
 # need_build_tools [PACKAGE...]: what the library and the executable are built with, and any others.
 need_build_tools() {
   need_packages g++ cmake ninja-build ccache libfmt-dev libflatbuffers-dev libprotozero-dev libcli11-dev \
-    nlohmann-json3-dev libstb-dev opencl-c-headers libsndfile1 "${library_packages[@]}" "$@"
+    libfast-float-dev nlohmann-json3-dev libstb-dev opencl-c-headers libsndfile1 "${library_packages[@]}" "$@"
 }
 
 # PoCL is an OpenCL device for machines without a GPU.
@@ -84,6 +84,12 @@ configure_release() {
   need_venv "$venv" scripts/requirements.txt
   cmake --preset release --log-level=WARNING -DEDGEWISE_PYTHON=ON -DEDGEWISE_BENCHMARKS=ON \
     -DPython_EXECUTABLE="$venv/bin/python" "$@" >/dev/null
+}
+
+# configure_folder FOLDER CMAKE_OPTION...: a wheel may have been built there last, with settings of its own.
+configure_folder() {
+  if grep -qs ^SKBUILD "$1/CMakeCache.txt"; then rm "$1/CMakeCache.txt"; fi
+  cmake -S . -B "$1" -G Ninja --log-level=WARNING --no-warn-unused-cli "${@:2}" >/dev/null
 }
 
 # build_sanitized PRESET TARGET...

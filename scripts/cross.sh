@@ -4,6 +4,11 @@
 declare -A triples=([x86_64]=x86_64-linux-gnu [aarch64]=aarch64-linux-gnu [armv7]=arm-linux-gnueabihf)
 declare -A debian_architectures=([x86_64]=amd64 [aarch64]=arm64 [armv7]=armhf)
 
+debian_mirror() {
+  apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep -m1 '/debian/$' ||
+    die "found no Debian mirror among this system's sources"
+}
+
 # unpack_packages FOLDER SUITE ARCHITECTURE PACKAGE...: from this system's Debian mirror, unless FOLDER has them.
 unpack_packages() {
   local folder=$1 suite=$2 architecture=${debian_architectures[$3]} mirror package link
@@ -11,8 +16,7 @@ unpack_packages() {
   local work=$folder.part
   rm -rf "$work"
   mkdir -p "$work"/{lists/partial,cache/archives/partial}
-  mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep -m1 '/debian/$') ||
-    die "found no Debian mirror among this system's sources"
+  mirror=$(debian_mirror)
   echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main" >"$work/sources.list"
   # With lists of its own, apt fetches another architecture's packages without changing this system.
   local apt=(apt-get -qq -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work/cache" -o APT::Sandbox::User=root
@@ -49,7 +53,7 @@ board_options() {
 configure_board() {
   local options
   board_options "$1" options
-  cmake -S . -B "build/$1" -G Ninja --log-level=WARNING --no-warn-unused-cli "${options[@]}" "${@:2}" >/dev/null
+  configure_folder "build/$1" "${options[@]}" "${@:2}"
 }
 
 # Prints a root folder that holds Python 3.11 for AArch64.

@@ -8,7 +8,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "edgewise/export.h"
+#if !defined(_WIN32)
+#define EDGEWISE_C_API __attribute__((visibility("default")))
+#elif defined(EDGEWISE_BUILDS_C_API)
+#define EDGEWISE_C_API __declspec(dllexport)
+#else
+#define EDGEWISE_C_API
+#endif
 
 #ifdef __cplusplus
 extern "C" {
@@ -74,41 +80,41 @@ typedef struct edgewise_option {
 } edgewise_option;
 
 /* "major.minor.patch" */
-EDGEWISE_API const char* edgewise_version(void);
+EDGEWISE_C_API const char* edgewise_version(void);
 /* Names the file, the node and the cause of this thread's last failure. Valid until its next one. */
-EDGEWISE_API const char* edgewise_last_error(void);
+EDGEWISE_C_API const char* edgewise_last_error(void);
 /* For the whole process. edgewise/limits.h has the names. */
-EDGEWISE_API edgewise_status edgewise_set_limit(const char* name, int64_t value);
+EDGEWISE_C_API edgewise_status edgewise_set_limit(const char* name, int64_t value);
 
 /* Maps a .tflite or .onnx file, which must not change while the model or a session of it lives. */
-EDGEWISE_API edgewise_status edgewise_model_load(const char* path, edgewise_model** model);
+EDGEWISE_C_API edgewise_status edgewise_model_load(const char* path, edgewise_model** model);
 /* Copies the bytes. */
-EDGEWISE_API edgewise_status edgewise_model_from_bytes(const void* bytes, size_t size, edgewise_model** model);
+EDGEWISE_C_API edgewise_status edgewise_model_from_bytes(const void* bytes, size_t size, edgewise_model** model);
 /* Its sessions may outlive it. Null is allowed. */
-EDGEWISE_API void edgewise_model_free(edgewise_model* model);
+EDGEWISE_C_API void edgewise_model_free(edgewise_model* model);
 
-EDGEWISE_API edgewise_status edgewise_session_create(const edgewise_model* model, const edgewise_option* options,
-                                                     size_t option_count, edgewise_session** session);
+EDGEWISE_C_API edgewise_status edgewise_session_create(const edgewise_model* model, const edgewise_option* options,
+                                                       size_t option_count, edgewise_session** session);
 /* Null is allowed. */
-EDGEWISE_API void edgewise_session_free(edgewise_session* session);
+EDGEWISE_C_API void edgewise_session_free(edgewise_session* session);
 
-EDGEWISE_API size_t edgewise_session_input_count(const edgewise_session* session);
-EDGEWISE_API size_t edgewise_session_output_count(const edgewise_session* session);
+EDGEWISE_C_API size_t edgewise_session_input_count(const edgewise_session* session);
+EDGEWISE_C_API size_t edgewise_session_output_count(const edgewise_session* session);
 /* Fill its data in place; the values last from run to run. A free dimension starts as 1.
  * Valid until that input is resized. */
-EDGEWISE_API edgewise_status edgewise_session_input(edgewise_session* session, size_t index,
-                                                    const edgewise_tensor** input);
+EDGEWISE_C_API edgewise_status edgewise_session_input(edgewise_session* session, size_t index,
+                                                      const edgewise_tensor** input);
 /* Changes an input's shape and zeroes it. */
-EDGEWISE_API edgewise_status edgewise_session_resize_input(edgewise_session* session, size_t index,
-                                                           const int64_t* shape, size_t rank);
-EDGEWISE_API edgewise_status edgewise_session_run(edgewise_session* session);
+EDGEWISE_C_API edgewise_status edgewise_session_resize_input(edgewise_session* session, size_t index,
+                                                             const int64_t* shape, size_t rank);
+EDGEWISE_C_API edgewise_status edgewise_session_run(edgewise_session* session);
 /* Valid until the next run. */
-EDGEWISE_API edgewise_status edgewise_session_output(edgewise_session* session, size_t index,
-                                                     const edgewise_tensor** output);
+EDGEWISE_C_API edgewise_status edgewise_session_output(edgewise_session* session, size_t index,
+                                                       const edgewise_tensor** output);
 /* Ends the run in progress, if there is one, before its next kernel. Any thread may call this. */
-EDGEWISE_API void edgewise_session_cancel(edgewise_session* session);
+EDGEWISE_C_API void edgewise_session_cancel(edgewise_session* session);
 /* Returns variables and recurrent state to their initial values. */
-EDGEWISE_API edgewise_status edgewise_session_reset_state(edgewise_session* session);
+EDGEWISE_C_API edgewise_status edgewise_session_reset_state(edgewise_session* session);
 
 #ifdef __cplusplus
 }

@@ -1,6 +1,7 @@
 """Delegates: Edgewise's own library, and a vendor's for the Npu backend."""
 
 import os
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,8 +9,9 @@ from . import _native
 
 
 def delegate_path() -> str:
-    """The path of libedgewise_delegate.so, to pass to `load_delegate` of LiteRT or tflite_runtime."""
-    return os.path.join(os.path.dirname(_native.__file__), "libedgewise_delegate.so")
+    """The path of the delegate's library, to pass to `load_delegate` of LiteRT or tflite_runtime."""
+    name = "edgewise_delegate.dll" if sys.platform == "win32" else "libedgewise_delegate.so"
+    return os.path.join(os.path.dirname(_native.__file__), name)
 
 
 def npu_option_texts(settings: Mapping[Any, Any] | None) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 #include <sstream>
 
+#include "base/os/path.h"
 #include "cli/evaluate/eval.h"
 #include "python/src/gil.h"
 #include "python/src/model_handle.h"

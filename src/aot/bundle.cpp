@@ -6,7 +6,7 @@
 #include "aot/c_text.h"
 #include "aot/glow.h"
 #include "aot/sources.h"
-#include "base/os/file.h"
+#include "base/os/path.h"
 #include "base/os/write_file.h"
 #include "base/text.h"
 #include "edgewise/edgewise.h"
@@ -147,7 +147,7 @@ class BundleWriter {
   Files files() const {
     const std::string& path = subject_.model->name();
     const std::string banner = fmt::format("// Made by Edgewise {} from {}, for {}.\n", version(),
-                                           c_safe(path.substr(path.rfind('/') + 1)), model_.target->name);
+                                           c_safe(file_name_of(path)), model_.target->name);
     std::string image;
     for (const ConstantArray* array : model_.weights()) image += array->bytes;
     image.resize(model_.weight_bytes());
@@ -292,7 +292,7 @@ void write_bundle(const Files& files, const std::string& folder) {
   std::vector<FileToWrite> set;
   for (const auto& [name, text] : files) {
     const std::string path = folder + "/" + name;
-    make_folder(path.substr(0, path.rfind('/')));
+    make_folder(folder_of(path));
     set.push_back({path, text});
   }
   write_files(set);

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "base/error.h"
+#include "base/os/path.h"
 #include "base/text.h"
 #include "graph/graph.h"
 #include "ops/micro_types.h"
@@ -72,7 +73,7 @@ bool is_bundle_name(std::string_view name) {
 }
 
 std::string bundle_name_for(std::string_view path) {
-  const std::string_view file = path.substr(path.rfind('/') + 1);
+  const std::string file = file_name_of(path);
   const std::string name = c_identifier(file.substr(0, file.rfind('.')));
   return is_bundle_name(name) ? name : "model_" + name;
 }

@@ -1,10 +1,10 @@
 #include "base/disk_cache.h"
 
-#include <cstdlib>
-
 #include "base/error.h"
 #include "base/log.h"
+#include "base/os/conventions.h"
 #include "base/os/file.h"
+#include "base/os/process.h"
 #include "base/os/write_file.h"
 #include "base/sha256.h"
 
@@ -13,15 +13,13 @@ namespace {
 
 /// Blank if there is no cache.
 std::string cache_folder(std::string_view kind) {
-  const auto under = [&](const char* base, std::string_view rest) {
-    return *base != '\0' ? fmt::format("{}/{}{}", base, rest, kind) : "";
+  const auto under = [&](const std::string& base, std::string_view rest) {
+    return base.empty() ? "" : fmt::format("{}/{}{}", base, rest, kind);
   };
-  if (const char* own = std::getenv("EDGEWISE_CACHE_DIR")) return under(own, "");
-  if (const char* shared = std::getenv("XDG_CACHE_HOME"); shared != nullptr && *shared != '\0') {
-    return under(shared, "edgewise/");
-  }
-  const char* home = std::getenv("HOME");
-  return home != nullptr ? under(home, ".cache/edgewise/") : "";
+  if (const auto own = environment_variable("EDGEWISE_CACHE_DIR")) return under(*own, "");
+  if (const auto shared = environment_variable("XDG_CACHE_HOME"); shared && !shared->empty())
+    return under(*shared, "edgewise/");
+  return under(environment_variable(kConventions.home_variable).value_or(""), kConventions.cache_in_home);
 }
 
 std::string entry_header(std::string_view key, std::string_view content) {

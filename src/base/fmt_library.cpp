@@ -1,4 +1,7 @@
 // The compiled part of fmt, from its headers, so that what we ship needs no libfmt. Debian has no static one.
+
+// Clang 20 and later reject the compile-time checks of the format strings inside fmt 10.
+#define FMT_CONSTEVAL
 #include <fmt/format-inl.h>
 
 namespace fmt::detail {

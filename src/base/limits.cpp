@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cstdlib>
 
+#include "base/os/process.h"
 #include "base/text.h"
 #include "edgewise/limits.h"
 
@@ -54,9 +55,9 @@ class LimitValues {
  public:
   LimitValues() {
     for (size_t i = 0; i < values_.size(); ++i) values_[i] = kLimitRanges[i].initial;
-    const char* settings = std::getenv("EDGEWISE_LIMITS");
+    const std::string settings = environment_variable("EDGEWISE_LIMITS").value_or("");
     try {
-      for (const std::string& setting : split(settings != nullptr ? settings : "", ',')) {
+      for (const std::string& setting : split(settings, ',')) {
         if (trimmed(setting).empty()) continue;
         const std::vector<std::string> sides = split(setting, '=');
         if (sides.size() != 2) fail(ErrorKind::InvalidArgument, "'{}' is not of the form NAME=VALUE", setting);

@@ -1,10 +1,11 @@
 #include "boards/board.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "base/error.h"
+#include "base/os/conventions.h"
 #include "base/os/file.h"
+#include "base/os/path.h"
 #include "base/os/process.h"
 #include "base/sha256.h"
 #include "base/text.h"
@@ -54,21 +55,17 @@ std::vector<std::string> flavours_for(const std::string& machine, std::span<cons
   return flavours;
 }
 
-std::string folder_of(const std::string& path) {
-  return path.find('/') == std::string::npos ? "." : path.substr(0, path.rfind('/'));
-}
-
 std::string find_executable(const std::vector<std::string>& flavours) {
-  const char* chosen = std::getenv("EDGEWISE_EXECUTABLES");
-  const std::string folder = chosen != nullptr ? chosen : folder_of(folder_of(own_executable())) + "/boards";
+  const std::optional<std::string> chosen = environment_variable("EDGEWISE_EXECUTABLES");
+  const std::string folder = chosen ? *chosen : folder_of(folder_of(own_executable())) + "/boards";
   for (const std::string& flavour : flavours) {
     if (std::string path = folder + "/edgewise-" + flavour; path_exists(path)) return path;
-    if (flavour == kOwnFlavour) return own_executable();
+    if (kConventions.is_linux && flavour == kOwnFlavour) return own_executable();
   }
   const std::string& wanted = flavours.front().starts_with("android") ? flavours.back() : flavours.front();
   fail(ErrorKind::File,
-       "there is no edgewise-{0} in {1}: build it with 'scripts/build-boards {0}' in Edgewise's source folder, and set "
-       "EDGEWISE_EXECUTABLES to the folder that it names",
+       "there is no edgewise-{0} in {1}: take it from a release's archive for boards, or build it with "
+       "'scripts/build-boards {0}' in Edgewise's source folder; then set EDGEWISE_EXECUTABLES to its folder",
        wanted, folder);
 }
 
@@ -86,8 +83,8 @@ void Board::probe() {
 std::string Board::send(const std::string& path, const std::vector<std::string>& companions) {
   if (const auto known = sent_.find(path); known != sent_.end()) return known->second;
   probe();
-  std::map<std::string, std::string> files = {{path.substr(path.rfind('/') + 1), path}};
-  for (const std::string& name : companions) files[name] = folder_of(path) + "/" + name;
+  std::map<std::string, std::string> files = {{file_name_of(path), path}};
+  for (const std::string& name : companions) files[name] = path_in(folder_of(path), name);
   Sha256 hash;
   for (const auto& [name, local] : files) hash.add(sha256_of_file(map_file(local)));
   const std::string place = folder_ + "/" + hash.hex().substr(0, 16) + "/";
@@ -97,7 +94,7 @@ std::string Board::send(const std::string& path, const std::vector<std::string>&
         fmt::format("mkdir -p {} && [ -f {} ]", shell_quoted(folder_of(remote)), shell_quoted(remote));
     if (connection_.run(check).status != 0) connection_.push(local, remote);
   }
-  return sent_[path] = place + path.substr(path.rfind('/') + 1);
+  return sent_[path] = place + file_name_of(path);
 }
 
 const std::string& Board::executable() {
@@ -116,7 +113,8 @@ const std::string& Board::executable() {
 ProcessResult Board::run_edgewise(const std::vector<std::string>& arguments) {
   std::string script;
   for (const char* name : {"EDGEWISE_BACKENDS", "EDGEWISE_EXACT", "EDGEWISE_STRICT", "EDGEWISE_LIMITS"}) {
-    if (const char* value = std::getenv(name)) script += fmt::format("export {}={}; ", name, shell_quoted(value));
+    if (const auto value = environment_variable(name))
+      script += fmt::format("export {}={}; ", name, shell_quoted(*value));
   }
   // Android's shell has no home in which to keep the cache.
   script += fmt::format(R"([ -w "$HOME" ] || export EDGEWISE_CACHE_DIR={}; )",

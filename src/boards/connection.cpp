@@ -4,7 +4,9 @@
 #include <cstdlib>
 
 #include "base/error.h"
+#include "base/os/conventions.h"
 #include "base/os/file.h"
+#include "base/os/path.h"
 #include "base/text.h"
 
 namespace edgewise {
@@ -52,7 +54,8 @@ Connection::Connection(const std::string& address) {
   client_ = {"ssh", "-oConnectTimeout=10", "-oServerAliveInterval=5", "-oServerAliveCountMax=4"};
   // One login serves every command, so a password is asked for once.
   constexpr size_t kLongestSocketFolder = 80;
-  if (sockets_.path().size() <= kLongestSocketFolder && sockets_.path().find_first_of(" %\"") == std::string::npos) {
+  if (kConventions.shares_ssh_logins && sockets_.path().size() <= kLongestSocketFolder &&
+      sockets_.path().find_first_of(" %\"") == std::string::npos) {
     client_.insert(client_.end(), {"-oControlMaster=auto", "-oControlPersist=60", "-oControlPath=" + sockets_ / "ssh"});
   }
   const std::vector<std::string> parts = split(target, ':');
@@ -89,7 +92,7 @@ void Connection::push(const std::string& local_path, const std::string& remote_p
                   shell_quoted(draft), content.size(), shell_quoted(remote_path));
   ProcessResult result;
   if (ssh_host_.empty()) {
-    result = run_process(command({"push", local_path.starts_with('/') ? local_path : "./" + local_path, draft}));
+    result = run_process(command({"push", path_in(".", local_path), draft}));
     if (result.status == 0) result = run(finish);
   } else {  // Small boards often have neither scp nor sftp.
     result = run_with_input(fmt::format("cat >{}; {}", shell_quoted(draft), finish), content.text());

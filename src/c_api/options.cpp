@@ -1,9 +1,9 @@
 #include "c_api/options.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/error.h"
+#include "base/number_text.h"
 #include "base/text.h"
 #include "runtime/option_table.h"
 
@@ -12,10 +12,10 @@ namespace {
 
 template <typename Number>
 void parse(std::string_view text, Number& target) {
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), target);
-  if (error != std::errc() || end != text.data() + text.size()) {
+  const std::optional<Number> number = number_in<Number>(text);
+  if (!number)
     fail(ErrorKind::InvalidArgument, "'{}' is not a {}number", text, std::is_integral_v<Number> ? "whole " : "");
-  }
+  target = *number;
 }
 
 void parse(std::string_view text, bool& target) {

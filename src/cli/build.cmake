@@ -1,5 +1,4 @@
 edgewise_remove_sources(edgewise_tools "/cli/main\\.cpp$")
-target_include_directories(edgewise_tools SYSTEM PUBLIC "${STB_INCLUDE_DIR}" "${JSON_INCLUDE_DIR}" "${CLI11_INCLUDE_DIR}")
 # stb shifts and overflows signed integers, and expects them to wrap.
 set_source_files_properties(media/stb.cpp PROPERTIES COMPILE_OPTIONS "-fwrapv;-fno-sanitize=shift")
 # These two are mostly library templates that run once: optimising them only slows the build.

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/os/path.h"
 #include "cli/commands.h"
 #include "cli/common/parser.h"
 #include "cli/common/text.h"
@@ -58,7 +59,7 @@ void print_help(std::ostream& out) {
 
 int dispatch(const std::vector<std::string>& words, std::ostream& out, std::ostream& err) {
   if (!words.empty()) {
-    const Command* tool = find_command(std::string_view(words[0]).substr(words[0].rfind('/') + 1));
+    const Command* tool = find_command(stem_of(words[0]));
     if (tool != nullptr && tool->stands_in) return tool->main({words.begin() + 1, words.end()}, out, err);
   }
   if (words.size() < 2) {

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/os/file.h"
+#include "base/os/path.h"
 #include "base/os/subprocess.h"
 #include "base/os/write_file.h"
 #include "base/text.h"

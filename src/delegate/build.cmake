@@ -1,3 +1,7 @@
+if(EMSCRIPTEN)
+  return()
+endif()
+
 # libedgewise_delegate.so. All but its entry points is a library of its own, for the tests' stand-in for a vendor.
 add_library(edgewise_guest STATIC)
 edgewise_add_folders(edgewise_guest delegate)

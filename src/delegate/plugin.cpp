@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "base/function_ref.h"
+#include "base/os/shared_library.h"
 #include "base/text.h"
 #include "delegate/claims.h"
 #include "delegate/kernel.h"
@@ -103,8 +104,8 @@ abi::Delegate* create(const KeysAndValues& given) {
 
 extern "C" {
 
-[[gnu::visibility("default")]] abi::CreateDelegate tflite_plugin_create_delegate;
-[[gnu::visibility("default")]] abi::DestroyDelegate tflite_plugin_destroy_delegate;
+EDGEWISE_EXPORT abi::CreateDelegate tflite_plugin_create_delegate;
+EDGEWISE_EXPORT abi::DestroyDelegate tflite_plugin_destroy_delegate;
 
 abi::Delegate* tflite_plugin_create_delegate(const char* const* keys, const char* const* values, size_t count,
                                              void (*report_error)(const char*)) {

@@ -14,6 +14,10 @@ function(edgewise_add_drop_in target file_name objects exports)
 endfunction()
 
 add_custom_target(edgewise_drop_in)
+if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
+  return()
+endif()
+
 foreach(runtime onnxruntime tensorflowlite_c)
   add_library(edgewise_${runtime}_objects OBJECT)
   edgewise_add_folders(edgewise_${runtime}_objects drop_in/${runtime})

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
 
 #include "base/os/file.h"
+#include "base/os/path.h"
 #include "base/text.h"
 #include "evaluate/file_table.h"
 #include "evaluate/names.h"
@@ -17,8 +17,8 @@ namespace {
 
 /// The folder just below `top` that holds the file. Blank if it lies in `top` itself.
 std::string class_folder(const std::string& file, const std::string& top) {
-  const std::filesystem::path inner = std::filesystem::path(file).lexically_relative(top);
-  return inner.has_parent_path() ? inner.begin()->string() : "";
+  const std::vector<std::string> inner = parts_of(relative_path(file, top));
+  return inner.size() > 1 ? inner.front() : "";
 }
 
 Dataset dataset_of_folder(const std::string& folder, bool raw) {
@@ -44,23 +44,17 @@ Dataset dataset_of_coco(const std::string& path, std::string_view text, const Da
   Dataset data;
   const CocoAnnotations& coco = data.annotations.emplace(parse_coco(text));
   // COCO itself has annotations/instances_val2017.json and val2017/.
-  const std::filesystem::path beside = std::filesystem::path(path).parent_path();
-  const std::string stem = std::filesystem::path(path).stem();
+  const std::string stem = stem_of(path);
   const std::string split = stem.substr(stem.rfind('_') + 1);
-  const std::filesystem::path usual[] = {beside,
-                                         beside / "images",
-                                         beside / "data",
-                                         beside / split,
-                                         beside / ".." / split,
-                                         beside / "../images",
-                                         beside / "../images" / split};
-  const auto holds_some = [&](const std::filesystem::path& folder) {
-    return std::ranges::any_of(coco.files, [&](const std::string& file) { return path_exists(folder / file); });
+  std::string usual[] = {"", "images", "data", split, "../" + split, "../images", "../images/" + split};
+  for (std::string& folder : usual) folder = path_in(folder_of(path), folder);
+  const auto holds_some = [&](const std::string& folder) {
+    return std::ranges::any_of(coco.files, [&](const std::string& file) { return path_exists(path_in(folder, file)); });
   };
   const auto* found = std::ranges::find_if(usual, holds_some);
   require_input(!options.images.empty() || found != std::end(usual), "'{}' is not beside it: --images says where it is",
                 coco.files.front());
-  FileFinder finder(options.images.empty() ? found->string() : options.images);
+  FileFinder finder(options.images.empty() ? *found : options.images);
   for (const std::string& file : coco.files) data.files.push_back(finder.path_of(file));
   return data;
 }
@@ -92,8 +86,7 @@ Dataset dataset_of_file(const std::string& path, const Bytes& file, const Datase
                 format);
   const std::string_view text = utf8_text(file.text());
   if (trimmed(text).starts_with('{')) return dataset_of_coco(path, text, options);
-  return dataset_of_table(text,
-                          options.images.empty() ? std::filesystem::path(path).parent_path().string() : options.images);
+  return dataset_of_table(text, options.images.empty() ? folder_of(path) : options.images);
 }
 
 }  // namespace
@@ -132,11 +125,10 @@ Dataset dataset_of_arrays(std::vector<NamedArray> arrays) {
 }
 
 Dataset read_dataset(const std::string& path, const DatasetOptions& options) {
-  std::error_code ignored;
-  const bool is_folder = std::filesystem::is_directory(path, ignored);
-  const Bytes file = is_folder ? Bytes() : map_file(path);
+  const bool in_folder = is_folder(path);
+  const Bytes file = in_folder ? Bytes() : map_file(path);
   try {
-    Dataset data = is_folder ? dataset_of_folder(path, options.raw) : dataset_of_file(path, file, options);
+    Dataset data = in_folder ? dataset_of_folder(path, options.raw) : dataset_of_file(path, file, options);
     require_input(data.size() > 0, "it holds no picture, sound or array");
     return data;
   } catch (const Error& error) {
@@ -145,7 +137,7 @@ Dataset read_dataset(const std::string& path, const DatasetOptions& options) {
 }
 
 bool is_meant_as_input(const std::string& path, bool raw) {
-  const std::string extension = lower_case(std::filesystem::path(path).extension().string());
+  const std::string extension = lower_case(extension_of(path));
   if (has_raw_extension(path) ||
       is_one_of<std::string_view>(extension, {".png", ".jpg", ".jpeg", ".bmp", ".webp", ".gif", ".tif", ".tiff",
                                               ".heic", ".avif", ".wav", ".flac", ".mp3", ".ogg", ".m4a", ".npy"})) {

@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
 #include <span>
 
-#include "base/os/file.h"
+#include "base/os/path.h"
 #include "base/text.h"
 #include "evaluate/names.h"
 #include "media/array_input.h"
@@ -18,11 +17,6 @@ namespace {
 constexpr std::string_view kLabelHeadings[] = {"labelname", "classname",  "label",     "class", "category",
                                                "target",    "labels",     "truth",     "y",     "labelid",
                                                "classid",   "labelindex", "classindex"};
-
-bool is_file(const std::string& path) {
-  std::error_code ignored;
-  return std::filesystem::is_regular_file(path, ignored);
-}
 
 struct FileColumn {
   std::vector<TableRow> rows;
@@ -77,24 +71,22 @@ std::string plain_label(const std::string& cell) {
 
 std::string FileFinder::entry_like(const std::string& folder, const std::string& name) {
   const auto [listing, is_new] = listings_.try_emplace(folder);
-  if (std::error_code ignored; is_new) {
-    for (const auto& entry : std::filesystem::directory_iterator(folder.empty() ? "." : folder, ignored)) {
-      listing->second.emplace(without_case(entry.path().filename().string()), entry.path().filename());
-    }
+  if (const std::string place = path_in(folder, "."); is_new && is_folder(place)) {
+    for (const std::string& entry : names_in_folder(place)) listing->second.emplace(without_case(entry), entry);
   }
   const std::string key = without_case(name);
   return listing->second.count(key) == 1 ? listing->second.find(key)->second : "";
 }
 
 std::string FileFinder::path_of(std::string name) {
-  const std::filesystem::path as_written = std::filesystem::path(folder_) / name;
+  std::string as_written = path_in(folder_, name);
   if (path_exists(as_written)) return as_written;
   std::ranges::replace(name, '\\', '/');
-  std::filesystem::path path = folder_;
-  for (const std::filesystem::path& part : std::filesystem::path(name)) {
-    const std::string entry = path_exists(path / part) ? part.string() : entry_like(path, part);
+  std::string path = folder_;
+  for (const std::string& part : parts_of(name)) {
+    const std::string entry = path_exists(path_in(path, part)) ? part : entry_like(path, part);
     if (entry.empty()) return as_written;
-    path /= entry;
+    path = path_in(path, entry);
   }
   return path;
 }

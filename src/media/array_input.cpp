@@ -1,8 +1,8 @@
 #include "media/array_input.h"
 
 #include <algorithm>
-#include <charconv>
 
+#include "base/number_text.h"
 #include "graph/types.h"
 #include "media/file_kind.h"
 #include "media/values.h"
@@ -39,9 +39,7 @@ std::optional<double> parse_number(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(" +"), text.size()));
   text = text.substr(0, text.find_last_not_of(' ') + 1);
   if (text == "true" || text == "false") return text == "true" ? 1 : 0;
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return error == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
+  return real_number_in(text);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "base/error.h"
+#include "base/os/conventions.h"
 #include "base/os/shared_library.h"
 
 namespace edgewise {
@@ -44,7 +45,7 @@ struct SoundCallbacks {
 
 SharedLibrary sound_library() {
   try {
-    return SharedLibrary("libsndfile.so.1");
+    return SharedLibrary(kConventions.sound_library);
   } catch (const Error&) {
     fail(ErrorKind::Unsupported, "FLAC, MP3 and Ogg files need libsndfile (on Debian, libsndfile1); or save it as WAV");
   }

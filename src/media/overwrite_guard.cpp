@@ -1,11 +1,11 @@
 #include "media/overwrite_guard.h"
 
 #include <algorithm>
-#include <filesystem>
 
 #include <protozero/pbf_reader.hpp>
 
 #include "base/os/file.h"
+#include "base/os/path.h"
 #include "base/os/write_file.h"
 #include "base/text.h"
 #include "formats/reader.h"
@@ -15,8 +15,6 @@
 
 namespace edgewise {
 namespace {
-
-namespace fs = std::filesystem;
 
 /// Whether it is a Protocol Buffers message of just these length-delimited fields, in this order.
 bool is_message_of(std::string_view content, const std::vector<uint32_t>& fields) {
@@ -44,7 +42,7 @@ bool may_be_raw(const std::string& path, std::string_view content, std::optional
   }
   if (!format_of(content).empty()) return false;
   if (looks_like_text(content)) return has_the_size && has_raw_extension(path);
-  return has_the_size || has_raw_extension(path) || !fs::path(path).has_extension();
+  return has_the_size || has_raw_extension(path) || extension_of(path).empty();
 }
 
 struct KindCheck {
@@ -101,16 +99,9 @@ bool is_generated_source(std::string_view content) {
 }
 
 void require_distinct(const std::string& output, const std::string& input) {
-  std::error_code missing;
-  if (!fs::is_regular_file(output, missing) || !fs::equivalent(output, input, missing)) return;
+  if (!is_file(output) || !is_same_file(output, input)) return;
   fail(ErrorKind::InvalidArgument, "{}: will not replace it: it is {}; choose another name", output,
        output == input ? "an input" : "the input " + input);
-}
-
-/// Absolute, and through the links in the part of it that exists.
-fs::path full_path(const fs::path& path) {
-  std::error_code ignored;
-  return fs::weakly_canonical(fs::absolute(path, ignored), ignored);
 }
 
 }  // namespace
@@ -127,35 +118,31 @@ void OverwriteGuard::reads(const std::string& path, const LoadedModel& model) {
   if (names == model.source().properties.end()) return;
   for (const std::string& name : split(names->second, '\n')) {
     // The reader looks beside the path, and then beside the file that it links to.
-    reads(fs::path(path).parent_path() / name);
-    reads(full_path(path).parent_path() / name);
+    reads(path_in(folder_of(path), name));
+    reads(path_in(folder_of(full_path(path)), name));
   }
 }
 
 void OverwriteGuard::makes_folder(const std::string& path) {
   if (path.empty()) return;
-  std::error_code ignored;
-  fs::path folder = full_path(path);
-  for (; folder.has_relative_path() && !fs::exists(folder, ignored); folder = folder.parent_path())
-    folders_.push_back(folder);
-  if (!fs::is_directory(folder, ignored))
-    fail(ErrorKind::File, "{}: cannot make the folder: {} is not a folder", path, folder.string());
+  std::string folder = full_path(path);
+  for (; folder != folder_of(folder) && !path_exists(folder); folder = folder_of(folder)) folders_.push_back(folder);
+  if (!is_folder(folder)) fail(ErrorKind::File, "{}: cannot make the folder: {} is not a folder", path, folder);
 }
 
 bool OverwriteGuard::claim(const std::string& path) {
   if (path.empty()) return false;
-  const fs::path full = full_path(path);
-  if (std::ranges::count(folders_, full.parent_path().string()) == 0) require_writable(path);
+  const std::string full = full_path(path);
+  if (std::ranges::count(folders_, folder_of(full)) == 0) require_writable(path);
   for (const std::string& input : inputs_) require_distinct(path, input);
-  std::error_code missing;
-  const bool exists = fs::exists(path, missing);
-  const bool is_stream = names_a_descriptor(path) || (exists && !fs::is_regular_file(path, missing));
+  const bool exists = path_exists(path);
+  const bool is_stream = names_a_descriptor(path) || (exists && !is_file(path));
   for (size_t i = 0; i < outputs_.size() && !is_stream; ++i) {
-    const bool same = exists ? fs::equivalent(path, outputs_[i], missing) : full == full_path(outputs_[i]);
+    const bool same = exists ? is_same_file(path, outputs_[i]) : full == full_path(outputs_[i]);
     require_input(!same, "{}: two results would be written to this one file", path);
   }
   outputs_.push_back(path);
-  return exists && !is_stream && fs::file_size(path, missing) > 0;
+  return exists && !is_stream && size_of_file(path) > 0;
 }
 
 void OverwriteGuard::writes(const std::string& path, Written kind, std::optional<size_t> size) {

@@ -1,10 +1,10 @@
 #include "media/preprocessor_config.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <functional>
 
 #include "base/os/file.h"
+#include "base/os/path.h"
 #include "media/audio.h"
 #include "media/json.h"
 #include "media/notes.h"
@@ -142,22 +142,20 @@ void fill_gaps(const TensorMetadata& config, const std::string& path, TensorMeta
 }  // namespace
 
 std::vector<std::string> config_files_of(const std::string& model_path) {
-  using Path = std::filesystem::path;
-  std::error_code missing;
   // In Hugging Face's cache the model is a link, and the files lie beside that. A user's own link leads to them.
-  std::vector<Path> folders;
-  for (const Path& model : {Path(model_path), std::filesystem::canonical(model_path, missing)}) {
+  std::vector<std::string> folders;
+  for (const std::string& model : {model_path, real_path(model_path)}) {
     if (model.empty()) continue;
-    folders.push_back(model.parent_path());
-    const Path full = std::filesystem::absolute(model, missing).lexically_normal().parent_path();
-    if (full.filename() == "onnx") folders.push_back(full.parent_path());
+    folders.push_back(folder_of(model));
+    const std::string full = folder_of(normal_path(absolute_path(model)));
+    if (file_name_of(full) == "onnx") folders.push_back(folder_of(full));
   }
   std::vector<std::string> files;
-  for (const Path& folder : folders) {
+  for (const std::string& folder : folders) {
     for (const char* name : {kProcessorFile, kTimmFile}) {
-      const auto is_same = [&](const Path& file) { return std::filesystem::equivalent(file, folder / name, missing); };
-      if (std::filesystem::is_regular_file(folder / name, missing) && std::ranges::none_of(files, is_same))
-        files.push_back(folder / name);
+      const std::string path = path_in(folder, name);
+      const auto is_same = [&](const std::string& file) { return is_same_file(file, path); };
+      if (is_file(path) && std::ranges::none_of(files, is_same)) files.push_back(path);
     }
   }
   return files;

@@ -9,6 +9,7 @@
 #include "backends/npu/npu.h"
 #include "base/log.h"
 #include "base/os/cores.h"
+#include "base/os/process.h"
 #include "base/text.h"
 #include "base/thread_pool.h"
 #include "runtime/option_table.h"
@@ -23,10 +24,7 @@ std::vector<ExtraBackend::Factory>& extra_backends() {
 
 std::string normalized(std::string_view text) { return lower_case(trimmed(text)); }
 
-std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
+std::string environment(const char* name) { return environment_variable(name).value_or(""); }
 
 bool flag(const std::optional<bool>& given, const char* variable) {
   if (given) return *given;

@@ -1,9 +1,9 @@
 #include "runtime/watchdog.h"
 
-#include <ctime>
 #include <utility>
 
 #include "base/error.h"
+#include "base/os/system.h"
 
 namespace edgewise {
 namespace {
@@ -11,13 +11,6 @@ namespace {
 constexpr std::chrono::milliseconds kPollInterval(100);
 
 thread_local ScopedPoll* innermost_poll = nullptr;
-
-/// Good to a few milliseconds, and cheap enough to read before every kernel.
-std::chrono::milliseconds coarse_time() {
-  timespec now{};
-  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-  return std::chrono::seconds(now.tv_sec) + std::chrono::milliseconds(now.tv_nsec / 1'000'000);
-}
 
 }  // namespace
 

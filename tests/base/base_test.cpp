@@ -3,13 +3,9 @@
 #include <vector>
 
 #include <gmock/gmock.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "base/checked.h"
 #include "base/float16.h"
-#include "base/os/file.h"
-#include "base/os/write_file.h"
 #include "base/thread_pool.h"
 #include "tests/support/test_graph.h"
 
@@ -17,12 +13,6 @@ namespace edgewise::testing {
 namespace {
 
 using ::testing::HasSubstr;
-
-int64_t sum_of_task_numbers(ThreadPool& pool, int64_t count) {
-  std::atomic<int64_t> sum = 0;
-  pool.run(count, [&](int64_t task, int) { sum += task; });
-  return sum;
-}
 
 TEST(ThreadPool, RunsEachTaskOnceAndNoThreadTwiceAtATime) {
   ThreadPool pool(4);
@@ -38,21 +28,6 @@ TEST(ThreadPool, RunsEachTaskOnceAndNoThreadTwiceAtATime) {
     ASSERT_THAT(runs, ::testing::Each(1));
     ASSERT_EQ(clashes, 0);
   }
-}
-
-TEST(ThreadPool, WorksInAForkedChild) {
-  auto pool = std::make_unique<ThreadPool>(3);
-  ASSERT_EQ(sum_of_task_numbers(*pool, 10), 45);
-  const pid_t child = fork();
-  if (child == 0) {
-    const int64_t sum = sum_of_task_numbers(*pool, 10);
-    pool.reset();
-    _exit(static_cast<int>(sum));
-  }
-  int status = 0;
-  waitpid(child, &status, 0);
-  EXPECT_TRUE(WIFEXITED(status));
-  EXPECT_EQ(WEXITSTATUS(status), 45);
 }
 
 TEST(Float16, EveryValueSurvivesARoundTrip) {
@@ -79,23 +54,6 @@ TEST(Messages, NamesFromFilesStayOnePrintableLine) {
 TEST(Checked, OverflowIsAnError) {
   EXPECT_THAT(error_of([] { checked_multiply(INT64_MAX / 2, 3); }), HasSubstr("overflows"));
   EXPECT_THAT(error_of([] { Bytes::copy_of("abcd", 4).slice(2, SIZE_MAX); }), HasSubstr("outside"));
-}
-
-TEST(Files, WhatIsWrittenMapsBackWithSlackAfterIt) {
-  const std::string path = fmt::format("{}edgewise-{}", ::testing::TempDir(), getpid());
-  const std::string page(sysconf(_SC_PAGESIZE), 'x');
-  write_file(path, std::as_bytes(std::span(page)));
-  const Bytes mapped = map_file(path);
-  unlink(path.c_str());
-  release_pages(mapped);
-  EXPECT_EQ(mapped.text(), page);
-  EXPECT_EQ(mapped.data()[page.size() + kReadSlack - 1], std::byte{0});
-}
-
-TEST(Files, FailuresNameThePathAndTheCause) {
-  EXPECT_EQ(error_of([] { map_file("/no/such/file"); }), "/no/such/file: cannot open it: No such file or directory");
-  EXPECT_THAT(error_of([] { map_file("/"); }), HasSubstr("Is a directory"));
-  EXPECT_THAT(error_of([] { write_file("/no/such/file", {}); }), HasSubstr("cannot write it"));
 }
 
 }  // namespace

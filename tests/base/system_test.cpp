@@ -1,9 +1,10 @@
-#include <cstdlib>
+#include <cmath>
 
 #include <gmock/gmock.h>
 
 #include "base/disk_cache.h"
 #include "base/log.h"
+#include "base/number_text.h"
 #include "base/os/file.h"
 #include "base/os/subprocess.h"
 #include "base/os/write_file.h"
@@ -25,26 +26,19 @@ TEST(Text, SplitsAndTrims) {
   EXPECT_EQ(trimmed("  "), "");
 }
 
+TEST(Text, IsANumberOnlyAsAWhole) {
+  EXPECT_EQ(number_in<double>("-1.5e2"), -150);
+  EXPECT_EQ(number_in<double>("inf"), HUGE_VAL);
+  EXPECT_EQ(number_in<int>("-7"), -7);
+  for (const char* text : {"", "1,5", "1 ", "1e999"}) EXPECT_EQ(number_in<double>(text), std::nullopt) << text;
+  for (const char* text : {"1.5", "3000000000"}) EXPECT_EQ(number_in<int>(text), std::nullopt) << text;
+}
+
 TEST(Sha256, GivesTheStandardsExamples) {
   EXPECT_EQ(sha256("abc"), "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
   EXPECT_EQ(Sha256().add("abcdbcdecdefdefgefghfghighijhijkijkljklm").add("klmnlmnomnopnopq").hex(),
             "248d6a61d20638b8e5c026930c3e6039a33ce45964ff2167f6ecedd419db06c1");
   EXPECT_EQ(sha256(std::string(1'000'000, 'a')), "cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0");
-}
-
-TEST(Subprocess, PassesLargeInputAndReportsHowItEnded) {
-  const std::string input(3'000'000, 'x');
-  EXPECT_EQ(run_process({"cat"}, {.input = input}).out, input);
-  const ProcessResult failed = run_process({"sh", "-c", "echo one >&2; echo two >&2; exit 3"}, {.input = input});
-  EXPECT_EQ(failed.status, 3);
-  EXPECT_EQ(failed.failure(), "two");
-  EXPECT_TRUE(run_process({"sleep", "100"}, {.timeout_seconds = 0.01}).timed_out);
-  EXPECT_THROW(run_process({"/no/such/program"}), Error);
-}
-
-TEST(Subprocess, QuotedTextStaysText) {
-  const std::string text = "it's $(a) `b` \"c\" \\ ;\n*";
-  EXPECT_EQ(run_process({"sh", "-c", "printf %s " + shell_quoted(text)}).out, text);
 }
 
 TEST(DiskCache, ForgetsADamagedEntry) {

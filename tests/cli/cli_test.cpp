@@ -1,6 +1,5 @@
 #include "cli/cli.h"
 
-#include <filesystem>
 #include <sstream>
 
 #include <flatbuffers/flexbuffers.h>
@@ -8,6 +7,8 @@
 #include <nlohmann/json.hpp>
 
 #include "base/os/file.h"
+#include "base/os/path.h"
+#include "base/os/subprocess.h"
 #include "base/os/write_file.h"
 #include "cli/common/output_files.h"
 #include "edgewise/edgewise.h"
@@ -76,13 +77,11 @@ TfliteBuilder detector() {
 class Cli : public ::testing::Test {
  protected:
   Cli() {
-    std::filesystem::create_directories(folder_);
     Image green(40, 20, 3);
     for (size_t i = 1; i < green.pixels.size(); i += 3) green.pixels[i] = 200;
     picture_ = write("grün picture.png", encode_png(green));
     model_ = write("colours.tflite", with_zip(colour_classifier().bytes(), "colours.txt", "red\ngreen\nblue"));
   }
-  ~Cli() override { std::filesystem::remove_all(folder_); }
 
   std::string path(const std::string& name) const { return folder_ + "/" + name; }
   std::string write(const std::string& name, const std::string& content) const {
@@ -114,7 +113,8 @@ class Cli : public ::testing::Test {
     EXPECT_EQ(out_, "");
   }
 
-  const std::string folder_ = ::testing::TempDir() + "edgewise_cli_" + std::to_string(getpid());
+  const TemporaryFolder temporary_;
+  const std::string folder_ = temporary_.path();
   std::string picture_;
   std::string model_;
   std::string out_;
@@ -165,7 +165,7 @@ TEST_F(Cli, RefusesWrongFilesWithStatus1) {
       {{"run", model_, picture_, "--output-dir", picture_}, "cannot make the folder"},
       {{"run", model_, picture_, "--draw", path("out.png"), "--output-dir", path("out")}, "nothing to draw"}};
   for (const auto& [words, cause] : cases) expect_refusal(words, 1, cause);
-  EXPECT_FALSE(std::filesystem::exists(path("out")));
+  EXPECT_FALSE(path_exists(path("out")));
 }
 
 TEST_F(Cli, ClassifiesWithTheModelsOwnLabelsAndNormalisation) {

@@ -5,7 +5,7 @@
 
 #include <gmock/gmock.h>
 
-#include "base/os/file.h"
+#include "base/os/path.h"
 #include "base/os/subprocess.h"
 #include "base/os/write_file.h"
 #include "cli/cli.h"

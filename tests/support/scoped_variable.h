@@ -4,26 +4,30 @@
 #include <optional>
 #include <string>
 
+#include "base/os/native_path.h"
+#include "base/os/process.h"
+
 namespace edgewise::testing {
 
 /// Sets an environment variable while it lives.
 class ScopedVariable {
  public:
-  ScopedVariable(const char* name, const std::string& value) : name_(name) {
-    if (const char* old = std::getenv(name)) old_ = old;
-    setenv(name, value.c_str(), 1);
+  ScopedVariable(const char* name, const std::string& value) : name_(name), old_(environment_variable(name)) {
+    set(value);
   }
   ScopedVariable(const ScopedVariable&) = delete;
   ScopedVariable& operator=(const ScopedVariable&) = delete;
-  ~ScopedVariable() {
-    if (old_) {
-      setenv(name_, old_->c_str(), 1);
-    } else {
-      unsetenv(name_);
-    }
-  }
+  ~ScopedVariable() { set(old_); }
 
  private:
+  void set(const std::optional<std::string>& value) const {
+#if defined(_WIN32)
+    _wputenv_s(native_path(name_).c_str(), native_path(value.value_or("")).c_str());
+#else
+    value ? setenv(name_, value->c_str(), 1) : unsetenv(name_);
+#endif
+  }
+
   const char* name_;
   std::optional<std::string> old_;
 };

@@ -36,4 +36,6 @@ def library(name: Literal["tensorflowlite_c", "onnxruntime"]) -> str:
     """The path of the library that has that runtime's name and C interface."""
     if name not in ("tensorflowlite_c", "onnxruntime"):
         raise ValueError(f"there is no library {name!r}: choose 'tensorflowlite_c' or 'onnxruntime'")
+    if sys.platform != "linux":
+        raise NotImplementedError("the stand-in libraries are built only for Linux")
     return os.path.realpath(Path(_native.__file__).with_name("drop_in") / f"lib{name}.so")

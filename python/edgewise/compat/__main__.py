@@ -43,6 +43,9 @@ def main() -> int:
         return 2
     if reports:
         return _run_and_report(command)
+    if sys.platform == "win32":  # Its exec would not wait for the program.
+        signal(SIGINT, lambda *_: None)
+        return subprocess.call(command)
     os.execv(sys.executable, command)
 
 

@@ -6,6 +6,7 @@ A process keeps each model's counts in a small mapped file, so they survive howe
 import functools
 import mmap
 import os
+import sys
 import struct
 import tempfile
 import threading
@@ -27,7 +28,8 @@ def _forget_parent() -> None:
     _counters.clear()
 
 
-os.register_at_fork(after_in_child=_forget_parent)
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_forget_parent)
 
 
 def _count(model: str, runs: int, seconds: float) -> None:

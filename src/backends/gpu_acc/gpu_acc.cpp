@@ -6,12 +6,12 @@
 #include "backends/gpu_acc/operators.h"
 #include "backends/gpu_acc/partition.h"
 #include "base/log.h"
+#include "base/os/process.h"
 
 namespace edgewise {
 
 GpuAcc::GpuAcc(std::string library) : library_(std::move(library)) {
-  const char* given = std::getenv("EDGEWISE_OPENCL_LIBRARY");
-  if (library_.empty() && given != nullptr) library_ = given;
+  if (library_.empty()) library_ = environment_variable("EDGEWISE_OPENCL_LIBRARY").value_or("");
 }
 
 GpuAcc::GpuAcc(std::shared_ptr<gpu_acc::Device> device) : queue_(std::make_shared<gpu_acc::Queue>(std::move(device))) {}

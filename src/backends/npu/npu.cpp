@@ -6,6 +6,8 @@
 #include "backends/npu/host.h"
 #include "backends/npu/offering.h"
 #include "base/log.h"
+#include "base/os/conventions.h"
+#include "base/os/process.h"
 #include "base/text.h"
 #include "base/thread_pool.h"
 #include "formats/tflite/operators.h"
@@ -21,6 +23,7 @@ bool is_vendor_operator(const Node& node) { return node.op.as<WholeNode>()->lowe
 
 /// NXP's VX and Ethos-U; Coral; Mesa; Qualcomm. A bare name is the dynamic linker's to find.
 std::vector<std::string> usual_libraries() {
+  if (!kConventions.is_linux) return {};
   std::vector<std::string> paths = {"libvx_delegate.so", "libethosu_delegate.so",        "libedgetpu.so.1",
                                     "libteflon.so",      "/usr/lib/teflon/libteflon.so", "libQnnTFLiteDelegate.so"};
   if (npu::abi::kWord == 4) std::erase(paths, "libedgetpu.so.1");  // Most 32-bit builds fail `try_corals_layout`.
@@ -38,10 +41,7 @@ void try_corals_layout(const npu::Library& library) {
   npu::Host(library, graph, {}, {0}).ask();
 }
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
+std::string variable(const char* name) { return environment_variable(name).value_or(""); }
 
 std::vector<std::pair<std::string, std::string>> options_from_environment() {
   std::vector<std::pair<std::string, std::string>> options;

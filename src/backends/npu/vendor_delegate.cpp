@@ -1,9 +1,8 @@
 #include "backends/npu/vendor_delegate.h"
 
-#include <filesystem>
-
 #include "backends/npu/caller_lock.h"
 #include "base/error.h"
+#include "base/os/path.h"
 #include "base/os/shared_library.h"
 #include "base/text.h"
 
@@ -15,12 +14,11 @@ thread_local std::string creation_errors;
 
 void note_creation_error(const char* message) { creation_errors += fmt::format("{} ", trimmed(message)); }
 
-bool is_named_neutron(const std::filesystem::path& path) {
-  std::error_code ignored;
-  const auto matches = [](const std::filesystem::path& name) {
-    return lower_case(name.filename().string()).find("neutron_delegate") != std::string::npos;
+bool is_named_neutron(const std::string& path) {
+  const auto matches = [](const std::string& name) {
+    return lower_case(file_name_of(name)).find("neutron_delegate") != std::string::npos;
   };
-  return matches(path) || matches(std::filesystem::canonical(path, ignored));
+  return matches(path) || matches(real_path(path));
 }
 
 /// NeutronDelegateCreate, by which a renamed copy is known.

@@ -1,43 +1,47 @@
+// On x86 the processor itself says what it has. On Arm only the system can, and each has its own `arm_features`.
 #include "base/os/cpu_features.h"
-
-#include <unistd.h>
 
 #if defined(__x86_64__)
 #include <cpuid.h>
-#elif defined(__aarch64__) || defined(__arm__)
-#include <asm/hwcap.h>
-#include <sys/auxv.h>
 #endif
 
 namespace edgewise {
 
-CpuFeatures cpu_features() {
-  CpuFeatures cpu;
 #if defined(__x86_64__)
-  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;  // Clang 14's __builtin_cpu_supports knows neither F16C nor AVX-VNNI.
-  const bool f16c = __get_cpuid(1, &eax, &ebx, &ecx, &edx) != 0 && (ecx & bit_F16C) != 0;
-  cpu.avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && f16c;
-  cpu.avx512_vnni = cpu.avx2 && __builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512bw") &&
-                    __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-  cpu.avx_vnni = cpu.avx2 && __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) != 0 && (eax & bit_AVXVNNI) != 0;
-#elif defined(__aarch64__)
-  cpu.neon = true;
-  cpu.dot_product = (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
-  cpu.fp16 = (getauxval(AT_HWCAP) & HWCAP_ASIMDHP) != 0;
-  cpu.i8mm = cpu.dot_product && (getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0;
-#elif defined(__arm__)
-  cpu.neon = (getauxval(AT_HWCAP) & HWCAP_NEON) != 0;
-#endif
-  return cpu;
+namespace {
+
+struct Leaf {
+  explicit Leaf(unsigned leaf, unsigned part = 0) { __get_cpuid_count(leaf, part, &eax, &ebx, &ecx, &edx); }
+  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+};
+
+bool has_all(unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; }
+
+/// The registers that the system saves when it switches threads.
+unsigned saved_registers() {
+  unsigned low = 0, high = 0;
+  if (has_all(Leaf(1).ecx, bit_OSXSAVE)) asm volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
+  return low;
 }
 
-int64_t second_level_cache_bytes() {
-#if defined(_SC_LEVEL2_CACHE_SIZE)
-  static const int64_t bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
-  return bytes;
-#else
-  return 0;
-#endif
+}  // namespace
+
+CpuFeatures cpu_features() {
+  constexpr unsigned kYmm = 0x06, kZmm = 0xe6;
+  const unsigned saved = saved_registers();
+  const Leaf extended(7);
+  CpuFeatures cpu;
+  cpu.avx2 =
+      has_all(saved, kYmm) && has_all(Leaf(1).ecx, bit_AVX | bit_FMA | bit_F16C) && has_all(extended.ebx, bit_AVX2);
+  cpu.avx512_vnni = cpu.avx2 && has_all(saved, kZmm) && has_all(extended.ecx, bit_AVX512VNNI) &&
+                    has_all(extended.ebx, bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL);
+  cpu.avx_vnni = cpu.avx2 && extended.eax >= 1 && has_all(Leaf(7, 1).eax, bit_AVXVNNI);
+  return cpu;
 }
+#elif defined(__aarch64__) || defined(__arm__)
+CpuFeatures cpu_features() { return arm_features(); }
+#else
+CpuFeatures cpu_features() { return {}; }
+#endif
 
 }  // namespace edgewise

@@ -16,6 +16,8 @@ struct CpuFeatures {
 };
 
 CpuFeatures cpu_features();
+/// Its share that only the system knows. Only systems that run on Arm define this.
+CpuFeatures arm_features();
 /// Of one core. Not positive where the system does not say.
 int64_t second_level_cache_bytes();
 

@@ -1,10 +1,9 @@
-// Finding and reading files.
+// Reading files.
 #pragma once
 
 #include <cstddef>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "base/bytes.h"
 
@@ -13,9 +12,6 @@ namespace edgewise {
 /// Maps a file read-only, with kReadSlack after it; a pipe is read instead. It is for what is decoded at once, since
 /// the mapping follows the file: see base/os/snapshot.h. Throws ErrorKind::File, naming the path and the cause.
 Bytes map_file(const std::string& path);
-/// The two halves of that, for an open file. The first gives nothing, and sets errno, if it fails.
-std::optional<Bytes> map_descriptor(int file, size_t size);
-Bytes read_stream(int file, const std::string& path);
 
 /// The first bytes of a file. Throws as `map_file` does.
 std::string read_up_to(const std::string& path, size_t size);
@@ -27,10 +23,5 @@ std::optional<std::string> try_to_read(const std::string& path);
 bool is_mapped(const Bytes& bytes);
 /// Lets the system take back the pages of a mapped range, which stays readable. Other memory is left alone.
 void release_pages(const Bytes& bytes);
-
-bool path_exists(const std::string& path);
-/// The files in a folder and those below it, in order of their names, without hidden ones, pipes and devices. Links are
-/// followed, but into each folder only once. A path that is no folder stands for itself, even if it is missing.
-std::vector<std::string> files_under(const std::string& path);
 
 }  // namespace edgewise

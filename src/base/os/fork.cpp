@@ -1,18 +1,8 @@
 #include "base/os/fork.h"
 
-#include <pthread.h>
-
 #include "base/error.h"
 
 namespace edgewise {
-namespace {
-
-std::atomic<uint32_t> forks_so_far = 0;
-[[maybe_unused]] const int kCountingForks = pthread_atfork(nullptr, nullptr, [] { ++forks_so_far; });
-
-}  // namespace
-
-uint32_t fork_depth() { return forks_so_far.load(std::memory_order_relaxed); }
 
 void ForkGuard::enter() {
   const uint64_t depth = fork_depth();

@@ -2,8 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
-#include <vector>
 
 namespace edgewise {
 
@@ -13,9 +11,6 @@ enum class Pipeline : uint8_t {
   CortexA55,   ///< In order. One of 64 bits does.
 };
 inline constexpr int kPipelineCount = 3;
-
-/// By core number, from the text of /proc/cpuinfo.
-std::vector<Pipeline> pipelines_of_cores(std::string_view cpuinfo);
 
 /// The thread may have moved to another core since this was last looked up, which costs only speed.
 Pipeline current_pipeline();

@@ -2,9 +2,16 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <vector>
 
 namespace edgewise {
+
+/// For main() to call first: gives the command line in UTF-8, and makes the standard streams carry bytes unchanged.
+std::vector<std::string> start_program(int argc, char** argv);
+
+std::optional<std::string> environment_variable(const char* name);
 
 int process_id();
 bool is_main_thread();

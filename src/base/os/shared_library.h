@@ -3,6 +3,13 @@
 #include <optional>
 #include <string>
 
+/// Marks an entry point of a library that is loaded by name.
+#if defined(_WIN32)
+#define EDGEWISE_EXPORT [[gnu::dllexport]]
+#else
+#define EDGEWISE_EXPORT [[gnu::visibility("default")]]
+#endif
+
 namespace edgewise {
 
 /// A library whose symbols stay its own. It is never unloaded, since drivers leave threads behind.

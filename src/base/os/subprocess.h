@@ -14,10 +14,11 @@ struct ProcessOptions {
 };
 
 struct ProcessResult {
-  int status = 0;  ///< The exit status, or 128 plus the signal that ended it.
+  int status = 0;  ///< Not 0 after a crash.
   bool timed_out = false;
   std::string out;
   std::string err;
+  std::string crash;  ///< Such as "a signal (Killed)". Blank if it ended by itself.
 
   /// For a message: its last line on standard error, or else how it ended.
   std::string failure() const;

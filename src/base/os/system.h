@@ -1,9 +1,11 @@
 // The machine and its operating system.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <system_error>
 
 namespace edgewise {
 
@@ -15,6 +17,13 @@ struct SystemDescription {
 };
 
 SystemDescription describe_system();
+
+/// Since some moment. Good to a few milliseconds, and cheap enough to read before every kernel.
+std::chrono::milliseconds coarse_time();
+
+std::string folder_for_temporaries();
+/// A new one, which only this user can enter.
+bool make_private_folder(const std::string& path, std::error_code& error);
 
 /// A hint for a range that is aligned to huge pages.
 void prefer_huge_pages(std::byte* start, size_t size);

@@ -2,36 +2,23 @@
 
 #include <atomic>
 #include <cerrno>
-#include <charconv>
-#include <cstdio>
 #include <cstring>
 #include <deque>
-#include <filesystem>
 #include <optional>
-#include <tuple>
-
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "base/os/descriptor.h"
-#include "base/os/file.h"
+#include "base/os/native_path.h"
+#include "base/os/path.h"
+#include "base/os/process.h"
 
 namespace edgewise {
 namespace {
 
+namespace fs = std::filesystem;
+
 [[noreturn]] void fail_to_write(const std::string& path, int cause = errno) {
   fail(ErrorKind::File, "{}: cannot write it: {}", path, std::strerror(cause));
-}
-
-bool write_all(int descriptor, std::string_view content) {
-  while (!content.empty()) {
-    const ssize_t count = write(descriptor, content.data(), content.size());
-    if (count < 0 && errno != EINTR) return false;
-    if (count > 0) content.remove_prefix(count);
-  }
-  return true;
 }
 
 /// Where a path leads, through any symbolic links. The file need not exist.
@@ -39,37 +26,37 @@ struct WriteTarget {
   explicit WriteTarget(const std::string& path) : file(path) {
     constexpr int kMostLinks = 40;
     std::error_code error;
-    for (int links = 0; std::filesystem::is_symlink(file, error); ++links) {
+    for (int links = 0; !(descriptor = descriptor_named(file)) && fs::is_symlink(system_path(file), error); ++links) {
       if (links == kMostLinks) fail_to_write(path, ELOOP);
-      if (std::filesystem::equivalent(folder(), "/proc/self/fd", error)) {
-        const std::string number = file.filename();
-        std::from_chars(number.data(), number.data() + number.size(), descriptor.emplace());
-        return;
-      }
-      file = folder() / std::filesystem::read_symlink(file, error);
+      file = path_in(folder(), path_text(fs::read_symlink(system_path(file), error)));
     }
-    if (struct stat status{}; stat(file.c_str(), &status) == 0) {
-      existing = status;
-    } else if (errno != ENOENT) {
-      fail_to_write(path);
+    if (descriptor) return;
+    if (is_device_name(file)) {
+      type = fs::file_type::character;
+      return;
     }
+    type = fs::status(system_path(file), error).type();
+    if (error && error != std::errc::no_such_file_or_directory)
+      fail_to_write(path, error.default_error_condition().value());
+    has_other_names = is_regular() && fs::hard_link_count(system_path(file), error) > 1 && !error;
   }
 
-  std::filesystem::path folder() const { return file.has_parent_path() ? file.parent_path() : "."; }
+  std::string folder() const { return folder_of(file).empty() ? "." : folder_of(file); }
+  bool exists() const { return type != fs::file_type::not_found; }
+  bool is_regular() const { return type == fs::file_type::regular; }
   /// Renaming would replace a device or a pipe, and would part a file from its other names.
-  bool is_written_in_place() const {
-    return descriptor || (existing && (!S_ISREG(existing->st_mode) || existing->st_nlink > 1));
-  }
+  bool is_written_in_place() const { return descriptor || (exists() && !is_regular()) || has_other_names; }
 
-  std::filesystem::path file;
+  std::string file;
   std::optional<int> descriptor;
-  std::optional<struct stat> existing;
+  fs::file_type type = fs::file_type::not_found;
+  bool has_other_names = false;
 };
 
 void require_permission(const std::string& path, const WriteTarget& target) {
-  if (target.existing && S_ISDIR(target.existing->st_mode)) fail_to_write(path, EISDIR);
-  if (target.existing && access(target.file.c_str(), W_OK) != 0) fail_to_write(path);
-  if (!target.is_written_in_place() && access(target.folder().c_str(), W_OK) != 0) fail_to_write(path);
+  if (target.type == fs::file_type::directory) fail_to_write(path, EISDIR);
+  if (target.exists() && !may_write(target.file)) fail_to_write(path);
+  if (!target.is_written_in_place() && !may_write(target.folder())) fail_to_write(path);
 }
 
 /// A file that `prepare` gets as far as it can without touching the old content.
@@ -79,54 +66,38 @@ class PendingFile {
   PendingFile(const PendingFile&) = delete;
   PendingFile& operator=(const PendingFile&) = delete;
   ~PendingFile() {
-    if (!draft_.empty()) unlink(draft_.c_str());
+    if (std::error_code ignored; !draft_.empty()) fs::remove(system_path(draft_), ignored);
   }
 
   void prepare() {
     require_permission(path_, target_);
-    if (target_.is_written_in_place()) {
-      reserve_room();
-    } else {
-      write_draft();
-    }
+    if (!target_.is_written_in_place()) return write_draft();
+    if (!target_.is_regular() || content_.empty()) return;
+    const Descriptor file = Descriptor::to_write(target_.file);
+    if (!file || !file.reserve(content_.size())) fail_to_write(path_);
   }
 
   void commit() {
     if (target_.is_written_in_place()) return write_in_place();
-    if (std::rename(draft_.c_str(), target_.file.c_str()) != 0) fail_to_write(path_);
+    if (!replace_file(draft_, target_.file)) fail_to_write(path_);
     draft_.clear();
   }
 
  private:
-  bool is_regular() const { return target_.existing && S_ISREG(target_.existing->st_mode); }
-
   void write_draft() {
     static std::atomic<int> drafts = 0;
-    const std::string name = target_.folder() / fmt::format(".edgewise-{}-{}.part", getpid(), drafts++);
-    const Descriptor file(open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, target_.existing ? 0600 : 0666));
-    if (file.get() < 0) fail_to_write(path_);
+    const std::string name = path_in(target_.folder(), fmt::format(".edgewise-{}-{}.part", process_id(), drafts++));
+    const Descriptor file = Descriptor::draft_of(target_.file, name);
+    if (!file) fail_to_write(path_);
     draft_ = name;
-    if (const auto& old = target_.existing) {
-      // Only root may give a file away, and some file systems have neither owners nor modes.
-      if (fchown(file.get(), old->st_uid, old->st_gid) != 0) std::ignore = fchown(file.get(), -1, old->st_gid);
-      fchmod(file.get(), old->st_mode & 07777);
-    }
-    if (!write_all(file.get(), content_) || fsync(file.get()) != 0) fail_to_write(path_);
-  }
-
-  void reserve_room() const {
-    if (!is_regular() || content_.empty()) return;
-    const Descriptor file(open(target_.file.c_str(), O_WRONLY | O_CLOEXEC));
-    const auto size = static_cast<off_t>(content_.size());
-    if (fallocate(file.get(), FALLOC_FL_KEEP_SIZE, 0, size) != 0 && errno != EOPNOTSUPP) fail_to_write(path_);
+    if (!file.write_all(content_) || !file.sync()) fail_to_write(path_);
   }
 
   void write_in_place() const {
-    const Descriptor file(target_.descriptor ? fcntl(*target_.descriptor, F_DUPFD_CLOEXEC, 0)
-                                             : open(target_.file.c_str(), O_WRONLY | O_CLOEXEC));
-    if (file.get() < 0 || !write_all(file.get(), content_)) fail_to_write(path_);
-    if (is_regular() && (ftruncate(file.get(), static_cast<off_t>(content_.size())) != 0 || fsync(file.get()) != 0))
-      fail_to_write(path_);
+    const Descriptor file =
+        target_.descriptor ? Descriptor::copy_of(*target_.descriptor) : Descriptor::to_write(target_.file);
+    if (!file || !file.write_all(content_)) fail_to_write(path_);
+    if (target_.is_regular() && !(file.truncate(content_.size()) && file.sync())) fail_to_write(path_);
   }
 
   const std::string& path_;
@@ -160,13 +131,14 @@ void make_folder(const std::string& path) {
   const auto refuse = [&](int cause) {
     fail(ErrorKind::File, "{}: cannot make the folder: {}", path, std::strerror(cause));
   };
-  for (size_t end = 0; end != std::string::npos;) {
-    end = path.find('/', end + 1);
-    const std::string folder = path.substr(0, end);
-    if (!path_exists(folder) && mkdir(folder.c_str(), 0777) != 0 && errno != EEXIST) refuse(errno);
+  std::string folder;
+  for (const std::string& part : parts_of(path)) {
+    folder = path_in(folder, part);
+    std::error_code error;
+    if (!path_exists(folder)) fs::create_directory(system_path(folder), error);
+    if (!is_folder(folder)) refuse(error ? error.default_error_condition().value() : ENOTDIR);
   }
-  struct stat status {};
-  if (stat(path.c_str(), &status) == 0 && !S_ISDIR(status.st_mode)) refuse(ENOTDIR);
+  if (folder.empty()) refuse(ENOENT);
 }
 
 }  // namespace edgewise

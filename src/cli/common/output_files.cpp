@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/os/path.h"
 #include "base/os/write_file.h"
 #include "cli/common/text.h"
 #include "media/npy.h"
@@ -32,10 +33,6 @@ std::vector<std::string> safe_file_names(std::span<const TensorInfo> outputs) {
     names.push_back(stem + ".npy");
   }
   return names;
-}
-
-std::string path_in(const std::string& folder, const std::string& name) {
-  return folder + (folder.ends_with('/') ? "" : "/") + name;
 }
 
 OutputFolder::OutputFolder(std::string folder, std::span<const TensorInfo> outputs, OverwriteGuard& guard)

@@ -13,8 +13,6 @@ namespace edgewise::cli {
 /// A tensor's name may hold anything. These are plain, stay inside their folder, and differ even ignoring case.
 std::vector<std::string> safe_file_names(std::span<const TensorInfo> outputs);
 
-std::string path_in(const std::string& folder, const std::string& name);
-
 /// A .npy file for each output.
 class OutputFolder {
  public:

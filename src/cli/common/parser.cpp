@@ -1,6 +1,5 @@
 #include "cli/common/parser.h"
 
-#include <charconv>
 #include <ostream>
 
 #include <CLI/App.hpp>
@@ -8,6 +7,7 @@
 #include <CLI/Formatter.hpp>
 #include <fmt/core.h>
 
+#include "base/number_text.h"
 #include "base/text.h"
 
 namespace edgewise::cli {
@@ -35,13 +35,12 @@ std::string suggested_flag(const CLI::App& app) {
 
 template <typename Number>
 Number parse_number(const std::string& flag, const std::string& text, Number lowest, Number highest) {
-  Number value{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size() || !(value >= lowest && value <= highest)) {
+  const std::optional<Number> value = number_in<Number>(text);
+  if (!value || !(*value >= lowest && *value <= highest)) {
     throw UsageError(fmt::format("{} takes a {}number from {} to {}, not '{}'", flag,
                                  std::is_integral_v<Number> ? "whole " : "", lowest, highest, text));
   }
-  return value;
+  return *value;
 }
 template int parse_number(const std::string&, const std::string&, int, int);
 template int64_t parse_number(const std::string&, const std::string&, int64_t, int64_t);

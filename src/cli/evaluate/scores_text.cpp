@@ -3,6 +3,7 @@
 #include <span>
 
 #include "base/error.h"
+#include "base/os/path.h"
 #include "cli/common/text.h"
 #include "cli/evaluate/score_reports.h"
 #include "cli/measure/bench.h"
@@ -25,7 +26,7 @@ std::vector<std::string> short_names(const std::vector<Json>& models) {
   std::vector<std::string> names;
   for (const Json& model : models) {
     const std::string& path = paths.emplace_back(model["model"].text());
-    names.push_back(path.substr(path.rfind('/') + 1));
+    names.push_back(file_name_of(path));
   }
   return std::set(names.begin(), names.end()).size() == names.size() ? names : paths;
 }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/os/conventions.h"
 #include "base/os/cores.h"
 #include "base/os/process.h"
 #include "base/os/write_file.h"
@@ -39,7 +40,8 @@ std::vector<int> listed_cores(const std::string& list) {
 
 /// By default the fastest clusters that hold the threads: left to itself, the scheduler may start on a little core.
 std::vector<int> choose_cores(const std::string& wanted, int threads) {
-  if (wanted == "all" || (wanted.empty() && threads == 0)) return allowed_cores();
+  if (wanted == "all" || (wanted.empty() && (threads == 0 || !kConventions.pins_threads))) return allowed_cores();
+  require_supported(kConventions.pins_threads, "--cores: this system does not let a program choose its cores");
   const std::vector<std::vector<int>> clusters = core_clusters(allowed_cores());
   if (clusters.empty()) return {};
   if (wanted == "little") return clusters.back();

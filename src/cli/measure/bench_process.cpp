@@ -1,8 +1,7 @@
 #include "cli/measure/bench_process.h"
 
-#include <filesystem>
-
 #include "base/log.h"
+#include "base/os/path.h"
 #include "base/os/process.h"
 #include "base/os/write_file.h"
 #include "base/text.h"
@@ -22,8 +21,8 @@ std::vector<std::string> companions_of(const std::string& model) {
   const auto found = loaded->source().properties.find("external_data");
   std::vector<std::string> names;
   if (found != loaded->source().properties.end()) names = split(found->second, '\n');
-  for (const std::filesystem::path config : config_files_of(model)) {
-    if (config.parent_path() == std::filesystem::path(model).parent_path()) names.push_back(config.filename());
+  for (const std::string& config : config_files_of(model)) {
+    if (folder_of(config) == folder_of(model)) names.push_back(file_name_of(config));
   }
   return names;
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "base/os/path.h"
 #include "cli/common/text.h"
 #include "cli/measure/bench.h"
 #include "measure/statistics.h"
@@ -17,8 +18,6 @@ Statistics over_rounds(const std::vector<Json>& rounds, Read read) {
   for (const Json& round : rounds) read(round, series);
   return series.statistics();
 }
-
-std::string file_name_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
 /// "31/32 CpuAcc, 1/32 CpuRef", in nodes.
 std::string coverage_text(const Json& row) {

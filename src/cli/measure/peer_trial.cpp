@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "base/os/conventions.h"
 #include "base/os/cores.h"
 #include "base/os/file.h"
 #include "base/os/write_file.h"
@@ -37,8 +38,8 @@ PeerTrial::PeerTrial(const BenchOptions& options, const std::vector<std::string>
   require_input(std::ranges::count(runtimes, runtime_) > 0, "only {} can run {}", runtime_, options.model.path);
   // As a file, so that Python does not look for modules in the user's working folder.
   write_text_file(folder_ / "peer_runtime.py", kPeerScript);
-  require_input(find_program("python3") && run_script({{"runtime", runtime_}}).status == 0,
-                "{} is not installed for python3", runtime_);
+  require_input(find_program(kConventions.python) && run_script({{"runtime", runtime_}}).status == 0,
+                "{} is not installed for {}", runtime_, kConventions.python);
 
   ModelOptions reference = options.model;
   reference.session = {.backends = {"CpuRef"}};
@@ -67,7 +68,7 @@ PeerTrial::PeerTrial(const BenchOptions& options, const std::vector<std::string>
 }
 
 ProcessResult PeerTrial::run_script(const Json& job) const {
-  return run_process({"python3", folder_ / "peer_runtime.py"}, {.input = job.dump()});
+  return run_process({kConventions.python, folder_ / "peer_runtime.py"}, {.input = job.dump()});
 }
 
 Json PeerTrial::error_of_outputs() const {

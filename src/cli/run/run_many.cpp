@@ -1,10 +1,9 @@
 #include "cli/run/run_many.h"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "base/log.h"
-#include "base/os/file.h"
+#include "base/os/path.h"
 #include "cli/cli.h"
 #include "cli/common/model_setup.h"
 #include "cli/run/row_writer.h"
@@ -16,11 +15,6 @@ namespace {
 
 constexpr std::string_view kStandardInput = "-";
 constexpr int64_t kClassesPerRow = 3;
-
-bool is_folder(const std::string& path) {
-  std::error_code ignored;
-  return std::filesystem::is_directory(path, ignored);
-}
 
 RowFormat format_for(const RunOptions& options) {
   const bool is_piped = options.inputs.by_position.front() == kStandardInput;

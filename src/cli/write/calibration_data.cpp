@@ -1,9 +1,9 @@
 #include "cli/write/calibration_data.h"
 
-#include <filesystem>
 #include <set>
 
 #include "base/os/file.h"
+#include "base/os/path.h"
 #include "cli/common/fed_model.h"
 #include "cli/common/model_setup.h"
 #include "cli/common/streaming.h"
@@ -57,7 +57,7 @@ class SampleReader {
   }
 
   CalibrationData read(const std::string& path) && {
-    if (std::error_code missing; std::filesystem::is_directory(path, missing)) {
+    if (is_folder(path)) {
       read_folder(path);
     } else {
       guard_.reads(path);

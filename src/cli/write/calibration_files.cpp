@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "base/os/file.h"
+#include "base/os/path.h"
 #include "media/file_kind.h"
 #include "media/notes.h"
 

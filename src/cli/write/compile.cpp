@@ -6,6 +6,7 @@
 #include "aot/interpreter_files.h"
 #include "aot/package.h"
 #include "base/os/file.h"
+#include "base/os/path.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "cli/common/front_end.h"
@@ -67,7 +68,7 @@ std::vector<std::string> write_library(const CompileOptions& options, const Load
   std::vector<std::string> paths;
   for (const auto& [name, text] : files) {
     const std::string& path = paths.emplace_back(path_in(options.folder, name));
-    if (name.find('/') != std::string::npos) guard.makes_folder(path.substr(0, path.rfind('/')));
+    if (name.find('/') != std::string::npos) guard.makes_folder(folder_of(path));
     guard.writes_to_bundle(path, text, header);
   }
   aot::write_bundle(files, options.folder);

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "base/log.h"
+#include "base/os/conventions.h"
 #include "base/os/file.h"
 #include "base/os/process.h"
 #include "base/os/write_file.h"
@@ -20,7 +21,9 @@ namespace {
 
 double mebibytes(int64_t bytes) { return static_cast<double>(bytes) / 0x1p20; }
 
-std::string descriptor_path(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
+std::string descriptor_path(int descriptor) {
+  return fmt::format("{}/fd/{}", kConventions.is_linux ? "/proc/self" : "/dev", descriptor);
+}
 
 std::shared_ptr<const LoadedModel> load_graph(const std::string& graph) {
   if (graph.empty()) fail(ErrorKind::InvalidArgument, "Please specify the name of your model file with --graph");

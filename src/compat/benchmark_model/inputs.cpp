@@ -1,10 +1,10 @@
 #include "compat/benchmark_model/inputs.h"
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 #include <random>
 
+#include "base/number_text.h"
 #include "base/os/file.h"
 #include "base/text.h"
 #include "graph/types.h"
@@ -25,12 +25,9 @@ std::vector<std::string> items_of(std::string_view list, char separator) {
 
 int64_t whole_number(std::string_view flag, std::string_view text) {
   text = trimmed(text);
-  int64_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size()) {
-    fail(ErrorKind::InvalidArgument, "--{} has '{}' where a whole number belongs", flag, text);
-  }
-  return value;
+  const std::optional<int64_t> value = number_in<int64_t>(text);
+  if (!value) fail(ErrorKind::InvalidArgument, "--{} has '{}' where a whole number belongs", flag, text);
+  return *value;
 }
 
 InputLayer& layer_named(std::vector<InputLayer>& layers, std::string_view flag, const std::string& name) {

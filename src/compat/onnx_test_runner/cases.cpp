@@ -1,18 +1,13 @@
 #include "compat/onnx_test_runner/cases.h"
 
-#include <algorithm>
 #include <charconv>
-#include <filesystem>
 #include <set>
 
-#include <strings.h>
-
-#include "base/error.h"
+#include "base/os/path.h"
+#include "base/text.h"
 
 namespace edgewise::compat::test_runner {
 namespace {
-
-namespace fs = std::filesystem;
 
 struct Listing {
   std::vector<std::string> files;
@@ -20,35 +15,29 @@ struct Listing {
 };
 
 /// Sorted, and without hidden entries.
-Listing list(const fs::path& folder) {
+Listing list(const std::string& folder) {
   Listing listing;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
-       entry.increment(error)) {
-    if (entry->path().filename().string().starts_with('.')) continue;
-    std::error_code broken_link;
-    (entry->is_directory(broken_link) ? listing.folders : listing.files).push_back(entry->path());
+  for (const std::string& name : names_in_folder(folder)) {
+    const std::string path = path_in(folder, name);
+    (is_folder(path) ? listing.folders : listing.files).push_back(path);
   }
-  if (error) fail(ErrorKind::File, "cannot read the folder {}: {}", folder.string(), error.message());
-  std::ranges::sort(listing.files);
-  std::ranges::sort(listing.folders);
   return listing;
 }
 
-bool is_model(const fs::path& file) {
-  return strcasecmp(file.extension().c_str(), ".onnx") == 0 || strcasecmp(file.extension().c_str(), ".ort") == 0;
+bool is_model(const std::string& file) {
+  const std::string extension = lower_case(extension_of(file));
+  return extension == ".onnx" || extension == ".ort";
 }
 
-std::string case_name(const fs::path& folder) {
-  const fs::path full = (fs::absolute(folder) / "").lexically_normal();
-  const std::string name = full.parent_path().filename();
+std::string case_name(const std::string& folder) {
+  const std::string name = file_name_of(folder_of(normal_path(path_in(absolute_path(folder), ""))));
   return name.starts_with("test_") ? name.substr(5) : name;
 }
 
 /// `seen` keeps a link from leading round in a circle.
-void search(const fs::path& folder, std::set<fs::path>& seen, std::vector<Case>& cases) {
+void search(const std::string& folder, std::set<std::string>& seen, std::vector<Case>& cases) {
   const Listing listing = list(folder);
-  if (!seen.insert(fs::canonical(folder)).second) return;
+  if (!seen.insert(real_path(folder)).second) return;
   for (const std::string& file : listing.files) {
     if (is_model(file)) cases.push_back({case_name(folder), folder, file, listing.folders});
   }
@@ -59,7 +48,7 @@ void search(const fs::path& folder, std::set<fs::path>& seen, std::vector<Case>&
 
 std::vector<Case> find_cases(const std::vector<std::string>& folders) {
   std::vector<Case> cases;
-  std::set<fs::path> seen;
+  std::set<std::string> seen;
   for (const std::string& folder : folders) search(folder, seen, cases);
   return cases;
 }
@@ -68,7 +57,7 @@ std::map<size_t, std::string> tensor_files(const std::string& data_set, std::str
   std::map<size_t, std::string> files;
   const std::string prefix = std::string(side) + "_";
   for (const std::string& file : list(data_set).files) {
-    const std::string name = fs::path(file).filename();
+    const std::string name = file_name_of(file);
     if (!name.starts_with(prefix)) continue;
     size_t number = 0;
     const auto [rest, error] = std::from_chars(name.data() + prefix.size(), name.data() + name.size(), number);

@@ -1,15 +1,15 @@
 #include "compat/onnx_test_runner/options.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <map>
 #include <sstream>
 
 #include <getopt.h>
-#include <strings.h>
 
 #include "base/error.h"
+#include "base/number_text.h"
+#include "base/text.h"
 #include "base/thread_pool.h"
 
 namespace edgewise::compat::test_runner {
@@ -37,7 +37,7 @@ void choose_backends(const std::string& list, Options& options) {
   std::istringstream names(list + ",");
   for (std::string name; std::getline(names, name, ',');) {
     const Provider* provider =
-        std::ranges::find_if(kProviders, [&](const Provider& p) { return strcasecmp(p.name, name.c_str()) == 0; });
+        std::ranges::find_if(kProviders, [&](const Provider& p) { return lower_case(p.name) == lower_case(name); });
     if (provider == std::end(kProviders)) fail(ErrorKind::InvalidArgument, "-e: there is no provider '{}'", name);
     options.session.backends.emplace_back(provider->backend);
   }
@@ -51,13 +51,12 @@ void add_cpu_fallback(SessionOptions& session) {
 
 template <typename T>
 T number(int option, std::string_view text, T least) {
-  T value{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(value) || value < least) {
+  const std::optional<T> value = number_in<T>(text);
+  if (!value || !std::isfinite(*value) || *value < least) {
     fail(ErrorKind::InvalidArgument, "-{:c} takes a {}number of {} or more, not '{}'", option,
          std::is_integral_v<T> ? "whole " : "", least, text);
   }
-  return value;
+  return *value;
 }
 
 std::map<std::string, std::string> entries(int option, const std::string& text) {

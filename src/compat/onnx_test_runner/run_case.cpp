@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <atomic>
+#include <future>
 #include <mutex>
-#include <thread>
 
 #include "base/error.h"
 #include "base/os/cores.h"
@@ -19,9 +19,10 @@ size_t worker_count(size_t tasks, int most) { return std::clamp<size_t>(tasks, 1
 
 /// Calls `work` on that many threads at once, this one among them.
 void on_threads(size_t count, FunctionRef<void()> work) {
-  std::vector<std::jthread> others;
-  for (size_t i = 1; i < count; ++i) others.emplace_back([work] { work(); });
+  std::vector<std::future<void>> others;
+  for (size_t i = 1; i < count; ++i) others.push_back(std::async(std::launch::async, [work] { work(); }));
   work();
+  for (std::future<void>& other : others) other.get();
 }
 
 /// The exception being handled, as a verdict. Whatever the stage, an unsupported model is "not implemented".

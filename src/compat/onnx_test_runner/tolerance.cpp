@@ -1,11 +1,12 @@
 #include "compat/onnx_test_runner/tolerance.h"
 
-#include <charconv>
 #include <cmath>
 #include <cstring>
 #include <sstream>
 
+#include "base/number_text.h"
 #include "base/os/file.h"
+#include "base/os/path.h"
 #include "base/text.h"
 #include "graph/types.h"
 #include "media/json.h"
@@ -27,8 +28,8 @@ void read_config(const std::string& path, Tolerance& tolerance) {
     const std::string_view key = trimmed(std::string_view(line).substr(0, colon));
     const std::string_view value = trimmed(std::string_view(line).substr(colon + 1));
     const auto read = [&](double& number) {
-      const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), number);
-      if (error != std::errc() || end != value.data() + value.size() || !(number >= 0)) {
+      number = real_number_in(value).value_or(-1);
+      if (!(number >= 0)) {
         fail(ErrorKind::File, "{}: {} must be a number of 0 or more, not '{}'", path, key, value);
       }
     };

@@ -1,42 +1,31 @@
 #include "formats/onnx/external_data.h"
 
-#include <algorithm>
-#include <filesystem>
-
 #include "base/error.h"
+#include "base/os/path.h"
 #include "base/os/snapshot.h"
 
 namespace edgewise::onnx {
 namespace {
 
-namespace fs = std::filesystem;
-
-/// Empty if the file does not exist.
-fs::path resolved(const fs::path& path) {
-  std::error_code ignored;
-  return fs::canonical(path, ignored);
+bool contains(const std::string& folder, const std::string& file) {
+  return !folder.empty() && file.starts_with(path_in(folder, ""));
 }
 
-bool contains(const fs::path& folder, const fs::path& file) {
-  return !folder.empty() && std::mismatch(folder.begin(), folder.end(), file.begin(), file.end()).first == folder.end();
-}
-
-fs::path locate(const fs::path& model, const std::string& location) {
+std::string locate(const std::string& model, const std::string& location) {
   const auto require_inside = [&](bool inside) {
     require(inside, "the external data '{}' lies outside the model's folder", location);
   };
-  const fs::path relative = fs::path(location).lexically_normal();
+  const std::string relative = normal_path(location);
   require(!relative.empty() && location.find('\0') == std::string::npos, "the external data has no valid file name");
-  require_inside(relative.is_relative() && *relative.begin() != "..");
+  require_inside(is_relative(relative) && parts_of(relative).front() != "..");
 
-  const fs::path folder = resolved(model.has_parent_path() ? model.parent_path() : ".");
-  const fs::path target_folder = resolved(model).parent_path();
-  fs::path file = resolved(folder / relative);
-  if (file.empty()) file = resolved(target_folder / relative);
+  const std::string folder = real_path(path_in(folder_of(model), "."));
+  const std::string target_folder = folder_of(real_path(model));
+  std::string file = real_path(path_in(folder, relative));
+  if (file.empty()) file = real_path(path_in(target_folder, relative));
   if (file.empty()) fail(ErrorKind::File, "the external data '{}' is missing from the model's folder", location);
-  require_inside(contains(folder, file) || file.parent_path() == target_folder);
-  std::error_code ignored;
-  require(fs::is_regular_file(file, ignored), "the external data '{}' is not a regular file", location);
+  require_inside(contains(folder, file) || folder_of(file) == target_folder);
+  require(is_file(file), "the external data '{}' is not a regular file", location);
   return file;
 }
 

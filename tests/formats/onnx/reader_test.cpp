@@ -3,8 +3,11 @@
 #include <filesystem>
 
 #include <gmock/gmock.h>
-#include <unistd.h>
 
+#include "base/os/conventions.h"
+#include "base/os/native_path.h"
+#include "base/os/path.h"
+#include "base/os/subprocess.h"
 #include "base/os/write_file.h"
 #include "formats/onnx/external_data.h"
 #include "formats/onnx/tensor_proto.h"
@@ -183,10 +186,9 @@ class OnnxExternalData : public ::testing::Test {
     for (const char* name : {"model/inner/w.bin", "model_next_door/w.bin", "blobs/w.bin"})
       save(name, {weights.data<char>(), weights.byte_size()});
   }
-  ~OnnxExternalData() override { fs::remove_all(root_); }
 
   void save(const std::string& name, std::string_view content) const {
-    fs::create_directories((root_ / name).parent_path());
+    make_folder(folder_of(root_ / name));
     write_file(root_ / name, std::as_bytes(std::span(content)));
   }
   static Message referring_to(const std::string& location, std::string_view offset = "4") {
@@ -200,29 +202,46 @@ class OnnxExternalData : public ::testing::Test {
     return error_of([&] { EXPECT_THAT(run_saved(), ElementsAre(10, 20)); });
   }
 
-  const fs::path root_ = fs::path(::testing::TempDir()) / fmt::format("edgewise_external_{}", getpid());
+  const TemporaryFolder root_;
 };
 
 TEST_F(OnnxExternalData, IsReadFromInsideTheFolder) {
-  fs::create_symlink("inner/w.bin", root_ / "model/link");
-  for (const char* location : {"inner/w.bin", "./inner/../inner/w.bin", "link"})
+  for (const char* location : {"inner/w.bin", "./inner/../inner/w.bin"})
     EXPECT_EQ(problem_with(referring_to(location)), "no error");
 }
 
 TEST_F(OnnxExternalData, IsRefusedFromOutsideIt) {
-  fs::create_symlink("../model_next_door/w.bin", root_ / "model/link");
-  fs::create_directory_symlink("../blobs", root_ / "model/folder");
-  for (const fs::path& location :
-       {fs::path("../blobs/w.bin"), {"inner/../../blobs/w.bin"}, {"link"}, {"folder/w.bin"}, root_ / "blobs/w.bin"}) {
+  for (const std::string& location :
+       {std::string("../blobs/w.bin"), {"inner/../../blobs/w.bin"}, root_ / "blobs/w.bin"})
     EXPECT_THAT(problem_with(referring_to(location)), HasSubstr("outside the model's folder")) << location;
-  }
   EXPECT_THAT(refusal(referring_to("inner/w.bin")), HasSubstr("loaded from a file"));
 }
 
-TEST_F(OnnxExternalData, MayBeALinkBesideTheModelsOwnTarget) {
+class OnnxLinkedData : public OnnxExternalData {
+ protected:
+  void SetUp() override {
+    std::error_code ignored;
+    fs::create_symlink("blobs/w.bin", system_path(root_ / "trial"), ignored);
+    if (!kConventions.is_linux && !path_exists(root_ / "trial")) GTEST_SKIP() << "this user cannot make links";
+  }
+  void link(const std::string& name, const std::string& target) const {
+    fs::create_symlink(target, system_path(root_ / name));
+  }
+};
+
+TEST_F(OnnxLinkedData, MayLeadOnlyInsideTheFolder) {
+  link("model/near", "inner/w.bin");
+  link("model/far", "../model_next_door/w.bin");
+  link("model/folder", "../blobs");
+  EXPECT_EQ(problem_with(referring_to("near")), "no error");
+  for (const char* location : {"far", "folder/w.bin"})
+    EXPECT_THAT(problem_with(referring_to(location)), HasSubstr("outside the model's folder")) << location;
+}
+
+TEST_F(OnnxLinkedData, MayLieBesideTheModelsOwnTarget) {
   save("blobs/m", referring_to("weights").bytes);
-  fs::create_symlink("../blobs/m", root_ / "model/m.onnx");
-  fs::create_symlink("../blobs/w.bin", root_ / "model/weights");
+  link("model/m.onnx", "../blobs/m");
+  link("model/weights", "../blobs/w.bin");
   EXPECT_THAT(run_saved(), ElementsAre(10, 20));
 }
 

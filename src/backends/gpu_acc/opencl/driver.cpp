@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/os/conventions.h"
 #include "base/os/shared_library.h"
 #include "base/text.h"
 
@@ -12,8 +13,10 @@ namespace {
 /// Any that the process has linked or preloaded, as debuggers do; then by name wherever the system looks; then in
 /// Android's vendor folders.
 std::vector<std::string> usual_places() {
-  std::vector<std::string> places{"libOpenCL.so.1", "libOpenCL.so",    "libmali.so.1", "libmali.so",
-                                  "libMali.so",     "libGLES_mali.so", "libPVROCL.so"};
+  if (!kConventions.is_linux) return {kConventions.opencl_library};
+  std::vector<std::string> places{
+      kConventions.opencl_library, "libOpenCL.so", "libmali.so.1", "libmali.so", "libMali.so",
+      "libGLES_mali.so",           "libPVROCL.so"};
   for (const char* root : {"/vendor", "/system/vendor", "/system"}) {
     for (const char* file : {"libOpenCL.so", "egl/libGLES_mali.so", "libPVROCL.so"})
       places.push_back(fmt::format("{}/{}/{}", root, sizeof(void*) == 8 ? "lib64" : "lib", file));

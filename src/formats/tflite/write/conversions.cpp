@@ -1,5 +1,5 @@
 // Changes of element type.
-#include <cfloat>
+#include <limits>
 #include <map>
 #include <utility>
 
@@ -31,8 +31,11 @@ Results dynamic_steps(Translator& graph, TensorId x) {
   const TensorId below =
       graph.add(Binary{Mul, {.min = 0}}, {reduce(graph, ReduceKind::Min, all, {0}, true), graph.add_scalar(-1)});
   const TensorId above = binary_scalar(graph, Max, reduce(graph, ReduceKind::Max, all, {0}, true), 0);
-  const TensorId scale = reshape(
-      graph, binary_scalar(graph, Max, binary_scalar(graph, Div, binary(graph, Add, below, above), 255), FLT_MIN), {});
+  const TensorId scale =
+      reshape(graph,
+              binary_scalar(graph, Max, binary_scalar(graph, Div, binary(graph, Add, below, above), 255),
+                            std::numeric_limits<float>::min()),
+              {});
   const TensorId zero_point = reshape(graph, unary(graph, UnaryKind::Round, binary(graph, Div, below, scale)), {});
   return {graph.add(Binary{Add, kBytes}, {unary(graph, UnaryKind::Round, binary(graph, Div, x, scale)), zero_point}),
           scale, zero_point};

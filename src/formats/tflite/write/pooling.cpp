@@ -1,5 +1,5 @@
 // Pools, and what they share with convolutions: TFLite pads a window only as SAME or not at all.
-#include <cfloat>
+#include <limits>
 
 #include "formats/tflite/write/rows.h"
 #include "ops/pool.h"
@@ -50,7 +50,7 @@ TensorId lowest_value(Translator& graph, TensorId x) {
     const Activation activation = conv->op.as<Builtin>()->op.options.activation;
     if (activation == Activation::Relu || activation == Activation::Relu6) return kNoTensor;
   }
-  return graph.add_scalar(-FLT_MAX, type);
+  return graph.add_scalar(std::numeric_limits<float>::lowest(), type);
 }
 
 /// The maximum or the sum of each window, from a slice for each tap of each axis in turn.
@@ -148,7 +148,8 @@ TensorId decompose_pool(Translator& graph, const Node& node, const Pool& op) {
   for (const WindowAxis& axis : op.window) uniform.counted_padding.push_back({axis.pad_before, axis.pad_after});
   image.front() = image.back() = 1;
   const TensorId ones = broadcast(graph, graph.add_scalar(1), image);
-  const TensorId filled = binary_scalar(graph, BinaryKind::Max, graph.add(uniform, {ones}), FLT_MIN);
+  const TensorId filled =
+      binary_scalar(graph, BinaryKind::Max, graph.add(uniform, {ones}), std::numeric_limits<float>::min());
   const TensorId factors = binary(graph, BinaryKind::Div, graph.add(wanted, {ones}), filled);
   return graph.add(Binary{BinaryKind::Mul, op.clamp}, {graph.add(uniform, {x}), factors});
 }

@@ -4,7 +4,8 @@
 
 #include <sched.h>
 
-#include "base/os/cpuinfo.h"
+#include "base/os/linux/cores.h"
+#include "base/os/linux/cpuinfo.h"
 
 namespace edgewise {
 namespace {

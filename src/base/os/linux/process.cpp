@@ -3,7 +3,6 @@
 #include <array>
 #include <climits>
 #include <cstdlib>
-#include <ctime>
 #include <fstream>
 #include <string>
 
@@ -14,8 +13,6 @@
 
 namespace edgewise {
 
-int process_id() { return getpid(); }
-
 bool is_main_thread() { return syscall(SYS_gettid) == getpid(); }
 
 std::string own_executable() {
@@ -24,14 +21,6 @@ std::string own_executable() {
     fail(ErrorKind::File, "cannot find this executable, because /proc is not mounted");
   }
   return path.data();
-}
-
-bool standard_error_is_terminal() { return isatty(STDERR_FILENO) != 0; }
-
-double cpu_seconds() {
-  timespec time{};
-  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
-  return static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);
 }
 
 // getrusage will not do: its peak starts from that of the process which launched this one.

@@ -1,8 +1,9 @@
-#include "base/os/cores.h"
+#include "base/os/linux/cores.h"
 
 #include <gmock/gmock.h>
 
-#include "base/os/pipeline.h"
+#include "base/error.h"
+#include "base/os/linux/cpu_quota.h"
 #include "base/os/subprocess.h"
 #include "base/os/write_file.h"
 
@@ -11,6 +12,10 @@ namespace {
 
 using Cores = std::vector<int>;
 
+CoreRater rater_of(const TemporaryFolder& sysfs) {
+  return [&](int core) { return rate_core_in(sysfs.path(), core); };
+}
+
 TEST(Cores, ClustersFollowCapacityOrElseFrequency) {
   const TemporaryFolder sysfs;
   const auto rate = [&](int core, const std::string& file, const std::string& value) {
@@ -18,11 +23,11 @@ TEST(Cores, ClustersFollowCapacityOrElseFrequency) {
     write_text_file(sysfs / ("cpu" + std::to_string(core) + "/" + file), value + "\n");
   };
   const Cores all = {0, 1, 2, 3};
-  EXPECT_THAT(core_clusters(all, sysfs.path()), ::testing::ElementsAre(all));
+  EXPECT_THAT(core_clusters(all, rater_of(sysfs)), ::testing::ElementsAre(all));
   for (const int core : all) rate(core, "cpufreq/cpuinfo_max_freq", core == 1 ? "4800000" : "4600000");
-  EXPECT_THAT(core_clusters(all, sysfs.path()), ::testing::ElementsAre(all));
+  EXPECT_THAT(core_clusters(all, rater_of(sysfs)), ::testing::ElementsAre(all));
   for (const int core : all) rate(core, "cpu_capacity", core < 2 ? "414" : core == 2 ? "870" : "1024");
-  EXPECT_THAT(core_clusters(all, sysfs.path()), ::testing::ElementsAre(Cores{3}, Cores{2}, Cores{0, 1}));
+  EXPECT_THAT(core_clusters(all, rater_of(sysfs)), ::testing::ElementsAre(Cores{3}, Cores{2}, Cores{0, 1}));
 }
 
 /// Stands in for /sys and /proc.
@@ -40,20 +45,20 @@ class SystemFiles : public TemporaryFolder {
 
 TEST(Cores, SiblingsCountOnce) {
   const SystemFiles sysfs;
-  EXPECT_EQ(worthwhile_cores({0, 1, 2, 3}, sysfs.path()), (Cores{0, 1, 2, 3}));
+  EXPECT_EQ(worthwhile_cores({0, 1, 2, 3}, rater_of(sysfs)), (Cores{0, 1, 2, 3}));
   sysfs.put_per_core("topology/thread_siblings_list", {"0,2", "1,3", "0,2", "1,3"});
-  EXPECT_EQ(worthwhile_cores({0, 1, 2, 3}, sysfs.path()), (Cores{0, 1}));
-  EXPECT_EQ(worthwhile_cores({0, 2}, sysfs.path()), Cores{0});
-  EXPECT_EQ(worthwhile_cores({0, 3}, sysfs.path()), (Cores{0, 3}));
+  EXPECT_EQ(worthwhile_cores({0, 1, 2, 3}, rater_of(sysfs)), (Cores{0, 1}));
+  EXPECT_EQ(worthwhile_cores({0, 2}, rater_of(sysfs)), Cores{0});
+  EXPECT_EQ(worthwhile_cores({0, 3}, rater_of(sysfs)), (Cores{0, 3}));
 }
 
 TEST(Cores, LittleOnesCountOnlyWithoutBigOnes) {
   const SystemFiles sysfs;
   sysfs.put_per_core("cpufreq/cpuinfo_max_freq", {"4200000", "4200000", "4200000", "4800000"});
-  EXPECT_EQ(worthwhile_cores({0, 1, 2, 3}, sysfs.path()), (Cores{0, 1, 2, 3}));
+  EXPECT_EQ(worthwhile_cores({0, 1, 2, 3}, rater_of(sysfs)), (Cores{0, 1, 2, 3}));
   sysfs.put_per_core("cpu_capacity", {"414", "414", "790", "1024"});
-  EXPECT_EQ(worthwhile_cores({0, 1, 2, 3}, sysfs.path()), (Cores{2, 3}));
-  EXPECT_EQ(worthwhile_cores({0, 1}, sysfs.path()), (Cores{0, 1}));
+  EXPECT_EQ(worthwhile_cores({0, 1, 2, 3}, rater_of(sysfs)), (Cores{2, 3}));
+  EXPECT_EQ(worthwhile_cores({0, 1}, rater_of(sysfs)), (Cores{0, 1}));
 }
 
 TEST(CpuQuota, IsTheTightestAmongAGroupsParents) {

@@ -1,4 +1,4 @@
-#include "base/os/cpuinfo.h"
+#include "base/os/linux/cpuinfo.h"
 
 #include <cstdlib>
 

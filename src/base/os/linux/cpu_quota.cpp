@@ -1,4 +1,4 @@
-#include "base/os/cpu_quota.h"
+#include "base/os/linux/cpu_quota.h"
 
 #include <algorithm>
 #include <cstdlib>

@@ -1,0 +1,51 @@
+# The parts of each C library that Edgewise calls, as a static library, for systems that lack it. Each function takes
+# the target's name and the unpacked source.
+
+function(edgewise_c_library target headers)
+  add_library(${target} STATIC EXCLUDE_FROM_ALL ${ARGN})
+  target_include_directories(${target} SYSTEM PUBLIC ${headers})
+  target_compile_options(${target} PRIVATE -w)
+endfunction()
+
+function(edgewise_describe_md target source)
+  file(CONFIGURE OUTPUT "${source}/src/config.h" CONTENT "")
+  edgewise_c_library(${target} "${source}/include" "${source}/src/sha2.c")
+  target_include_directories(${target} PRIVATE "${source}/src")
+endfunction()
+
+function(edgewise_describe_z target source)
+  file(GLOB files "${source}/*.c")
+  list(FILTER files EXCLUDE REGEX "/gz[a-z]+\\.c$")
+  edgewise_c_library(${target} "${source}" ${files})
+endfunction()
+
+function(edgewise_describe_minizip target source)
+  file(GLOB files "${source}/contrib/minizip/ioapi.c" "${source}/contrib/minizip/unzip.c" "${source}/contrib/minizip/zip.c")
+  edgewise_c_library(${target} "${source}/contrib" ${files})
+  target_compile_definitions(${target} PRIVATE USE_FILE32API NOCRYPT)
+  target_link_libraries(${target} PUBLIC edgewise_z)
+endfunction()
+
+function(edgewise_describe_speexdsp target source)
+  set(INCLUDE_STDINT "#include <stdint.h>")
+  foreach(bits 16 32)
+    set(SIZE${bits} int${bits}_t)
+    set(USIZE${bits} uint${bits}_t)
+  endforeach()
+  configure_file("${source}/include/speex/speexdsp_config_types.h.in" "${source}/include/speex/speexdsp_config_types.h")
+  edgewise_c_library(${target} "${source}/include" "${source}/libspeexdsp/resample.c")
+  target_compile_definitions(${target} PRIVATE FLOATING_POINT EXPORT=)
+endfunction()
+
+function(edgewise_describe_utf8proc target source)
+  edgewise_c_library(${target} "${source}" "${source}/utf8proc.c")
+  target_compile_definitions(${target} PUBLIC UTF8PROC_STATIC)
+endfunction()
+
+function(edgewise_describe_webp target source)
+  file(GLOB files "${source}/src/dec/*.c" "${source}/src/dsp/*.c" "${source}/src/utils/*.c")
+  list(FILTER files EXCLUDE REGEX "/([a-z_]*enc|cost|ssim|[a-z_]*_(mips|msa))[a-z_0-9]*\\.c$")
+  edgewise_c_library(${target} "${source}/src" ${files})
+  target_include_directories(${target} PRIVATE "${source}")
+  target_compile_definitions(${target} PRIVATE WEBP_EXTERN=extern)
+endfunction()
