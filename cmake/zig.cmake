@@ -24,6 +24,8 @@ set(CMAKE_CXX_COMPILER "${CMAKE_BINARY_DIR}/zig/c++")
 set(CMAKE_AR "${CMAKE_BINARY_DIR}/zig/ar" CACHE FILEPATH "")
 set(CMAKE_RANLIB "${CMAKE_BINARY_DIR}/zig/ranlib" CACHE FILEPATH "")
 set(CMAKE_INSTALL_NAME_TOOL true CACHE FILEPATH "")
+# The first link builds the C++ library, which takes minutes.
+set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
 set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 set(CCACHE_PROGRAM OFF CACHE FILEPATH "Zig has a cache of its own")
 

@@ -35,7 +35,7 @@ function serve() {
         const run = ["run", ...words, ...(chosen.labels ? ["--labels", await add("labels", chosen.labels)] : [])];
         const drawn = edgewise.command([...run, "--draw", "drawn.png"], files);  // Only boxes and masks can be.
         const { stdout, stderr } = drawn.status === 0 ? drawn : call(...run);
-        postMessage({ answer: stderr + stdout, drawing: drawn.files["drawn.png"] });
+        postMessage({ answer: stderr + stdout.replace("\nWrote\n  drawn.png\n", ""), drawing: drawn.files["drawn.png"] });
       }
       postMessage({ bench: JSON.parse(call("bench", ...words, "--profile", "--json").stdout) });
     } catch (error) {
@@ -79,9 +79,8 @@ function showProfile(bench) {
     const row = element("steps").insertRow();
     const output = step.outputs.map(({ type, shape }) => `${type} ${shape.join("×")}`).join(", ");
     const cells = [step.ms.toFixed(3), `${(100 * step.share).toFixed(1)}%`, step.op, output, step.kernel, step.nodes];
-    for (const text of cells) row.insertCell().textContent = text;
+    for (const text of cells) Object.assign(row.insertCell(), { textContent: text, title: text });
     row.cells[1].append(Object.assign(document.createElement("meter"), { value: step.share }));
-    row.cells[5].title = step.nodes;
   }
   element("profile").hidden = false;
   showStatus(chosen.input ? "" : "Add a picture to see the model's answer.");

@@ -24,7 +24,11 @@ class ScopedVariable {
 #if defined(_WIN32)
     _wputenv_s(native_path(name_).c_str(), native_path(value.value_or("")).c_str());
 #else
-    value ? setenv(name_, value->c_str(), 1) : unsetenv(name_);
+    if (value) {
+      setenv(name_, value->c_str(), 1);
+    } else {
+      unsetenv(name_);
+    }
 #endif
   }
 

@@ -6,8 +6,8 @@ A process keeps each model's counts in a small mapped file, so they survive howe
 import functools
 import mmap
 import os
-import sys
 import struct
+import sys
 import tempfile
 import threading
 import time

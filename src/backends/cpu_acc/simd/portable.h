@@ -88,6 +88,8 @@ EDGEWISE_INLINE void add_pair_products(I32 (&sums)[Vectors], I32 a, const I32 (&
   unroll<Vectors>([&](int v) EDGEWISE_INLINED {
 #if defined(__SSE2__)  // Which every x86-64 has, and without which this takes four emulated multiplications.
     const auto products = bits_as<U32>(__builtin_ia32_pmaddwd128(bits_as<I16>(a), bits_as<I16>(b[v])));
+#elif defined(__wasm_simd128__)
+    const auto products = bits_as<U32>(__builtin_wasm_dot_s_i32x4_i16x8(bits_as<I16>(a), bits_as<I16>(b[v])));
 #else
     const auto low = [](I32 x) { return bits_as<U32>(bits_as<I32>(bits_as<U32>(x) << 16) >> 16); };
     const auto high = [](I32 x) { return bits_as<U32>(x >> 16); };
