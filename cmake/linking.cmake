@@ -1,5 +1,8 @@
 # How the executables and libraries that users get are linked.
 
+if(APPLE AND EDGEWISE_ZIG)
+  set(CMAKE_SHARED_MODULE_CREATE_CXX_FLAGS -dynamiclib)  # Zig makes no bundles, and dlopen takes either.
+endif()
 if(EDGEWISE_GLIBC_ROOT)
   edgewise_add_notice("GCC's C++ library" /usr/share/doc/gcc-12-base/copyright)
 endif()
