@@ -41,8 +41,8 @@ python_from_debian() {
   unpack_packages "$1" "${suite[@]}" "python$2-minimal" "libpython$2-"{minimal,stdlib,dev} python3-numpy libc6 \
     libstdc++6 libgcc-s1 zlib1g libexpat1 libffi8 libbz2-1.0 liblzma5 libblas3 liblapack3 libgfortran5
   [[ -e $1/lib ]] || ln -s usr/lib "$1/lib"
-  cp -u "$1"/usr/include/{arm-linux-gnueabihf/,}"python$2"/pyconfig.h
-  cp -ud "$1"/usr/lib/arm-linux-gnueabihf/{blas,lapack}/* "$1"/usr/lib/arm-linux-gnueabihf/
+  cp "$1"/usr/include/{arm-linux-gnueabihf/,}"python$2"/pyconfig.h
+  cp -d "$1"/usr/lib/arm-linux-gnueabihf/{blas,lapack}/* "$1"/usr/lib/arm-linux-gnueabihf/
 }
 
 # python_options TARGET VERSION ARRAY: adds the options with which CMake builds the extension for it.
