@@ -35,6 +35,11 @@ target_link_libraries(edgewise_rigged PRIVATE edgewise_test_support)
 
 edgewise_add_delegate(edgewise_test_vendor tools/vendor_delegate.cpp)
 
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+  add_library(vndksupport MODULE tools/pixel_opencl.cpp)
+  set_target_properties(vndksupport PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/android")
+endif()
+
 # Without libFuzzer it is only compiled, for the linters.
 add_library(edgewise_fuzz_targets OBJECT EXCLUDE_FROM_ALL)
 edgewise_add_folders(edgewise_fuzz_targets fuzz)

@@ -35,6 +35,11 @@ struct SessionOptions {
   int min_nodes_per_partition = 0;
   /// The OpenCL driver or loader for GpuAcc. Default: EDGEWISE_OPENCL_LIBRARY, else the usual places.
   std::string opencl_library;
+  /// Its device: a number from `edgewise devices`, or a part of its name. Default: EDGEWISE_OPENCL_DEVICE, else the
+  /// first GPU.
+  std::string opencl_device;
+  /// With `auto`, the first run waits for an accelerator's kernels to be built. Otherwise the CPU answers meanwhile.
+  bool wait_for_accelerators = false;
   /// The vendor's TFLite delegate for Npu. Default: EDGEWISE_NPU_DELEGATE, else the usual places. Naming one makes
   /// Npu,CpuAcc the default backends.
   std::string npu_delegate;

@@ -75,6 +75,8 @@ class Session:
         timeout_seconds: A run that takes longer, planning included, ends as if cancelled. 0 sets no limit.
         max_delegated_partitions: An accelerator keeps only this many partitions, the largest. 0 sets no limit.
         min_nodes_per_partition: An accelerator leaves smaller partitions to the next backend.
+        opencl_device: GpuAcc's, by number or a part of its name. Default: EDGEWISE_OPENCL_DEVICE, else the first GPU.
+        wait_for_accelerators: With "auto", wait for kernels to be built. Otherwise the CPU answers meanwhile.
         npu_delegate: A vendor's TFLite delegate for Npu. Default: EDGEWISE_NPU_DELEGATE, else the usual places.
         npu_options: Its keys and values.
         signature: The signature to run. Default: the main graph.
@@ -97,6 +99,8 @@ class Session:
         timeout_seconds: float = 0,
         max_delegated_partitions: int = 0,
         min_nodes_per_partition: int = 0,
+        opencl_device: str | int = "",
+        wait_for_accelerators: bool = False,
         npu_delegate: str | os.PathLike[str] | None = None,
         npu_options: Mapping[str, object] | None = None,
         signature: str | None = None,
@@ -107,6 +111,7 @@ class Session:
         # As plain values that the caller cannot change, since a pickle holds them.
         arguments |= {
             "backends": [backends] if isinstance(backends, str) else list(backends),
+            "opencl_device": str(opencl_device),
             "npu_delegate": os.fspath(npu_delegate or ""),
             "npu_options": npu_option_texts(npu_options),
             "signature": signature or "",

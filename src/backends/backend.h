@@ -72,6 +72,16 @@ class Backend {
   /// A line for each device that it sees, with its driver. The first is the one that it uses.
   virtual std::vector<std::string> devices() const { return {}; }
 
+  /// What the user could do to give it more devices.
+  virtual std::optional<std::string> advice() const { return std::nullopt; }
+
+  /// Like the CPU's backends, it has kernels for whole attention, paged caches and weights in blocks, and compiles the
+  /// same nodes for new shapes cheaply. Any other accelerator is given basic operators and fixed shapes.
+  virtual bool takes_traced_graphs() const { return !is_accelerator(); }
+  /// Starts, on another thread, what would make `compile` slow for these nodes.
+  virtual void start_preparing(const CompileContext&, std::span<const NodeId>) const {}
+  virtual bool is_preparing() const { return false; }
+
   /// It runs only WholeNodes, which its `claimer` makes. A session has one such backend at most.
   virtual bool claims_nodes() const { return false; }
   virtual std::unique_ptr<NodeClaimer> claimer(const NodeClaimer::Source&) const { return nullptr; }

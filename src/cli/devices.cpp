@@ -24,10 +24,15 @@ int devices_main(const std::vector<std::string>& arguments, std::ostream& out, s
   for (const auto& backend : all_backends(options)) {
     const std::optional<std::string> absence = backend->absence();
     const std::vector<std::string> devices = absence ? std::vector<std::string>() : backend->devices();
-    rows.push_back({{"name", backend->name()}, {"available", !absence}, {"reason", absence}, {"devices", devices}});
+    rows.push_back({{"name", backend->name()},
+                    {"available", !absence},
+                    {"reason", absence},
+                    {"devices", devices},
+                    {"advice", backend->advice()}});
     std::string name(backend->name());
     if (devices.empty()) table.add({name, absence ? "not available: " + *absence : "available"});
     for (const std::string& device : devices) table.add({std::exchange(name, ""), device});
+    if (const std::optional<std::string> advice = backend->advice()) table.add({"", *advice});
   }
   std::vector<std::string> clusters;
   for (const std::vector<int>& cluster : core_clusters(allowed_cores())) clusters.push_back(core_list(cluster));

@@ -65,7 +65,8 @@ SessionOptions session_options(const DelegateOptions& options, const abi::Contex
           .threads = options.threads.value_or(std::clamp(context.recommended_num_threads, 1, kMaxThreads)),
           .exact = options.exact,
           .strict = false,
-          .fp16 = options.fp16 || context.allow_fp16};
+          .fp16 = options.fp16 || context.allow_fp16,
+          .wait_for_accelerators = true};  // What it claims, it claims for good.
 }
 
 size_t Partitions::add(tflite::TfliteGraph graph) {

@@ -190,7 +190,7 @@ Verification verify(const std::shared_ptr<const LoadedModel>& model, const Sessi
   settings.backends.front() = std::make_unique<Verifier>(state);
   const auto workspace = std::make_shared<Workspace>(model, std::move(settings));
   workspace->claiming_backend = state.tested.claiming_backend;
-  workspace->plans_for_accelerator = !state.tested.settings().accelerators().empty();
+  workspace->spells_out_operators = !state.tested.settings().take_traced_graphs();
   workspace->on_planned = [&](Graph& graph) {
     state.plan = std::make_unique<Stage>(std::move(graph), state.tested);
     graph = state.plan->graph();

@@ -1,6 +1,7 @@
 #include "ops/cache_append.h"
 
 #include "graph/tracing.h"
+#include "ops/attention.h"
 #include "ops/checks.h"
 #include "ops/compose.h"
 #include "ops/environment.h"
@@ -91,6 +92,13 @@ std::optional<CacheAppend> as_cache_append(const Graph& graph, const Node& node)
   const bool fits = joining != nullptr && joining->axis == 2 && node.inputs.size() == 2 &&
                     graph.type(node.output()).rank() == 4 && graph.type(node.output()).element == DataType::Float32;
   return fits ? std::optional(CacheAppend{}) : std::nullopt;
+}
+
+bool is_paged_input(const Node& node, size_t index) {
+  if (node.op.as<AppendInPlace>() != nullptr) return index == 0;
+  const auto* attention = node.op.as<Attention>();
+  const bool is_rows = index == Attention::kKeys || index == Attention::kValues;
+  return attention != nullptr && is_rows && attention->caches[index - Attention::kKeys].has_value();
 }
 
 void AppendInPlace::run(const Operands& operands) const {

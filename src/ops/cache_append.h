@@ -40,4 +40,7 @@ struct AppendInPlace {
   bool operator==(const AppendInPlace&) const = default;
 };
 
+/// Whether one of a node's inputs stands for a paged cache, and so has a type but no values.
+bool is_paged_input(const Node& node, size_t index);
+
 }  // namespace edgewise

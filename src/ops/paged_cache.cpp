@@ -20,7 +20,7 @@ void for_each_page(int64_t position, int64_t count, FunctionRef<void(int64_t, in
 }  // namespace
 
 void PagedCache::reserve(const Shape& shape) {
-  if (heads_ != shape[0] * shape[1] || size_ != shape[3]) pages_.clear();
+  if (heads_ != shape[0] * shape[1] || size_ != shape[3]) *this = {};
   heads_ = shape[0] * shape[1];
   size_ = shape[3];
   const size_t bytes = heads_ * kPagePositions * size_ * sizeof(float);
@@ -30,6 +30,7 @@ void PagedCache::reserve(const Shape& shape) {
 }
 
 void PagedCache::write(int64_t head, int64_t position, int64_t count, const float* rows) {
+  copied = std::min(copied, position);
   for_each_page(position, count, [&](int64_t done, int64_t part) {
     std::copy_n(rows + done * size_, part * size_, row(head, position + done));
   });

@@ -26,6 +26,10 @@ class PagedCache {
   void write(int64_t head, int64_t position, int64_t count, const float* rows);
   void read(int64_t head, int64_t position, int64_t count, float* rows) const;
 
+  /// A device's own copy, if it has one, and how many of the first positions are up to date there.
+  std::shared_ptr<void> copy;
+  int64_t copied = 0;
+
  private:
   std::vector<std::shared_ptr<std::byte>> pages_;
   int64_t heads_ = 0;

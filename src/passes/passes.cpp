@@ -77,7 +77,7 @@ void optimize(Graph& graph, ConstantFolder& folder) {
   rewrite(graph, folder, {split_reduction, drop_constant_channels});
 }
 
-void optimize_for_cpu(Graph& graph, ConstantFolder& folder) {
+void optimize_for_kernels(Graph& graph, ConstantFolder& folder) {
   simplify_and_fuse(graph, folder, /*fuses_attention=*/true);
   fold_quantization(graph, folder, fold_quantize, {sum_in_integers});
   rewrite(graph, folder, {split_reduction, drop_constant_channels, keep_blocks, pool_before_activation});

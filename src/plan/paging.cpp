@@ -63,4 +63,16 @@ std::vector<bool> page_carried_caches(Graph& graph, size_t carried) {
   return paged;
 }
 
+void unpage_caches(Graph& graph) {
+  for (Node& node : graph.nodes) {
+    if (const auto* append = node.op.as<AppendInPlace>()) {
+      node.op = CacheAppend(append->append);
+    } else if (const auto* paged = node.op.as<Attention>()) {
+      Attention attention = *paged;
+      attention.caches = {};
+      node.op = attention;
+    }
+  }
+}
+
 }  // namespace edgewise

@@ -12,4 +12,7 @@ namespace edgewise {
 /// Returns for each whether it was.
 std::vector<bool> page_carried_caches(Graph& graph, size_t carried);
 
+/// The other way, for a part of such a graph that is to run without the session's state.
+void unpage_caches(Graph& graph);
+
 }  // namespace edgewise

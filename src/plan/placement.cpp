@@ -11,7 +11,9 @@ void compile_nodes(const CompileContext& context, Placement& placement, std::spa
                    std::vector<PlacedStep>& steps) {
   while (!nodes.empty()) {
     const Backend* backend = placement.backend_of(nodes.front());
-    const auto varies = [&](NodeId id) { return context.graph.trace && context.graph.varies(context.graph.nodes[id]); };
+    // An accelerator's partition stays whole, since each piece would cost transfers.
+    const bool splits = context.graph.trace && (backend == nullptr || !backend->is_accelerator());
+    const auto varies = [&](NodeId id) { return splits && context.graph.varies(context.graph.nodes[id]); };
     const bool run_varies = varies(nodes.front());
     const auto end = std::ranges::find_if(
         nodes, [&](NodeId id) { return placement.backend_of(id) != backend || varies(id) != run_varies; });
@@ -37,8 +39,10 @@ Placement::Placement(const CompileContext& context, const Backends& backends) {
 }
 
 void Placement::reconsider(const CompileContext& context, NodeId node) {
-  for (size_t i = 0; i < backends_.size(); ++i)
-    reasons_[node][i] = backends_[i]->refusal(context, context.graph.nodes[node]);
+  for (size_t i = 0; i < backends_.size(); ++i) {
+    if (!backends_[i]->is_accelerator() || !reasons_[node][i])
+      reasons_[node][i] = backends_[i]->refusal(context, context.graph.nodes[node]);
+  }
 }
 
 size_t Placement::choice(NodeId node) const {

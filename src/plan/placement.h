@@ -19,7 +19,7 @@ class Placement {
   /// The backends must outlive it.
   Placement(const CompileContext& context, const Backends& backends);
 
-  /// Asks again, after the node's shapes have changed.
+  /// Asks again, after the node's shapes have changed. An accelerator does not get back a node that it has lost.
   void reconsider(const CompileContext& context, NodeId node);
 
   /// Null if all have refused it.
@@ -49,7 +49,7 @@ struct PlacedStep : Step {
 
 /// Compiles each run of nodes on one backend together. Nodes that a backend refuses only now go on to the next.
 /// Throws one error listing the nodes that none takes, apart from WholeNodes, which can still be
-/// lowered. No step holds both a node that varies and one that does not.
+/// lowered. No CPU's step holds both a node that varies and one that does not.
 std::vector<PlacedStep> compile(const CompileContext& context, Placement& placement);
 
 /// Appends the steps for some consecutive nodes. The context must have its `last_readers`.

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "edgewise/edgewise.h"
 #include "graph/subgraph.h"
+#include "plan/paging.h"
 #include "plan/partitions.h"
 #include "runtime/trial.h"
 #include "runtime/workspace.h"
@@ -73,11 +74,36 @@ std::string cache_key(const Graph& graph, const Placement& placement, const Sett
   return key;
 }
 
+/// A trial must not touch the session's state.
+Graph trial_graph(const Graph& graph, std::span<const NodeId> nodes) {
+  Graph part = extract(graph, nodes).graph;
+  unpage_caches(part);
+  return part;
+}
+
+/// Starts what the accelerator needs for its partitions and their trials. Returns whether it is still at it.
+bool is_still_preparing(const Graph& graph, const Backend& accelerator, const Placement& placement,
+                        Workspace& workspace) {
+  for (const Partition& partition : find_partitions(graph, placement)) {
+    if (partition.accelerator != &accelerator) continue;
+    accelerator.start_preparing(workspace.context_for(graph), partition.nodes);
+    const Graph part = trial_graph(graph, partition.nodes);
+    accelerator.start_preparing(workspace.context_for(part), all_nodes(part));
+  }
+  return accelerator.is_preparing();
+}
+
 /// Holds the timings for one graph. Given the same results they come in the same order, so a cached list replays them.
 class PartitionTimer {
  public:
   PartitionTimer(const Graph& graph, const Placement& placement, Workspace& workspace)
-      : graph_(graph), workspace_(workspace), key_(cache_key(graph, placement, workspace.settings())) {
+      : graph_(graph), workspace_(workspace) {
+    restart(placement);
+  }
+
+  /// Before any timing, for another placement.
+  void restart(const Placement& placement) {
+    key_ = cache_key(graph_, placement, workspace_.settings());
     const std::string cached = read_cache(kCacheKind, key_).value_or("");
     timings_.resize(cached.size() / sizeof(TimePair));
     std::copy_n(cached.data(), timings_.size() * sizeof(TimePair), reinterpret_cast<char*>(timings_.data()));
@@ -91,6 +117,8 @@ class PartitionTimer {
     return timings_[next_++];
   }
 
+  bool has_cached_times() const { return !timings_.empty(); }
+
   void finish() const {
     if (!measured_) return;
     write_cache(kCacheKind, key_, {reinterpret_cast<const char*>(timings_.data()), timings_.size() * sizeof(TimePair)});
@@ -99,9 +127,8 @@ class PartitionTimer {
 
  private:
   TimePair measure(std::span<const NodeId> nodes, const Placement& accelerated, const Placement& on_cpu) const {
-    // A trial must not touch the session's state.
-    if (std::ranges::any_of(nodes, [&](NodeId id) { return graph_.nodes[id].op.uses_environment(); })) return {};
-    const Graph part = extract(graph_, nodes).graph;
+    const Graph part = trial_graph(graph_, nodes);
+    if (std::ranges::any_of(part.nodes, [](const Node& node) { return node.op.uses_environment(); })) return {};
     try {
       Trial theirs(part, workspace_, accelerated.of(nodes));
       Trial ours(part, workspace_, on_cpu.of(nodes));
@@ -159,6 +186,14 @@ void keep_what_is_faster(const Graph& graph, Placement& placement, Workspace& wo
   if (accelerators.empty()) return;
   const std::vector<NodeId> everything = all_nodes(graph);
   PartitionTimer timer(graph, placement, workspace);
+  if (!workspace.settings().waits_for_accelerators && !timer.has_cached_times()) {
+    for (const Backend* accelerator : accelerators) {
+      if (!is_still_preparing(graph, *accelerator, placement, workspace)) continue;
+      placement.rule_out(*accelerator, everything, "its kernels are still being built");
+      workspace.awaited.insert(accelerator);
+    }
+    timer.restart(placement);
+  }
   std::vector<Candidate> candidates;
   for (const Backend* accelerator : accelerators) {
     Placement alone = placement;

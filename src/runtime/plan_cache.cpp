@@ -19,14 +19,14 @@ constexpr size_t kSparePaths = 4;
 /// Bounds their number too, since they are searched in turn, and may hold an accelerator's memory.
 constexpr size_t kLeastPlanBytes = 128 << 10;
 
-bool uses_only_cpu(const Workspace& workspace) {
-  return workspace.settings().accelerators().empty() && workspace.claiming_backend == nullptr &&
-         !workspace.plans_for_accelerator;
+bool keeps_whole_operators(const Workspace& workspace) {
+  return workspace.settings().take_traced_graphs() && workspace.claiming_backend == nullptr &&
+         !workspace.spells_out_operators;
 }
 
 /// What follows from a traced shape is computed as the model runs, which a strict session's backends might refuse.
 bool may_trace(const Workspace& workspace) {
-  return uses_only_cpu(workspace) && !workspace.settings().strict && !workspace.on_planned;
+  return keeps_whole_operators(workspace) && !workspace.settings().strict && !workspace.on_planned;
 }
 
 std::vector<Shape> declared_shapes(const SourceGraph& graph, std::span<const TensorId> inputs) {
@@ -87,6 +87,11 @@ PlanCache::PlanCache(Workspace& workspace, size_t graph, std::vector<TensorId> i
                    std::move(inputs), std::move(outputs)) {}
 
 PlanCache::Found PlanCache::find(const Call& call) {
+  if (call.previous == nullptr && generation_ != workspace_.plan_generation) {
+    generation_ = workspace_.plan_generation;
+    root_.plans.clear();
+    bytes_ = 0;
+  }
   if (call.previous == nullptr) stay_within_budget();
   PlanSite& site = call.previous != nullptr ? call.previous->next : root_;
   // A call that only prepares has no values yet. An argument may also have stopped being a single number.
@@ -195,8 +200,8 @@ std::unique_ptr<Plan> PlanCache::make_plan(PlanSite& site, const Call& call, Sha
   Graph& graph = segment.graph;
   graph.trace = shapes.trace();
   std::vector<bool> paged(carried_);
-  if (uses_only_cpu(workspace_)) {
-    optimize_for_cpu(graph, workspace_.model().folder());
+  if (keeps_whole_operators(workspace_)) {
+    optimize_for_kernels(graph, workspace_.model().folder());
     remove_dead_tensors(graph);
     if (call.previous == nullptr && !segment.rest) paged = page_carried_caches(graph, carried_);
   } else {

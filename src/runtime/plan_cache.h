@@ -94,6 +94,7 @@ class PlanCache {
   Specializer specializer_;
   PlanSite root_;
   uint64_t clock_ = 0;
+  uint64_t generation_ = 0;
   size_t bytes_ = 0;
   size_t path_bytes_ = 0;  ///< Of the plans of the latest run.
   CallShapes shapes_;      ///< Of the call at hand.

@@ -110,7 +110,7 @@ Backends all_backends(const SessionOptions& options) {
   Backends backends;
   for (const ExtraBackend::Factory& make : extra_backends()) backends.push_back(make());
   backends.push_back(make_npu(options));
-  backends.push_back(std::make_unique<GpuAcc>(options.opencl_library));
+  backends.push_back(std::make_unique<GpuAcc>(options.opencl_library, options.opencl_device));
   backends.push_back(std::make_unique<CpuAcc>());
   backends.push_back(std::make_unique<CpuRef>());
   return backends;
@@ -133,6 +133,7 @@ Settings::Settings(const SessionOptions& options)
       fp16(options.fp16),
       strict(flag(options.strict, "EDGEWISE_STRICT")),
       timeout_seconds(options.timeout_seconds),
+      waits_for_accelerators(options.wait_for_accelerators),
       partition_limits{options.max_delegated_partitions, options.min_nodes_per_partition} {
   if (threads < 1 || threads > kMaxThreads) {
     fail(ErrorKind::InvalidArgument, "cannot use {} threads; choose from 1 to {}, or 0 to suit the machine", threads,
@@ -163,6 +164,8 @@ std::vector<const Backend*> Settings::accelerators() const {
   }
   return found;
 }
+
+bool Settings::take_traced_graphs() const { return std::ranges::all_of(backends, &Backend::takes_traced_graphs); }
 
 const Backend* Settings::claiming_backend() const {
   const auto found = std::ranges::find_if(backends, &Backend::claims_nodes);

@@ -29,6 +29,8 @@ struct Settings {
   explicit Settings(const SessionOptions& options);
 
   std::vector<const Backend*> accelerators() const;
+  /// Whether all the backends do.
+  bool take_traced_graphs() const;
   /// The one that claims a model's own nodes, or null.
   const Backend* claiming_backend() const;
 
@@ -39,6 +41,7 @@ struct Settings {
   bool strict;
   double timeout_seconds;
   bool measured = false;  ///< The list had `auto`: accelerators keep only what they make faster.
+  bool waits_for_accelerators;
   PartitionLimits partition_limits;
   CustomOperators custom_operators;
 };

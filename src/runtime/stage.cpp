@@ -51,8 +51,14 @@ void Stage::find_sections() {
   last_readers_ = find_last_readers(graph_);
   std::vector<Section*> sections_by_node(graph_.nodes.size());
   sections_.reserve(graph_.nodes.size());
+  // An accelerator's partitions are compiled whole.
+  const auto is_accelerated = [&](NodeId id) {
+    return placement_.backend_of(id) != nullptr && placement_.backend_of(id)->is_accelerator();
+  };
+  const bool partitions_vary = std::ranges::any_of(
+      all_nodes(graph_), [&](NodeId id) { return is_accelerated(id) && graph_.varies(graph_.nodes[id]); });
   for (const NodeId id : all_nodes(graph_)) {
-    if (!graph_.varies(graph_.nodes[id])) continue;
+    if (!graph_.varies(graph_.nodes[id]) && !(partitions_vary && is_accelerated(id))) continue;
     if (varying_nodes_.empty() || varying_nodes_.back() != id - 1) sections_.push_back({varying_nodes_.size()});
     varying_nodes_.push_back(id);
     ++sections_.back().node_count;

@@ -73,6 +73,7 @@ void Workspace::begin_run() {
     fail(ErrorKind::Runtime, "a session on {} cannot run in a forked child, which lacks the driver's threads",
          settings_.accelerators().front()->name());
   }
+  if (std::erase_if(awaited, [](const Backend* backend) { return !backend->is_preparing(); }) > 0) ++plan_generation;
   call_stack_.clear();  // A failed run may have left calls on it.
   if (!initialized_) {
     for (const size_t graph : model_->source().initializers) call(graph, {}, {});

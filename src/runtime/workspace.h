@@ -3,6 +3,7 @@
 #include <array>
 #include <map>
 #include <memory>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -38,8 +39,11 @@ class Workspace final : public Environment {
   ForkGuard in_use{kSessionForkedInUse};
   /// Sees each graph before it is compiled, and may replace it with one that has the same inputs and outputs.
   std::function<void(Graph&)> on_planned;
-  /// Graphs are optimised as they would be for an accelerator, even if the settings have none.
-  bool plans_for_accelerator = false;
+  /// Graphs are optimised as for a backend that takes no traced ones, even if the settings have none.
+  bool spells_out_operators = false;
+  /// Accelerators that plans were made without, since they were not ready. Once they are, `plan_generation` rises.
+  std::set<const Backend*> awaited;
+  uint64_t plan_generation = 0;
   CarriedState carried;
 
   Tensor& variable(int64_t id) override { return variables_[id]; }

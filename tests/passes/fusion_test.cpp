@@ -287,7 +287,7 @@ TEST(Fusion, KeepsTheBitsOfIntegerNodes) {
 TEST(PoolBeforeActivation, OnlyWhereTheMaximumPicksTheSameValue) {
   const auto optimized = [](const ElementType& input, const ElementType& output, float slope, WindowAxis axis) {
     PassGraph g;
-    g.passes = optimize_for_cpu;
+    g.passes = optimize_for_kernels;
     const TensorId leaky = g.add(Unary{UnaryKind::LeakyRelu, slope}, {g.input({1, 9, 8, 5}, input)}, output);
     return g.optimized({g.add(Pool{PoolKind::Max, Window(2, axis)}, {leaky})});
   };

@@ -14,7 +14,7 @@ namespace {
 using ::testing::Contains;
 
 struct CpuGraph : PassGraph {
-  CpuGraph() { passes = optimize_for_cpu; }
+  CpuGraph() { passes = optimize_for_kernels; }
 
   /// [2, 2, 7, 4] to six heads, as PyTorch's `repeat_kv` does it.
   TensorId grouped() {

@@ -26,7 +26,7 @@ def assert_logits(logits, text, begin, end):
 
 
 @each_form
-@pytest.mark.parametrize("backend", ["CpuAcc", "CpuRef"])
+@pytest.mark.parametrize("backend", ["CpuAcc", "CpuRef", "GpuAcc,CpuAcc"])
 def test_arrays_that_are_fed_back_never_change(form, backend):
     session, text = edgewise.Session(decoder(form), backends=backend, threads=2), random_text()
     caches, returned = empty_caches(), []
@@ -56,14 +56,15 @@ def test_carried_caches_stay_inside_until_they_are_reset(form, backends):
     assert [info.name for info in session.inputs + session.outputs] == ["input_ids", "attention_mask", "logits"]
     for batch in (1, 2):
         text = random_text(batch, seed=batch)
-        for begin, end in STEPS if "GpuAcc" not in backends else STEPS[:3]:
+        for begin, end in STEPS:
             assert_logits(*session.run(tokens_feed(text, begin, end)), text, begin, end)
         session.reset_state()
 
 
 @each_form
-def test_a_run_that_fails_leaves_the_carried_cache_as_it_was(form):
-    session, text = edgewise.Session(decoder(form), carry=CARRY), random_text()
+@pytest.mark.parametrize("backends", ["CpuAcc", "GpuAcc,CpuAcc"])
+def test_a_run_that_fails_leaves_the_carried_cache_as_it_was(form, backends):
+    session, text = edgewise.Session(decoder(form), backends=backends, carry=CARRY), random_text()
     for begin, end in STEPS[:5]:
         with pytest.raises(edgewise.Error, match="index"):
             session.run(tokens_feed(text + WORDS, begin, end))

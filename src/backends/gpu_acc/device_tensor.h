@@ -21,7 +21,8 @@ struct DeviceTensor {
   Shape shape;
   DataType element = DataType::Float32;  ///< As stored: a float32 tensor of the graph may be float16 here.
   Buffer constant;                       ///< Null for a tensor that a run computes,
-  int block = -1;                        ///< which is in this block of the partition's memory.
+  int block = -1;                        ///< which is in this block of the partition's memory,
+  std::optional<size_t> cache;           ///< or is the copy of this cache.
 
   int64_t channels() const { return channels_of(shape); }
   int64_t slices() const { return slices_of(shape); }

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "backends/gpu_acc/kernels/kernels.h"
+#include "ops/cache_append.h"
 
 namespace edgewise::gpu_acc {
 namespace {
@@ -54,10 +55,13 @@ Fusion fuse(const Graph& graph, std::span<const NodeId> nodes) {
   Fusion fusion;
   std::set<TensorId> known;
   for (const NodeId id : nodes) {
-    for (const TensorId input : graph.nodes[id].inputs) {
-      if (input != kNoTensor && !graph.is_constant(input) && graph.type(input).size() > 0 && known.insert(input).second)
-        fusion.inputs.push_back(input);
+    const Node& node = graph.nodes[id];
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      const TensorId input = node.inputs[i];
+      if (input == kNoTensor || graph.is_constant(input) || is_paged_input(node, i)) continue;
+      if (graph.type(input).size() > 0 && known.insert(input).second) fusion.inputs.push_back(input);
     }
+    if (node.op.as<AppendInPlace>() != nullptr) continue;
     const TensorId output = graph.nodes[id].output();
     known.insert(output);
     if (std::ranges::any_of(readers[output], [&](NodeId reader) { return !free.contains(reader); }))

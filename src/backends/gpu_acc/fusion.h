@@ -10,7 +10,7 @@ namespace edgewise::gpu_acc {
 
 /// A run of nodes as the device sees it.
 struct Fusion {
-  std::vector<TensorId> inputs;   ///< Computed elsewhere, and not constant.
+  std::vector<TensorId> inputs;   ///< Computed elsewhere, and neither constant nor paged.
   std::vector<TensorId> outputs;  ///< Read elsewhere.
   /// In an order in which they can run. Each is any node, then elementwise ones of the same shape. Only the last one's
   /// output is read outside the group.

@@ -1,6 +1,6 @@
 #include "backends/gpu_acc/gpu_acc.h"
 
-#include <cstdlib>
+#include <algorithm>
 #include <utility>
 
 #include "backends/gpu_acc/operators.h"
@@ -10,16 +10,23 @@
 
 namespace edgewise {
 
-GpuAcc::GpuAcc(std::string library) : library_(std::move(library)) {
+GpuAcc::GpuAcc(std::string library, std::string device) : library_(std::move(library)), device_(std::move(device)) {
+  if (device_.empty()) device_ = environment_variable("EDGEWISE_OPENCL_DEVICE").value_or("");
   if (library_.empty()) library_ = environment_variable("EDGEWISE_OPENCL_LIBRARY").value_or("");
 }
 
 GpuAcc::GpuAcc(std::shared_ptr<gpu_acc::Device> device) : queue_(std::make_shared<gpu_acc::Queue>(std::move(device))) {}
 
+// It waits for its builds, which the driver would not survive the process's end in, and which fill the cache.
+GpuAcc::~GpuAcc() {
+  if (fork_depth_ == fork_depth()) return;
+  [[maybe_unused]] const auto* abandoned = builds_.release();  // A forked child lacks their threads.
+}
+
 std::optional<std::string> GpuAcc::absence() const {
   if (queue_ != nullptr || absence_) return absence_;
   try {
-    queue_ = std::make_shared<gpu_acc::Queue>(gpu_acc::Device::shared(library_));
+    queue_ = std::make_shared<gpu_acc::Queue>(gpu_acc::Device::shared(library_, device_));
   } catch (const Error& error) {
     absence_ = error.what();
   }
@@ -29,9 +36,41 @@ std::optional<std::string> GpuAcc::absence() const {
 std::vector<std::string> GpuAcc::devices() const {
   if (absence()) return {};
   std::vector<std::string> lines;
-  for (const gpu_acc::DeviceInfo& device : gpu_acc::usable_devices(queue_->device().api))
-    lines.push_back(device.description);
+  for (const gpu_acc::DeviceInfo& device : gpu_acc::usable_devices(queue_->device().api)) {
+    std::string line = fmt::format("{}: {}", lines.size(), device.description);
+    lines.insert(device.id == queue_->device().info.id ? lines.begin() : lines.end(), std::move(line));
+  }
   return lines;
+}
+
+std::optional<std::string> GpuAcc::advice() const {
+  return absence() ? std::nullopt : gpu_acc::advice_on_drivers(queue_->device().api);
+}
+
+void GpuAcc::start_preparing(const CompileContext& context, std::span<const NodeId> nodes) const {
+  std::vector<gpu_acc::KernelSource> sources;
+  try {
+    sources = gpu_acc::sources_of_partition(context, nodes, queue_);
+  } catch (const Error&) {
+    return;  // Compiling reports it.
+  }
+  std::erase_if(sources,
+                [&](const gpu_acc::KernelSource& source) { return !started_kernels_.insert(source.name).second; });
+  if (sources.empty() || queue_->device().programs.are_ready(sources)) return;
+  builds_->push_back(std::async(std::launch::async, [queue = queue_, sources = std::move(sources)] {
+    std::vector<const gpu_acc::KernelSource*> wanted;
+    for (const gpu_acc::KernelSource& source : sources) wanted.push_back(&source);
+    gpu_acc::Programs& programs = queue->device().programs;
+    // A failure stays in the future. Compiling meets it again, and reports it.
+    if (const auto fresh = programs.prepare(gpu_acc::prelude(), wanted); fresh.program != nullptr) programs.save(fresh);
+  }));
+}
+
+bool GpuAcc::is_preparing() const {
+  std::erase_if(*builds_, [](const std::future<void>& build) {
+    return build.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  });
+  return !builds_->empty();
 }
 
 bool GpuAcc::has_gpu() const { return !absence() && queue_->device().info.traits.is_gpu; }

@@ -12,19 +12,6 @@ std::string replaced(std::string text, std::string_view mark, std::string_view v
   return text;
 }
 
-std::string_view scalar_type(DataType element) {
-  // clang-format off
-  switch (element) {
-    case DataType::Float32: return "float";
-    case DataType::Float16: return "half";
-    case DataType::Int8: return "char";
-    case DataType::UInt8: return "uchar";
-    case DataType::Int16: return "short";
-    default: return "int";
-  }
-  // clang-format on
-}
-
 /// Without cl_khr_fp16 there is no half4, but there are pointers to half.
 std::string pointer_type(DataType element, std::string_view qualifier) {
   return fmt::format("__global {}{}{}*", qualifier, scalar_type(element), element == DataType::Float16 ? "" : "4");
@@ -38,15 +25,36 @@ std::string_view slice_reader(DataType element, Reading reading) {
   }
   if (element == DataType::Float16) return reading.as_half ? "((__global const half4*)@)[at]" : "vload_half4(at, @)";
   if (element == DataType::Float32) return reading.as_half ? "convert_half4(@[at])" : "@[at]";
-  return "convert_int4(@[at])";
+  return element == DataType::Int64 ? "@[at]" : "convert_int4(@[at])";
 }
 
 }  // namespace
 
-KernelWriter::KernelWriter(std::string label, Shape shape, bool floats)
+std::string_view scalar_type(DataType element) {
+  // clang-format off
+  switch (element) {
+    case DataType::Float32: return "float";
+    case DataType::Float16: return "half";
+    case DataType::Int8: return "char";
+    case DataType::Bool:
+    case DataType::UInt8: return "uchar";
+    case DataType::Int16: return "short";
+    case DataType::Int64: return "long";
+    default: return "int";
+  }
+  // clang-format on
+}
+
+std::string_view value_type(DataType element) {
+  if (element == DataType::Int64) return "long4";
+  return is_float(element) ? "float4" : "int4";
+}
+
+KernelWriter::KernelWriter(std::string label, Shape shape, DataType element)
     : grid{{slices_of(shape), pixels_of(shape), 1}}, label_(std::move(label)), shape_(std::move(shape)) {
   integers({{"pixels", pixels_of(shape_)}, {"slices", slices_of(shape_)}, {"channels", channels_of(shape_)}});
-  define("VALUE", floats ? "float4" : "int4");
+  define("VALUE", value_type(element));
+  define("WIDENED(x)", element == DataType::Int64 ? "convert_long4(x)" : "(x)");
 }
 
 std::string KernelWriter::parameter(std::string_view type, std::string_view name, Argument argument) {
@@ -64,6 +72,8 @@ std::string KernelWriter::integer(int64_t value) { return parameter("int", "", s
 
 std::string KernelWriter::real(float value) { return parameter("float", "", value); }
 
+std::string KernelWriter::cache_capacity(size_t cache) { return parameter("int", "", CacheCapacity{cache}); }
+
 void KernelWriter::input(std::string_view name, const DeviceTensor& tensor, Reading reading) {
   parameter(reading.as_image ? "__read_only image1d_buffer_t" : pointer_type(tensor.element, "const "), name,
             TensorArgument{tensor, reading.as_image});
@@ -72,7 +82,8 @@ void KernelWriter::input(std::string_view name, const DeviceTensor& tensor, Read
   define(fmt::format("element_{}(at)", name),
          tensor.element == DataType::Float16
              ? fmt::format("vload_half(at, {})", name)
-             : fmt::format("({})((__global const {}*){})[at]", is_float(tensor.element) ? "float" : "int",
+             : fmt::format("({})((__global const {}*){})[at]",
+                           value_type(tensor.element).substr(0, value_type(tensor.element).size() - 1),
                            scalar_type(tensor.element), name));
 }
 
@@ -104,16 +115,17 @@ void KernelWriter::start_per_slice() {
     if (slice >= slices || pixel >= pixels) return;)");
 }
 
-std::string KernelWriter::let(bool floats, std::string_view expression) {
+std::string KernelWriter::let(DataType element, std::string_view expression) {
   std::string name = fmt::format("v{}", values_++);
-  epilogue_ += fmt::format("    const {} {} = {};\n", floats ? "float4" : "int4", name, expression);
+  epilogue_ += fmt::format("    const {} {} = {};\n", value_type(element), name, expression);
   return name;
 }
 
 Launch KernelWriter::finish(const DeviceTensor& output) && {
   parameter(pointer_type(output.element, ""), "output", TensorArgument{output});
-  const bool floats = is_float(output.element);
-  then(floats, fmt::format("select(({})(0), {}, live(slice, channels))", floats ? "float4" : "int4", result));
+  const std::string_view mask =
+      output.element == DataType::Int64 ? "convert_long4(live(slice, channels))" : "live(slice, channels)";
+  result = let(output.element, fmt::format("select(({})(0), {}, {})", value_type(output.element), result, mask));
   const std::string write =
       output.element == DataType::Float16
           ? fmt::format("vstore_half4({}, pixel * slices + slice, output)", result)

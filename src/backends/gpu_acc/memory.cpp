@@ -10,7 +10,7 @@ BufferPlan plan_buffers(const Recorder& recorded, std::span<const int> uploaded,
     std::vector<int>& blocks = uses.emplace_back();
     for (const Argument& argument : launch.arguments) {
       const auto* given = std::get_if<TensorArgument>(&argument);
-      if (given != nullptr && given->tensor.constant == nullptr) blocks.push_back(given->tensor.block);
+      if (given != nullptr && given->tensor.block >= 0) blocks.push_back(given->tensor.block);
     }
   }
   uses.emplace_back(downloaded.begin(), downloaded.end());

@@ -5,9 +5,11 @@
 #include <set>
 
 #include "backends/gpu_acc/fusion.h"
+#include "backends/gpu_acc/host_side.h"
 #include "backends/gpu_acc/kernels/kernels.h"
 #include "backends/gpu_acc/memory.h"
 #include "backends/gpu_acc/operators.h"
+#include "ops/cache_append.h"
 #include "ops/movement.h"
 
 namespace edgewise::gpu_acc {
@@ -18,29 +20,27 @@ cl_channel_type image_type_of(DataType element) {
   return element == DataType::Int8 ? CL_SIGNED_INT8 : CL_UNSIGNED_INT8;
 }
 
-/// A failure is no longer a reason to fall back once the run has begun.
-template <typename Action>
-auto while_running(const Action& action) {
-  try {
-    return action();
-  } catch (const Error& error) {
-    fail(ErrorKind::Runtime, "{}", error.what());
-  }
-}
-
 class PartitionCompiler {
  public:
-  PartitionCompiler(const CompileContext& context, std::span<const NodeId> nodes, std::shared_ptr<Queue> queue)
+  PartitionCompiler(const CompileContext& context, std::span<const NodeId> nodes, std::shared_ptr<Queue> queue,
+                    bool uploads)
       : graph_(context.graph),
         queue_(std::move(queue)),
         device_(queue_->device()),
-        recorder_(context, device_),
-        fusion_(fuse(graph_, nodes)) {}
-
-  std::vector<Step> compile() && {
+        recorder_(context, *queue_, uploads),
+        fusion_(fuse(graph_, nodes)) {
     record_upload();
     for (const std::vector<NodeId>& group : fusion_.groups) record_group(group);
     record_download();
+  }
+
+  std::vector<KernelSource> sources() && {
+    std::vector<KernelSource> all;
+    for (Launch& launch : recorder_.launches) all.push_back(std::move(launch.source));
+    return all;
+  }
+
+  std::vector<Step> compile() && {
     allocate();
 
     std::vector<const KernelSource*> sources;
@@ -49,10 +49,10 @@ class PartitionCompiler {
     std::vector<Call> calls;
     for (const Launch& launch : recorder_.launches) calls.push_back(bind(launch));
     if (fresh.program != nullptr) {
-      queue_->run({.calls = calls, .waits = true}, {});  // On junk, from which no kernel takes an address.
+      queue_->run({.calls = calls, .waits = true}, {});  // On junk. Kernels bound any address that they read.
       device_.programs.save(fresh);
     }
-    for (size_t i = 0; i < steps_.size(); ++i) attach(i, calls);
+    for (size_t i = 0; i < steps_.size(); ++i) attach(steps_[i], work_of(i, calls), queue_);
     return std::move(steps_);
   }
 
@@ -65,7 +65,7 @@ class PartitionCompiler {
   void record_upload() {
     for (const TensorId id : fusion_.inputs) {
       const TensorType& type = graph_.type(id);
-      const bool direct = DeviceTensor{type.shape}.is_dense();
+      const bool direct = DeviceTensor{type.shape}.is_dense() && !recorder_.width_varies(id);
       const DeviceTensor copy = recorder_.make_tensor(direct ? type.shape : Shape{type.size()}, type.element);
       uploaded_.push_back(copy.block);
       recorder_.place(id,
@@ -78,7 +78,8 @@ class PartitionCompiler {
   void record_group(std::span<const NodeId> group) {
     const Node& head = graph_.nodes[group.front()];
     std::string label = "view";
-    if (head.op.as<Reshape>() != nullptr && is_same_layout(graph_.shape(head.inputs[0]), graph_.shape(head.output()))) {
+    if (head.op.as<Reshape>() != nullptr && !recorder_.widths_vary(head) &&
+        is_same_layout(graph_.shape(head.inputs[0]), graph_.shape(head.output()))) {
       DeviceTensor view = recorder_.tensor(head.inputs[0]);
       view.shape = graph_.shape(head.output());
       recorder_.place(head.output(), view);
@@ -87,6 +88,7 @@ class PartitionCompiler {
       label = record_kernel(group);
     }
     add_step({.nodes = {group.begin(), group.end()}, .kernel = label});
+    if (head.op.as<AppendInPlace>() != nullptr) steps_.back().outputs = head.outputs;
   }
 
   /// Returns the kernel's label.
@@ -102,17 +104,38 @@ class PartitionCompiler {
     return recorder_.launches.back().label;
   }
 
+  void download(TensorId id) {
+    const TensorType& type = graph_.type(id);
+    const DeviceTensor tensor = recorder_.tensor(id);
+    const bool has_hosts_layout = (tensor.is_dense() && !recorder_.width_varies(id)) || tensor.pixels() == 1;
+    const bool direct = tensor.element == type.element && has_hosts_layout && tensor.block >= 0;
+    downloaded_.push_back(direct ? tensor.block : recorder_.emit(reshaping(tensor, {type.size()}), type.element).block);
+  }
+
   void record_download() {
-    for (const TensorId id : fusion_.outputs) {
-      const TensorType& type = graph_.type(id);
-      const DeviceTensor tensor = recorder_.tensor(id);
-      const bool direct = tensor.element == type.element && (tensor.is_dense() || tensor.pixels() == 1);
-      downloaded_.push_back(direct && tensor.constant == nullptr
-                                ? tensor.block
-                                : recorder_.emit(reshaping(tensor, {type.size()}), type.element).block);
+    for (const TensorId id : fusion_.outputs) download(id);
+    last_work_->targets.resize(fusion_.outputs.size());
+    for (Recorder::HostWork& work : recorder_.host_work) {
+      std::vector<const Tensor*> inputs;
+      for (const TensorId id : work.inputs) inputs.push_back(id != kNoTensor ? on_host(id) : nullptr);
+      last_work_->afterwards.push_back({std::move(inputs), std::move(work.run)});
     }
     add_step(
         {.nodes = {fusion_.groups.back().back()}, .outputs = fusion_.outputs, .kernel = "download", .transfer = true});
+  }
+
+  /// Where a tensor is once the partition has run.
+  const Tensor* on_host(TensorId id) {
+    const Tensor*& known = on_host_[id];
+    if (known != nullptr) return known;
+    Tensor& tensor = last_work_->own_tensors.emplace_back(graph_.type(id));
+    if (graph_.is_constant(id)) {
+      std::copy_n(ConstantValues(graph_.tensors[id])->data(), tensor.byte_size(), tensor.data());
+    } else {
+      download(id);
+      last_work_->targets.push_back(&tensor);
+    }
+    return known = &tensor;
   }
 
   void allocate() {
@@ -143,9 +166,14 @@ class PartitionCompiler {
         set(*integer);
       } else if (const auto* real = std::get_if<float>(&argument)) {
         set(*real);
+      } else if (const auto* capacity = std::get_if<CacheCapacity>(&argument)) {
+        call.caches.push_back({index, capacity->cache, true});
+        set(int32_t{0});
       } else {
         const auto& [tensor, as_image] = std::get<TensorArgument>(argument);
-        call.memory.push_back(tensor.constant != nullptr ? tensor.constant : blocks_[tensor.block]);
+        if (tensor.cache) call.caches.push_back({index, *tensor.cache, false});
+        // Until then any buffer stands in for a cache, since with no capacity the kernel leaves it alone.
+        call.memory.push_back(tensor.constant != nullptr ? tensor.constant : blocks_[std::max(tensor.block, 0)]);
         if (as_image)
           call.memory.push_back(
               device_.make_image(call.memory.back(), image_type_of(tensor.element), tensor.all_slices()));
@@ -156,23 +184,20 @@ class PartitionCompiler {
     return call;
   }
 
-  void attach(size_t index, std::span<const Call> calls) {
-    const auto commands = std::make_shared<Commands>();
+  std::shared_ptr<StepWork> work_of(size_t index, std::span<const Call> calls) {
+    const bool is_last = index + 1 == steps_.size();
+    auto work = is_last ? last_work_ : std::make_shared<StepWork>();
     const size_t first = index > 0 ? launch_ends_[index - 1] : 0;
     const std::span<const Call> own = calls.subspan(first, launch_ends_[index] - first);
-    commands->calls.assign(own.begin(), own.end());
+    work->commands.calls.assign(own.begin(), own.end());
     if (index == 0) {
-      for (const int block : uploaded_) commands->uploads.push_back(blocks_[block]);
-    } else if (index + 1 == steps_.size()) {
-      for (const int block : downloaded_) commands->downloads.push_back(blocks_[block]);
-      commands->waits = true;
+      work->caches = recorder_.caches;
+      for (const int block : uploaded_) work->commands.uploads.push_back(blocks_[block]);
+    } else if (is_last) {
+      for (const int block : downloaded_) work->commands.downloads.push_back(blocks_[block]);
+      work->commands.waits = true;
     }
-    steps_[index].run = [queue = queue_, commands](const Operands& operands) {
-      while_running([&] { queue->run(*commands, operands); });
-    };
-    steps_[index].run_timed = [queue = queue_, commands](const Operands& operands) {
-      return while_running([&] { return queue->run_timed(*commands, operands); });
-    };
+    return work;
   }
 
   const Graph& graph_;
@@ -185,13 +210,20 @@ class PartitionCompiler {
   std::vector<int> uploaded_;        ///< The block of each input,
   std::vector<int> downloaded_;      ///< and of each output.
   std::vector<Buffer> blocks_;
+  std::shared_ptr<StepWork> last_work_ = std::make_shared<StepWork>();
+  std::map<TensorId, const Tensor*> on_host_;
 };
 
 }  // namespace
 
 std::vector<Step> compile_partition(const CompileContext& context, std::span<const NodeId> nodes,
                                     const std::shared_ptr<Queue>& queue) {
-  return PartitionCompiler(context, nodes, queue).compile();
+  return PartitionCompiler(context, nodes, queue, /*uploads=*/true).compile();
+}
+
+std::vector<KernelSource> sources_of_partition(const CompileContext& context, std::span<const NodeId> nodes,
+                                               const std::shared_ptr<Queue>& queue) {
+  return PartitionCompiler(context, nodes, queue, /*uploads=*/false).sources();
 }
 
 }  // namespace edgewise::gpu_acc

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backends/backend.h"
+#include "backends/gpu_acc/cache_copy.h"
 #include "backends/gpu_acc/kernel_writer.h"
 #include "backends/gpu_acc/opencl/device.h"
 #include "base/function_ref.h"
@@ -14,8 +15,9 @@ namespace edgewise::gpu_acc {
 /// Collects a partition's launches, and the tensors that they work on.
 class Recorder {
  public:
-  Recorder(const CompileContext& context, const Device& device)
-      : context(context), graph(context.graph), traits(device.info.traits), device_(device) {}
+  /// Unless it `uploads`, constants get no buffers, and only the kernels' sources are of any use.
+  Recorder(const CompileContext& context, Queue& queue, bool uploads)
+      : context(context), graph(context.graph), traits(queue.device().info.traits), queue_(queue), uploads_(uploads) {}
 
   /// A tensor that has been placed, or a constant.
   DeviceTensor tensor(TensorId id);
@@ -27,10 +29,21 @@ class Recorder {
   /// For a tensor whose slices are each read many times.
   Reading repeated_reading(const DeviceTensor& tensor, bool as_half = false) const;
 
+  /// The copy of a paged cache. With `old_length`, the partition appends to it.
+  DeviceTensor cache(size_t id, const Shape& shape, std::optional<int64_t> old_length = std::nullopt);
+
+  /// Whether a tensor's last axis has another length in other calls. A new length must not need a new kernel, so such a
+  /// tensor gets the one that suits any.
+  bool width_varies(TensorId id) const { return graph.varies(id) && graph.tensors[id].extents.back().varies(); }
+  bool widths_vary(const Node& node) const;
+
+  /// Has the host call `run` once the partition has run, with these tensors as inputs; kNoTensor gives null.
+  void afterwards(const Node& node, std::vector<TensorId> inputs, std::function<void(const Operands&)> run);
+
   /// Adds the launch, and returns its output.
   DeviceTensor emit(KernelWriter kernel, DataType element);
 
-  /// A constant for this partition alone.
+  /// A small constant. The session's partitions share those that are equal.
   DeviceTensor table(const Tensor& values) const;
   template <typename T>
   DeviceTensor table(std::vector<T> values) const {
@@ -46,11 +59,18 @@ class Recorder {
   const Traits& traits;
   std::vector<Launch> launches;
   std::vector<size_t> block_sizes;
+  std::vector<CacheUse> caches;
+  struct HostWork {
+    std::vector<TensorId> inputs;
+    std::function<void(const Operands&)> run;
+  };
+  std::vector<HostWork> host_work;
 
  private:
   void require_room(const DeviceTensor& tensor) const;
 
-  const Device& device_;
+  Queue& queue_;
+  bool uploads_;
   std::map<TensorId, DeviceTensor> placed_;
 };
 

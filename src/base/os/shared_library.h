@@ -18,6 +18,14 @@ class SharedLibrary {
   /// A bare name is the dynamic linker's to find. Throws ErrorKind::File, in the linker's words.
   explicit SharedLibrary(const std::string& path);
 
+  /// One that a function like dlopen finds, if it does.
+  using Loader = void* (*)(const char* path, int flags);
+  static std::optional<SharedLibrary> through(Loader load, const std::string& path) {
+    constexpr int kBindLazily = 1;  // RTLD_LAZY, whose value all systems share.
+    void* handle = load(path.c_str(), kBindLazily);
+    return handle != nullptr ? std::optional(SharedLibrary(handle)) : std::nullopt;
+  }
+
   bool has(const char* symbol) const { return find(symbol) != nullptr; }
   /// Null if there is none.
   template <typename Pointer>
@@ -29,6 +37,7 @@ class SharedLibrary {
   static std::optional<std::string> providing(const char* symbol);
 
  private:
+  explicit SharedLibrary(void* handle) : handle_(handle) {}
   void* find(const char* symbol) const;
 
   void* handle_;

@@ -19,7 +19,7 @@ inline constexpr int64_t kLargestCount = 1'000'000'000;
 
 struct ModelOptions {
   std::string path;
-  SessionOptions session;
+  SessionOptions session{.wait_for_accelerators = true};  ///< A measurement is of the plan that lasts.
   std::vector<ShapeChoice> shapes;
 };
 

@@ -14,7 +14,7 @@
 namespace edgewise::cli {
 
 struct RunOptions {
-  ModelOptions model;
+  ModelOptions model{.session = {}};  ///< It waits for no accelerator.
   InputOptions inputs;
   FrontEndOptions front_end;
   std::vector<Assignment> carry;

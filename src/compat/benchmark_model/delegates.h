@@ -26,7 +26,7 @@ class Delegates {
   };
 
   std::vector<Delegate> applied_;
-  SessionOptions options_;
+  SessionOptions options_{.wait_for_accelerators = true};
   bool must_take_all_;
 };
 

@@ -18,7 +18,7 @@ struct Options {
   int repeats = 1;
   std::optional<double> absolute_tolerance;
   std::optional<double> relative_tolerance;
-  SessionOptions session;
+  SessionOptions session{.wait_for_accelerators = true};
   bool verbose = false;
   bool pause = false;
   bool help = false;

@@ -165,6 +165,53 @@ TEST_F(GpuAccDevice, ListsItsDevices) {
   EXPECT_THAT(GpuAcc().devices(), Contains(HasSubstr(real_driver().devices.front().name)));
 }
 
+TEST_F(GpuAccDevice, IsChosenByNumberOrName) {
+  const std::vector<gpu_acc::DeviceInfo> devices = {{.name = "Mali-G610", .description = "Mali-G610 (GPU)"},
+                                                    {.name = "llvmpipe", .description = "llvmpipe (a CPU)"}};
+  for (const char* choice : {"", "0", "mali", "610"}) EXPECT_EQ(gpu_acc::choose_device(devices, choice), 0);
+  for (const char* choice : {"1", "LLVM"}) EXPECT_EQ(gpu_acc::choose_device(devices, choice), 1);
+  EXPECT_THAT(error_of([&] { gpu_acc::choose_device(devices, "6"); }), HasSubstr("0 (Mali-G610), 1 (llvmpipe)"));
+  EXPECT_THAT(GpuAcc("", "no such").absence().value_or(""), HasSubstr("no OpenCL device 'no such'"));
+}
+
+TEST_F(GpuAccDevice, SaysWhenRusticlIsNotEnabled) {
+  Api api = real_driver().api;
+  api.GetDeviceIDs = [](auto...) { return CL_DEVICE_NOT_FOUND; };
+  api.GetPlatformInfo = [](auto, auto, size_t size, void* text, size_t* needed) {
+    if (needed != nullptr) *needed = sizeof "rusticl";
+    std::copy_n("rusticl", size, static_cast<char*>(text));
+    return CL_SUCCESS;
+  };
+  EXPECT_THAT(gpu_acc::advice_on_drivers(api).value_or(""), HasSubstr("RUSTICL_ENABLE"));
+}
+
+TEST_F(GpuAccDevice, WithAutoTheCpuAnswersWhileKernelsBuild) {
+  static std::atomic<bool> may_build;
+  may_build = false;
+  Case c(0);
+  c.built.outputs = {pointwise_layers(c)};
+  Settings settings = settings_for({started([](Api& api, Traits&) {
+                                      api.BuildProgram = [](auto... arguments) {
+                                        may_build.wait(false);
+                                        return real_driver().api.BuildProgram(arguments...);
+                                      };
+                                    }).device,
+                                    false, false, /*strict=*/false});
+  settings.measured = true;
+  Workspace workspace(std::make_shared<LoadedModel>("test", Bytes(), SourceModel{.graphs = {SourceGraph()}}),
+                      std::move(settings));
+  const Stage early(c.built, workspace);
+  EXPECT_THAT(early.placement().refusals(0), ElementsAre(HasSubstr("still being built")));
+  EXPECT_EQ(Allocations::count, 0);
+
+  may_build = true;
+  may_build.notify_all();
+  while (workspace.plan_generation == 0) workspace.begin_run();
+  const Stage late(c.built, workspace);
+  EXPECT_GT(Launches::count, 0);
+  EXPECT_EQ(Builds::count, 1);
+}
+
 TEST_F(GpuAccDevice, KeepsWithinSmallWorkGroups) {
   const GpuSetup setup = started([](Api& api, Traits& traits) {
     traits.is_gpu = true;
@@ -202,9 +249,9 @@ TEST_F(GpuAccDevice, PlansShareWeightsAndWorkingMemory) {
   c.built.outputs = {pointwise_layers(c, 10)};
   Workspace workspace = workspace_for(started());
   const Stage first(c.built, workspace);
-  EXPECT_EQ(Allocations::count.exchange(0), 10 + 10 + 2);  // Weights, biases, and two buffers that take turns.
+  EXPECT_EQ(Allocations::count.exchange(0), 10 + 9 + 2);  // Weights, distinct biases, and two buffers that take turns.
   const Stage second(c.built, workspace);
-  EXPECT_EQ(Allocations::count, 10);
+  EXPECT_EQ(Allocations::count, 0);
   EXPECT_EQ(Builds::count, 1);
 }
 
@@ -248,7 +295,7 @@ TEST_F(GpuAccDevice, RefusalsSayWhy) {
   const auto reals = [](Case& c) { return c.input({DataType::Float32, {4, 4}}); };
   EXPECT_THAT(refusal([&](Case& c) { return c.add(CumSum{}, {reals(c)}); }), HasSubstr("no GPU kernel for CumSum"));
   EXPECT_THAT(refusal([&](Case& c) { return c.add(Dense{}, {reals(c), reals(c)}); }), HasSubstr("needs constants"));
-  EXPECT_THAT(refusal([](Case& c) { return c.add(Unary{}, {c.input({DataType::Int64, {4}})}); }), HasSubstr("int64"));
+  EXPECT_THAT(refusal([](Case& c) { return c.add(Unary{}, {c.input({DataType::Int16, {4}})}); }), HasSubstr("int16"));
   EXPECT_THAT(refusal([](Case& c) {
                 return c.add(Unary{}, {c.input({DataType::Int32, {4}})});
               }),

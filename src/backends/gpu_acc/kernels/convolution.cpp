@@ -47,21 +47,25 @@ Arithmetic arithmetic_for(const Recorder& recorder, const LinearView& layer) {
   return recorder.traits.dot_products && symmetric && can_pad ? Arithmetic::Dot : Arithmetic::Steps;
 }
 
-Walk walk_for(const Traits& traits, const LinearView& layer) {
+/// A layer whose size changes between calls keeps one kernel for all but a single row.
+Walk walk_for(const Recorder& recorder, const LinearView& layer) {
   if (layer.transposed) return Walk::Transposed;
   if (std::ranges::any_of(layer.window, [](const WindowAxis& axis) { return axis != WindowAxis{}; }))
     return Walk::Window;
-  const bool is_small = pixels_of(layer.output.shape) * slices_of(layer.output.shape) < traits.busy_items;
+  const int64_t pixels = pixels_of(layer.output.shape);
+  const bool is_small = recorder.graph.varies(layer.node.output())
+                            ? pixels == 1
+                            : pixels * slices_of(layer.output.shape) < recorder.traits.busy_items;
   return is_small ? Walk::Shared : Walk::Pointwise;
 }
 
 /// 4 x 2 loads 12 slices for 128 multiply-adds, and its 32 sums leave room for them in Mali's 64 registers.
-Tile tile_for(const Traits& traits, const LinearView& layer, Walk walk) {
+Tile tile_for(const Recorder& recorder, const LinearView& layer, Walk walk) {
   if (walk == Walk::Shared) return {1, 1};
   const int64_t slices = slices_of(layer.output.shape);
   const Tile large{4, layer.groups == 1 && slices > 1 ? 2 : 1};
   const int64_t items = divide_up(pixels_of(layer.output.shape), large.rows) * divide_up(slices, large.columns);
-  return items >= traits.busy_items ? large : Tile{2, 1};
+  return items >= recorder.traits.busy_items || recorder.graph.varies(layer.node.output()) ? large : Tile{2, 1};
 }
 
 class ConvolutionWriter {
@@ -71,8 +75,8 @@ class ConvolutionWriter {
         layer_(layer),
         x_(x),
         arithmetic_(arithmetic_for(recorder, layer)),
-        walk_(walk_for(recorder.traits, layer)),
-        tile_(tile_for(recorder.traits, layer, walk_)),
+        walk_(walk_for(recorder, layer)),
+        tile_(tile_for(recorder, layer, walk_)),
         weights_(recorder, layer, arithmetic_ == Arithmetic::Dot),
         kernel_(fmt::format("{} {} {}x{}", kWalkNames[static_cast<int>(walk_)],
                             kArithmeticNames[static_cast<int>(arithmetic_)], tile_.rows, 4 * tile_.columns),
@@ -110,9 +114,16 @@ class ConvolutionWriter {
                                      ? "read_source(at)"
                                      : fmt::format("(read_source(at) - {})", kernel_.integer(zero_point)));
     std::string weight = "read_weights(at)";
-    if (!layer_.has_float_input() && has_zero_points(layer_)) {
+    const bool is_stored = !is_float(weights_.blocks.element);
+    if (is_stored && has_zero_points(layer_)) {
       kernel_.input("zero_points", zero_points_of(recorder_, layer_.weights.quantization, layer_.outputs()));
       weight = "(read_weights(at) - read_zero_points(slice))";
+    }
+    if (is_stored && layer_.has_float_input()) {
+      std::vector<float> scales;
+      for (int64_t i = 0; i < layer_.outputs(); ++i) scales.push_back(layer_.weights.quantization.scale(i));
+      kernel_.input("scales", recorder_.table(scales));
+      weight = fmt::format("{}(convert_float4({}) * read_scales(slice))", halves ? "convert_half4" : "", weight);
     }
     kernel_.define("weight(at, slice)", weight);
     if (must_mask_groups(layer_)) return define_masked_products();

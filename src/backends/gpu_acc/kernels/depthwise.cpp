@@ -16,7 +16,7 @@ DeviceTensor depthwise_weights(const Recorder& recorder, const LinearView& layer
                           [&](const Tensor& from, Tensor& to) {
                             std::vector<float> row;
                             for (int64_t output = 0; output < layer.outputs(); ++output) {
-                              read_weights(layer, from, output, row);
+                              read_weights(layer, from, output, row, /*scaled=*/layer.has_float_input());
                               save_stored(to, {output, layer.taps(), layer.outputs()}, row.data());
                             }
                           });

@@ -1,6 +1,7 @@
 // Elementwise nodes, as lines of an epilogue.
 #include <map>
 
+#include "backends/gpu_acc/kernels/logic.h"
 #include "backends/gpu_acc/kernels/values.h"
 #include "backends/tabulate.h"
 #include "ops/convert.h"
@@ -100,7 +101,7 @@ class Splicer {
       lookup.nodes.push_back(id);
       lookups_[node.output()] = lookup;
     } else {
-      values_[node.output()] = kernel_.let(is_float(graph_.type(node.output()).element), compute(node));
+      values_[node.output()] = kernel_.let(graph_.type(node.output()).element, compute(node));
     }
   }
 
@@ -109,7 +110,7 @@ class Splicer {
     if (!values_.contains(id)) {
       const std::string code =
           lookups_.contains(id) ? look_up(lookups_[id]) : broadcast_slice(kernel_, recorder_.tensor(id));
-      values_[id] = kernel_.let(is_float(graph_.type(id).element), code);
+      values_[id] = kernel_.let(graph_.type(id).element, code);
     }
     return values_[id];
   }
@@ -133,6 +134,11 @@ class Splicer {
   std::string compute(const Node& node) {
     const TensorId x = node.inputs[0];
     const TensorType& output = graph_.type(node.output());
+    if (const std::string formula = logic_formula(graph_, node); !formula.empty()) {
+      std::array<std::string, 3> names;
+      for (size_t i = 0; i < node.inputs.size(); ++i) names.at(i) = value(node.inputs[i]);
+      return fmt::format(fmt::runtime(formula), names[0], names[1], names[2]);
+    }
     if (follows_recipe(graph_, node)) return by_recipe(node);
     if (const auto* op = node.op.as<Binary>()) {
       const std::string a = real(x);
@@ -142,9 +148,7 @@ class Splicer {
     if (const auto* op = node.op.as<Unary>())
       return fmt::format(fmt::runtime(formula_of(op->kind)), value(x), kernel_.real(op->alpha), kernel_.real(op->beta));
     if (const auto* op = node.op.as<Quantize>()) return from_real(kernel_, value(x), output, {}, op->rounding);
-    if (node.op.as<Dequantize>() != nullptr) return real(x);
-    const std::string cast = fmt::format("convert_float4({})", value(x));
-    return output.element == DataType::Float16 ? fmt::format("rounded_to_half({})", cast) : cast;
+    return real(x);
   }
 
   /// QuantizedBinary::apply. Nothing here can overflow, since 8-bit values are at most 255 steps from zero.
@@ -189,11 +193,9 @@ class Splicer {
 Refusal check_elementwise(const CompileContext& context, const Node& node) {
   const Graph& graph = context.graph;
   const TensorId x = first_variable(graph, node);
-  if (is_tabulable(graph, node, {&x, 1})) return std::nullopt;
-  const DataType output = graph.type(node.output()).element;
-  if (node.op.as<Cast>() != nullptr)
-    return is_float(output) ? Refusal() : fmt::format("there is no GPU kernel for a Cast to {}", output);
-  if (node.op.as<Dequantize>() != nullptr && !graph.type(x).quantization.per_axis()) return std::nullopt;
+  if (is_tabulable(graph, node, {&x, 1}) || !logic_formula(graph, node).empty()) return std::nullopt;
+  const bool is_narrow = size_of(graph.type(x).element) <= 4;
+  if (node.op.as<Dequantize>() != nullptr && is_narrow && !graph.type(x).quantization.per_axis()) return std::nullopt;
   const auto* binary = node.op.as<Binary>();
   if (binary != nullptr && formula_of(binary->kind).empty())
     return fmt::format("there is no GPU kernel for {}", node.op.name());

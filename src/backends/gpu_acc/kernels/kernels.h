@@ -19,6 +19,9 @@ using Write = KernelWriter(Recorder& recorder, const Node& node);
 Check check_linear, check_matmul, check_pool, check_resize, check_reduce, check_softmax, check_normalize;
 Write write_linear, write_matmul, write_pool, write_resize, write_reduce, write_softmax, write_normalize;
 
+Check check_block_dense, check_gather, check_iota;
+Write write_block_dense, write_attention, write_cache_append, write_append_in_place, write_gather, write_iota;
+
 Check check_movement;
 Write write_reshape, write_transpose, write_slice, write_concat, write_broadcast, write_pad;
 /// Whether a reshape moves nothing.

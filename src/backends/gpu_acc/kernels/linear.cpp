@@ -5,12 +5,12 @@
 
 namespace edgewise::gpu_acc {
 
-void read_weights(const LinearView& layer, const Tensor& from, int64_t output, std::vector<float>& row) {
+void read_weights(const LinearView& layer, const Tensor& from, int64_t output, std::vector<float>& row, bool scaled) {
   row.resize(layer.taps() * layer.depth());
   load_stored(from, {output * std::ssize(row), std::ssize(row)}, row.data());
   if (is_float(layer.weights.element)) return;
   const auto zero_point = static_cast<float>(layer.weights.quantization.zero_point(output));
-  const float scale = layer.has_float_input() ? layer.weights.quantization.scale(output) : 1;
+  const float scale = scaled ? layer.weights.quantization.scale(output) : 1;
   for (float& value : row) value = (value - zero_point) * scale;
 }
 

@@ -8,8 +8,8 @@
 
 namespace edgewise::gpu_acc {
 
-/// One output's weights: their real values for a layer on floats, or else their stored values less the zero point.
-void read_weights(const LinearView& layer, const Tensor& from, int64_t output, std::vector<float>& row);
+/// One output's weights: their real values if `scaled`, or else their stored values less the zero point.
+void read_weights(const LinearView& layer, const Tensor& from, int64_t output, std::vector<float>& row, bool scaled);
 /// All that `read_weights` depends on, for the name of a layout.
 std::string weights_key(const LinearView& layer);
 

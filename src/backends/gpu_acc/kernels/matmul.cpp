@@ -5,19 +5,19 @@
 namespace edgewise::gpu_acc {
 namespace {
 
-/// For each matrix of the output, the slice at which the operand's matrix begins.
-std::vector<int32_t> matrix_starts(const DeviceTensor& operand, const Shape& output) {
+/// For each matrix of the output, the number of the operand's.
+std::vector<int32_t> matrix_numbers(const DeviceTensor& operand, const Shape& output) {
   const std::span<const int64_t> batch(output.data(), output.size() - 2);
-  Shape in_slices = operand.shape;
-  in_slices.back() = operand.slices();
-  const Index strides = broadcast_strides(in_slices, static_cast<int>(output.size()));
-  std::vector<int32_t> starts(product(batch));
-  for (int64_t i = 0; i < std::ssize(starts); ++i) {
+  Shape matrices = operand.shape;
+  std::fill(matrices.end() - 2, matrices.end(), 1);
+  const Index strides = broadcast_strides(matrices, static_cast<int>(output.size()));
+  std::vector<int32_t> numbers(product(batch));
+  for (int64_t i = 0; i < std::ssize(numbers); ++i) {
     const Index position = coordinates_of(i, batch);
     for (size_t axis = 0; axis < batch.size(); ++axis)
-      starts[i] += static_cast<int32_t>(position[axis] * strides[axis]);
+      numbers[i] += static_cast<int32_t>(position[axis] * strides[axis]);
   }
-  return starts;
+  return numbers;
 }
 
 }  // namespace
@@ -42,14 +42,17 @@ KernelWriter write_matmul(Recorder& recorder, const Node& node) {
   kernel.grid = {{slices_of(output.shape), divide_up(rows, tile.rows), pixels_of(output.shape) / rows}};
   kernel.input("a", a, recorder.repeated_reading(a));
   kernel.input("b", b, recorder.repeated_reading(b));
-  kernel.input("a_starts", recorder.table(matrix_starts(a, output.shape)));
-  kernel.input("b_starts", recorder.table(matrix_starts(b, output.shape)));
-  kernel.integers({{"rows", rows}, {"depth", a.channels()}, {"span", a.slices()}});
+  kernel.input("a_matrices", recorder.table(matrix_numbers(a, output.shape)));
+  kernel.input("b_matrices", recorder.table(matrix_numbers(b, output.shape)));
+  kernel.integers({{"rows", rows},
+                   {"depth", a.channels()},
+                   {"span", a.slices()},
+                   {"b_size", b.shape[b.shape.size() - 2] * b.slices()}});
   kernel.add(R"(
     const int slice = get_global_id(0), first = get_global_id(1) * 4, matrix = get_global_id(2);
     if (slice >= slices || first >= rows) return;
-    const int a_start$r = element_a_starts(matrix) + min(first + $r, rows - 1) * span;
-    const int b_start = element_b_starts(matrix);
+    const int a_start$r = (element_a_matrices(matrix) * rows + min(first + $r, rows - 1)) * span;
+    const int b_start = element_b_matrices(matrix) * b_size;
     VALUE sum$r = (VALUE)(0);
     for (int s = 0; s < span; ++s) {
       VALUE in$r = read_a(a_start$r + s);)",

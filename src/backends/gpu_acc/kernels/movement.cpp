@@ -11,13 +11,14 @@ namespace {
 /// More are joined in rounds, which bounds a kernel's parameters.
 constexpr size_t kMostParts = 8;
 
-KernelWriter joining(std::span<const DeviceTensor> parts, int axis) {
+KernelWriter joining(std::span<const DeviceTensor> parts, int axis, bool widths_vary) {
   Shape shape = parts.front().shape;
   shape[axis] = 0;
   for (const DeviceTensor& part : parts) shape[axis] += part.shape[axis];
   const bool whole_slices =
-      axis + 1 < std::ssize(shape) || std::ranges::all_of(parts.first(parts.size() - 1), &DeviceTensor::is_dense);
-  KernelWriter kernel(whole_slices ? "concat slices" : "concat elements", shape, is_float(parts.front().element));
+      axis + 1 < std::ssize(shape) ||
+      (!widths_vary && std::ranges::all_of(parts.first(parts.size() - 1), &DeviceTensor::is_dense));
+  KernelWriter kernel(whole_slices ? "concat slices" : "concat elements", shape, parts.front().element);
 
   // The output is rows, each made of a run from every part. `pick` finds a place of one, counted in slices or elements.
   const int64_t rows = product(shape, 0, axis);
@@ -49,6 +50,8 @@ Refusal check_movement(const CompileContext& context, const Node& node) {
   const Graph& graph = context.graph;
   if (graph.type(node.inputs[0]).element != graph.type(node.output()).element)
     return "there is no GPU kernel for reading bytes as another type";
+  if (node.op.as<Pad>() != nullptr && graph.type(node.output()).element == DataType::Int64)
+    return "there is no GPU kernel for padding int64 values";
   if (node.op.as<Pad>() != nullptr && node.input(1) != kNoTensor && !graph.is_constant(node.input(1)))
     return "the value to pad with is computed during the run, and the GPU needs a constant";
   return std::nullopt;
@@ -59,7 +62,7 @@ bool is_same_layout(const Shape& from, const Shape& to) {
 }
 
 KernelWriter reshaping(const DeviceTensor& x, const Shape& shape) {
-  KernelWriter kernel("reshape", shape, is_float(x.element));
+  KernelWriter kernel("reshape", shape, x.element);
   kernel.input("x", x);
   kernel.integers({{"in_channels", x.channels()}, {"in_filler", x.slices() * 4 - x.channels()}});
   kernel.start_per_slice();
@@ -79,14 +82,14 @@ KernelWriter write_transpose(Recorder& recorder, const Node& node) {
   std::vector<AxisSource> sources;
   for (const int axis : node.op.as<Transpose>()->permutation)
     sources.push_back(AxisSource::counting(axis, x.shape[axis]));
-  return remapping(recorder, x, sources);
+  return remapping(recorder, node, x, sources);
 }
 
 KernelWriter write_slice(Recorder& recorder, const Node& node) {
   std::vector<AxisSource> sources;
   for (const auto& [start, length, step] : node.op.as<Slice>()->axes)
     sources.push_back(AxisSource::counting(static_cast<int>(sources.size()), length, start, step));
-  return remapping(recorder, recorder.tensor(node.inputs[0]), sources);
+  return remapping(recorder, node, recorder.tensor(node.inputs[0]), sources);
 }
 
 KernelWriter write_broadcast(Recorder& recorder, const Node& node) {
@@ -96,7 +99,7 @@ KernelWriter write_broadcast(Recorder& recorder, const Node& node) {
   std::vector<AxisSource> sources;
   for (int axis = 0; axis < std::ssize(shape); ++axis)
     sources.push_back(AxisSource::counting(axis, shape[axis], 0, x.shape[axis] == 1 ? 0 : 1));
-  return remapping(recorder, x, sources);
+  return remapping(recorder, node, x, sources);
 }
 
 KernelWriter write_pad(Recorder& recorder, const Node& node) {
@@ -114,7 +117,7 @@ KernelWriter write_pad(Recorder& recorder, const Node& node) {
     Tensor to = Tensor::borrow({DataType::Int32, {std::ssize(source.positions)}}, source.positions.data());
     Pad{{op.before[axis]}, {op.after[axis]}, op.mode}.run({std::array{&from, &filler}, std::array{&to}});
   }
-  return remapping(recorder, x, sources,
+  return remapping(recorder, node, x, sources,
                    node.input(1) != kNoTensor ? number_at(*ConstantValues(graph.tensors[node.input(1)]), 0)
                                               : graph.type(node.inputs[0]).quantization.zero_point());
 }
@@ -130,11 +133,12 @@ KernelWriter write_concat(Recorder& recorder, const Node& node) {
     std::vector<DeviceTensor> joined;
     for (size_t i = 0; i < parts.size(); i += kMostParts) {
       const auto some = std::span(parts).subspan(i, std::min(kMostParts, parts.size() - i));
-      joined.push_back(some.size() == 1 ? some.front() : recorder.emit(joining(some, axis), element));
+      joined.push_back(some.size() == 1 ? some.front()
+                                        : recorder.emit(joining(some, axis, recorder.widths_vary(node)), element));
     }
     parts = std::move(joined);
   }
-  return joining(parts, axis);
+  return joining(parts, axis, recorder.widths_vary(node));
 }
 
 }  // namespace edgewise::gpu_acc

@@ -7,7 +7,18 @@
 
 namespace edgewise::gpu_acc {
 
+namespace {
+
+bool sums_indices(const Graph& graph, const Node& node) {
+  const TensorType& input = graph.type(node.inputs[0]);
+  return node.op.as<Reduce>()->kind == ReduceKind::Sum && !is_quantized(input) &&
+         is_one_of(input.element, {DataType::Int32, DataType::Int64});
+}
+
+}  // namespace
+
 Refusal check_reduce(const CompileContext& context, const Node& node) {
+  if (sums_indices(context.graph, node)) return std::nullopt;
   if (Refusal refusal = check_float_or_8_bit(context, node)) return refusal;
   const Reduce& op = *node.op.as<Reduce>();
   const TensorType& input = context.graph.type(node.inputs[0]);
@@ -27,7 +38,7 @@ KernelWriter write_reduce(Recorder& recorder, const Node& node) {
   const TensorType& input = recorder.graph.type(node.inputs[0]);
   const TensorType& output = recorder.graph.type(node.output());
   KernelWriter kernel = reduction(recorder, recorder.tensor(node.inputs[0]), op.axes, op.kind);
-  if (op.kind != ReduceKind::Sum && op.kind != ReduceKind::Mean) return kernel;
+  if ((op.kind != ReduceKind::Sum && op.kind != ReduceKind::Mean) || sums_indices(recorder.graph, node)) return kernel;
   const auto divisor = static_cast<float>(op.kind == ReduceKind::Mean ? input.size() / output.size() : 1);
   if (is_float(input.element)) {
     kernel.then(true, fmt::format("{} / {}", kernel.result, kernel.real(divisor)));

@@ -19,6 +19,16 @@ bool moves_whole_slices(const std::vector<Offsets>& offsets) {
                      [&](const Offsets& axis) { return std::ranges::all_of(axis, is_aligned); });
 }
 
+/// The distance between neighbours, if it is always the same and none is padding. Such an axis needs no table, so a new
+/// length uploads none.
+std::optional<int32_t> even_step(const Offsets& offsets) {
+  const int32_t step = offsets.size() > 1 ? offsets[1] - offsets[0] : 0;
+  for (size_t i = 0; i < offsets.size(); ++i) {
+    if (offsets[i] < 0 || (i > 0 && offsets[i] - offsets[i - 1] != step)) return std::nullopt;
+  }
+  return step;
+}
+
 }  // namespace
 
 AxisSource AxisSource::counting(int axis, int64_t length, int64_t start, int64_t step) {
@@ -27,8 +37,9 @@ AxisSource AxisSource::counting(int axis, int64_t length, int64_t start, int64_t
   return source;
 }
 
-KernelWriter remapping(Recorder& recorder, const DeviceTensor& x, const std::vector<AxisSource>& sources, double fill) {
-  if (sources.empty()) return remapping(recorder, {{1}, x.element, x.constant, x.block}, {{0, {0}}});
+KernelWriter remapping(Recorder& recorder, const Node& node, const DeviceTensor& x,
+                       const std::vector<AxisSource>& sources, double fill) {
+  if (sources.empty()) return remapping(recorder, node, {{1}, x.element, x.constant, x.block}, {{0, {0}}});
   Shape padded = x.shape;
   padded.back() = x.slices() * 4;
   const Index strides = strides_of(padded);
@@ -41,31 +52,41 @@ KernelWriter remapping(Recorder& recorder, const DeviceTensor& x, const std::vec
   }
 
   const bool floats = is_float(x.element);
-  const bool whole_slices = moves_whole_slices(offsets);
-  KernelWriter kernel(whole_slices ? "remap slices" : "remap elements", shape, floats);
+  const bool whole_slices = !recorder.widths_vary(node) && moves_whole_slices(offsets);
+  KernelWriter kernel(whole_slices ? "remap slices" : "remap elements", shape, x.element);
   kernel.input("x", x);
   kernel.define("fill", floats ? kernel.real(static_cast<float>(fill)) : kernel.integer(static_cast<int64_t>(fill)));
   kernel.start_per_slice();
   kernel.add("int rest = pixel, start = 0, outside = 0, offset;");
-  Offsets table = offsets.back();
-  table.resize(round_up(std::ssize(table), 4));
+  Offsets table;
+  if (const std::optional<int32_t> step = even_step(offsets.back())) {
+    kernel.integers({{"first_channel", offsets.back().front()}, {"channel_step", *step}});
+    kernel.add(
+        "const int4 last = first_channel + min(4 * slice + (int4)(0, 1, 2, 3), (int4)(channels - 1)) * channel_step;");
+  } else {
+    table = offsets.back();
+    table.resize(round_up(std::ssize(table), 4));
+    kernel.add("const int4 last = read_offsets(slice);");
+  }
   for (auto axis = offsets.rbegin() + 1; axis != offsets.rend(); ++axis) {
     if (*axis == Offsets{0}) continue;
-    kernel.add(fmt::format(R"(
-    offset = element_offsets({0} + rest % {1});
-    rest /= {1};
-    start += max(offset, 0);
-    outside |= offset;)",
-                           kernel.integer(std::ssize(table)), kernel.integer(std::ssize(*axis))));
-    table.insert(table.end(), axis->begin(), axis->end());
+    const std::string length = kernel.integer(std::ssize(*axis));
+    if (const std::optional<int32_t> step = even_step(*axis)) {
+      const std::string first = kernel.integer(axis->front());
+      kernel.add(fmt::format("offset = {} + rest % {} * {};", first, length, kernel.integer(*step)));
+    } else {
+      kernel.add(fmt::format("offset = element_offsets({} + rest % {});", kernel.integer(std::ssize(table)), length));
+      table.insert(table.end(), axis->begin(), axis->end());
+    }
+    kernel.add(fmt::format("rest /= {};\nstart += max(offset, 0);\noutside |= offset;", length));
   }
-  kernel.input("offsets", recorder.table(table));
+  if (!table.empty()) kernel.input("offsets", recorder.table(table));
   kernel.define("fetch(at)", whole_slices
                                  ? "read_x(at.s0 / 4)"
                                  : "(VALUE)(element_x(at.s0), element_x(at.s1), element_x(at.s2), element_x(at.s3))");
   kernel.add(R"(
-    const int4 last = read_offsets(slice), at = start + max(last, (int4)(0));
-    store(pixel, slice, select(fetch(at), (VALUE)(fill), (last | outside) < 0));)");
+    const int4 at = start + max(last, (int4)(0));
+    store(pixel, slice, select(fetch(at), (VALUE)(fill), WIDENED((last | outside) < 0)));)");
   return kernel;
 }
 

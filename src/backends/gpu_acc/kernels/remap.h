@@ -18,8 +18,8 @@ struct AxisSource {
 };
 
 /// The one kernel behind transposing, slicing, padding, broadcasting and nearest-neighbour resizing: each axis of the
-/// output looks its share of the source's address up in a table. `fill` is a stored value.
-KernelWriter remapping(Recorder& recorder, const DeviceTensor& x, const std::vector<AxisSource>& sources,
-                       double fill = 0);
+/// output computes its share of the source's address, or looks it up in a table. `fill` is a stored value.
+KernelWriter remapping(Recorder& recorder, const Node& node, const DeviceTensor& x,
+                       const std::vector<AxisSource>& sources, double fill = 0);
 
 }  // namespace edgewise::gpu_acc

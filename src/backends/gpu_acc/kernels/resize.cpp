@@ -6,11 +6,11 @@
 namespace edgewise::gpu_acc {
 namespace {
 
-KernelWriter nearest(Recorder& recorder, const Resize& op, const DeviceTensor& x) {
+KernelWriter nearest(Recorder& recorder, const Node& node, const Resize& op, const DeviceTensor& x) {
   std::vector<AxisSource> sources;
   for (int axis = 0; axis < std::ssize(x.shape); ++axis) sources.push_back(AxisSource::counting(axis, x.shape[axis]));
   for (const ResizeAxis& axis : op.axes) sources[axis.axis].positions = axis.sources;
-  return remapping(recorder, x, sources);
+  return remapping(recorder, node, x, sources);
 }
 
 /// Along one axis or two neighbours, before the channels. The result is the weighted sum of the values less `offset`.
@@ -65,7 +65,7 @@ KernelWriter write_resize(Recorder& recorder, const Node& node) {
   const TensorType& input = recorder.graph.type(node.inputs[0]);
   const TensorType& output = recorder.graph.type(node.output());
   DeviceTensor x = recorder.tensor(node.inputs[0]);
-  if (op.interpolation == Interpolation::Nearest) return nearest(recorder, op, x);
+  if (op.interpolation == Interpolation::Nearest) return nearest(recorder, node, op, x);
 
   // A channels-first image goes through a layout with one channel.
   const bool resizes_channels = op.axes.back().axis + 1 == input.rank();

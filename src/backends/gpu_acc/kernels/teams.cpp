@@ -67,7 +67,7 @@ Lanes::Lanes(KernelWriter& kernel, const Traits& traits, const DeviceTensor& x, 
 void Lanes::fold(std::string_view variable, ReduceKind kind, std::string_view term) {
   const auto [operation, first] = fold_of(kind, floats_);
   const std::string counted =
-      across_channels_ ? fmt::format("select((VALUE)({}), {}, live(at % in_slices, in_channels))", first, term)
+      across_channels_ ? fmt::format("select((VALUE)({}), {}, WIDENED(live(at % in_slices, in_channels)))", first, term)
                        : std::string(term);
   kernel_.add(fmt::format("VALUE {0} = (VALUE)({1});\n{2} {0} = {3}({0}, {4});", variable, first, kLaneLoop, operation,
                           counted));
@@ -88,13 +88,13 @@ KernelWriter reduction(Recorder& recorder, DeviceTensor x, std::vector<int> axes
   while (run < axes.size() && axes[run] == axes[run - 1] + 1 && axes[run] + 1 < std::ssize(x.shape)) ++run;
   Shape shape = x.shape;
   for (size_t i = 0; i < run; ++i) shape[axes[i]] = 1;
-  KernelWriter kernel("reduce", shape, floats);
+  const DataType sums = x.element == DataType::Int64 ? x.element : floats ? DataType::Float32 : DataType::Int32;
+  KernelWriter kernel("reduce", shape, sums);
   Lanes(kernel, recorder.traits, x, axes.front(), axes[run - 1], floats).fold("total", kind, "here");
   kernel.add("if (member == 0 && !spare) store(job / slices, job % slices, total);");
   axes.erase(axes.begin(), axes.begin() + static_cast<int>(run));
   if (axes.empty()) return kernel;
-  return reduction(recorder, recorder.emit(std::move(kernel), floats ? DataType::Float32 : DataType::Int32), axes,
-                   kind);
+  return reduction(recorder, recorder.emit(std::move(kernel), sums), axes, kind);
 }
 
 }  // namespace edgewise::gpu_acc

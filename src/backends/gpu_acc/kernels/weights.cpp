@@ -16,7 +16,8 @@ WeightBlocks::WeightBlocks(const Recorder& recorder, const LinearView& layer, bo
   }
   for (int32_t& start : starts) start = std::min(start, static_cast<int32_t>(slices_of(layer.input.shape) - span));
 
-  const DataType element = layer.has_float_input() ? recorder.storage_of(DataType::Float32) : layer.weights.element;
+  const bool is_stored = is_8_bit(layer.weights.element);
+  const DataType element = is_stored ? layer.weights.element : recorder.storage_of(DataType::Float32);
   const std::string layout = fmt::format("{} groups, by output {}, {}", layer.groups, by_output, weights_key(layer));
   const TensorType type{element, {std::ssize(starts), taps, span, 4, 4}};
   blocks = recorder.weights(layer.weights_id, type, layout, [&](const Tensor& from, Tensor& to) {
@@ -26,8 +27,8 @@ WeightBlocks::WeightBlocks(const Recorder& recorder, const LinearView& layer, bo
     std::vector<float> row;
     std::vector<float> packed(places * 4);
     for (int64_t output = 0; output < outputs; ++output) {
-      read_weights(layer, from, output, row);
-      const auto zero = static_cast<float>(layer.has_float_input() ? 0 : layer.weights.quantization.zero_point(output));
+      read_weights(layer, from, output, row, /*scaled=*/!is_stored);
+      const auto zero = static_cast<float>(is_stored ? layer.weights.quantization.zero_point(output) : 0);
       const int64_t skipped = first_input(output) - int64_t{starts[output / 4]} * 4;
       for (int64_t tap = 0; tap < taps; ++tap) {
         float* own = &packed[tap * span * 16 + output % 4 * output_step];
@@ -50,7 +51,7 @@ std::vector<int32_t> weight_sums(const Recorder& recorder, const LinearView& lay
     std::vector<uint32_t> sums(layer.outputs());
     std::vector<float> row;
     for (int64_t output = 0; output < layer.outputs(); ++output) {
-      read_weights(layer, from, output, row);
+      read_weights(layer, from, output, row, /*scaled=*/false);
       for (const float weight : row) sums[output] += static_cast<int32_t>(weight);
     }
     return Bytes::copy_of(sums.data(), sums.size() * sizeof(uint32_t));

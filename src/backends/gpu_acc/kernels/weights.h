@@ -15,7 +15,7 @@ struct WeightBlocks {
 
   std::vector<int32_t> starts;
   int64_t span = 1;
-  DeviceTensor blocks;  ///< Stored values, if the layer sums in integers.
+  DeviceTensor blocks;  ///< 8-bit weights stay as they are stored.
 };
 
 /// The sum of each output's weights, for a layer that sums in integers.

@@ -23,6 +23,16 @@ bool read_dispatch_table(const SharedLibrary& library, Api& api) {
   return true;
 }
 
+/// Android keeps a vendor's libraries from other programs, unless they are loaded into its "sphal" namespace.
+std::optional<SharedLibrary> from_vendor_namespace(const std::string& path) {
+  try {
+    const auto load = SharedLibrary("libvndksupport.so").function<SharedLibrary::Loader>("android_load_sphal_library");
+    return load != nullptr ? SharedLibrary::through(load, path) : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
 std::string_view meaning_of(cl_int status) {
   // clang-format off
   switch (status) {
@@ -44,12 +54,19 @@ std::unique_ptr<Api> open_library(const std::string& path, std::string& error) {
     library.emplace(path);
   } catch (const Error& failure) {
     error = failure.what();
-    return nullptr;
+    library = from_vendor_namespace(path);
+    if (!library) return nullptr;
   }
+  // The Pixel's library has to be switched on, and hands its functions out rather than exporting them.
+  if (const auto enable = library->function<void (*)()>("enableOpenCL")) enable();
+  const auto hand_out = library->function<void* (*)(const char*)>("loadOpenCLPointer");
+  const auto find = [&](const char* name) {
+    return hand_out != nullptr ? hand_out(name) : library->function<void*>(name);
+  };
   auto api = std::make_unique<Api>();
   const char* missing = nullptr;
-#define EDGEWISE_FIND(name)                                       \
-  api->name = library->function<decltype(Api::name)>("cl" #name); \
+#define EDGEWISE_FIND(name)                                            \
+  api->name = reinterpret_cast<decltype(Api::name)>(find("cl" #name)); \
   if (api->name == nullptr && missing == nullptr) missing = "cl" #name;
   EDGEWISE_FOR_OPENCL_FUNCTIONS(EDGEWISE_FIND)
 #undef EDGEWISE_FIND

@@ -16,7 +16,7 @@
   X(CreateProgramWithSource) X(CreateProgramWithBinary) X(BuildProgram) X(GetProgramInfo)                     \
   X(GetProgramBuildInfo) X(ReleaseProgram) X(CreateKernel) X(SetKernelArg) X(GetKernelWorkGroupInfo)          \
   X(ReleaseKernel) X(EnqueueWriteBuffer) X(EnqueueReadBuffer) X(EnqueueNDRangeKernel) X(Flush) X(Finish)      \
-  X(GetEventProfilingInfo) X(ReleaseEvent)
+  X(EnqueueCopyBuffer) X(GetEventProfilingInfo) X(ReleaseEvent)
 // clang-format on
 
 namespace edgewise::gpu_acc {

@@ -19,18 +19,18 @@ Handle<cl_context> make_context(const Api& api, const DeviceInfo& info) {
 Device::Device(const Api& api, DeviceInfo info)
     : api(api), info(std::move(info)), context(make_context(api, this->info)) {}
 
-std::shared_ptr<Device> Device::shared(const std::string& library) {
+std::shared_ptr<Device> Device::shared(const std::string& library, const std::string& choice) {
   static const uint32_t first_asked_at = fork_depth();
   require_supported(first_asked_at == fork_depth(),
                     "OpenCL was opened before the process forked, and does not survive that");
   static std::mutex mutex;
   // Never destroyed: by then the driver may have shut itself down.
-  static auto* const devices = new std::map<std::string, std::shared_ptr<Device>>;
+  static auto* const devices = new std::map<std::pair<std::string, std::string>, std::shared_ptr<Device>>;
   const std::lock_guard lock(mutex);
-  std::shared_ptr<Device>& device = (*devices)[library];
+  std::shared_ptr<Device>& device = (*devices)[{library, choice}];
   if (device == nullptr) {
     const Driver driver = find_driver(library);
-    device = std::make_shared<Device>(driver.api, driver.devices.front());
+    device = std::make_shared<Device>(driver.api, driver.devices[choose_device(driver.devices, choice)]);
   }
   return device;
 }

@@ -13,8 +13,8 @@ namespace edgewise::gpu_acc {
 struct Device {
   Device(const Api& api, DeviceInfo info);
 
-  /// The first device of `find_driver(library)`, which all sessions share until the process ends.
-  static std::shared_ptr<Device> shared(const std::string& library);
+  /// The device of `find_driver(library)` that `choose_device` gives, which all sessions share until the process ends.
+  static std::shared_ptr<Device> shared(const std::string& library, const std::string& choice);
 
   /// Without `values` it is for kernels to write; with them, read-only.
   Buffer make_buffer(size_t size, const void* values = nullptr) const;

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,7 @@ struct Traits {
   bool is_gpu = false;
   bool half_arithmetic = false;  ///< cl_khr_fp16.
   bool dot_products = false;     ///< Of four 8-bit values: cl_arm_integer_dot_product_int8.
+  bool long_integers = false;    ///< The embedded profile may lack them.
   int64_t image_slices = 0;      ///< Tensors of up to this many slices are best read as images.
   int64_t busy_items = 0;        ///< About how many work items it takes to fill the device.
   uint64_t largest_buffer = 0;
@@ -33,6 +35,13 @@ struct DeviceInfo {
 
 /// The devices that can build and run OpenCL 1.2 kernels, GPUs first.
 std::vector<DeviceInfo> usable_devices(const Api& api);
+
+/// The place in the list of the one with this number, or with this in its description. Blank gives the first.
+/// Throws Unsupported.
+size_t choose_device(const std::vector<DeviceInfo>& devices, const std::string& choice);
+
+/// What to do about a driver that is installed but offers no device, if one is known.
+std::optional<std::string> advice_on_drivers(const Api& api);
 
 struct Driver {
   Api api;

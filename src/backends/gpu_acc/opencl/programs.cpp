@@ -38,6 +38,13 @@ Programs::Fresh Programs::prepare(std::string_view prelude, std::span<const Kern
   return fresh;
 }
 
+bool Programs::are_ready(std::span<const KernelSource> kernels) {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  return lock && std::ranges::all_of(kernels, [&](const KernelSource& kernel) {
+           return by_kernel_.contains(kernel.name) || load(kernel.name);
+         });
+}
+
 Handle<cl_kernel> Programs::instance(const std::string& name) {
   const std::lock_guard lock(mutex_);
   const Api& api = device_.api;

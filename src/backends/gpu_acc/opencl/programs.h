@@ -32,6 +32,8 @@ class Programs {
 
   /// Loads or builds the kernels. The result is empty if none had to be built. Throws Unsupported if the build fails.
   Fresh prepare(std::string_view prelude, std::span<const KernelSource* const> kernels);
+  /// Whether `prepare` would return without building or waiting. It loads what the disk has.
+  bool are_ready(std::span<const KernelSource> kernels);
   /// A new instance of a prepared kernel, with arguments of its own.
   Handle<cl_kernel> instance(const std::string& name);
   /// Some drivers finish compiling at a kernel's first launch, so this is best called after that.

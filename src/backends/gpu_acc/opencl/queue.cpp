@@ -70,7 +70,28 @@ void Queue::enqueue(cl_command_queue queue, const Commands& commands, const Oper
   check(api.Finish(queue), "finish a run");
 }
 
+void Queue::write(const Buffer& buffer, size_t offset, std::span<const std::byte> bytes) {
+  check(device_->api.EnqueueWriteBuffer(plain_.get(), buffer.get(), CL_TRUE, offset, bytes.size(), bytes.data(), 0,
+                                        nullptr, nullptr),
+        "copy a cache to the device");
+  check(device_->api.Finish(plain_.get()), "copy a cache to the device");
+}
+
+void Queue::copy(const Buffer& from, const Buffer& to, size_t size) {
+  check(device_->api.EnqueueCopyBuffer(plain_.get(), from.get(), to.get(), 0, 0, size, 0, nullptr, nullptr),
+        "grow a cache");
+  check(device_->api.Finish(plain_.get()), "grow a cache");
+}
+
+Buffer Queue::table(const std::string& key, FunctionRef<Buffer()> upload) {
+  Buffer::weak_type& known = tables_[key];
+  Buffer buffer = known.lock();
+  if (buffer == nullptr) known = buffer = upload();
+  return buffer;
+}
+
 std::vector<Buffer> Queue::borrow(const std::vector<size_t>& sizes) {
+  std::erase_if(tables_, [](const auto& entry) { return entry.second.expired(); });
   std::erase_if(lent_, [](const Lent& lent) { return lent.buffer.expired(); });
   std::vector<Buffer> buffers;
   for (const size_t size : sizes) {

@@ -1,10 +1,14 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <memory>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "backends/gpu_acc/opencl/api.h"
+#include "base/function_ref.h"
 #include "graph/op.h"
 
 namespace edgewise::gpu_acc {
@@ -17,6 +21,13 @@ struct Call {
   std::vector<Buffer> memory;  ///< What the arguments refer to, which a kernel does not keep alive.
   std::array<size_t, 3> global{};
   std::array<size_t, 3> local{};
+  /// The arguments that are set for each run: a cache's copy, or its capacity.
+  struct CacheArgument {
+    cl_uint index;
+    size_t cache;
+    bool is_capacity;
+  };
+  std::vector<CacheArgument> caches;
 };
 
 /// What one step asks of the device, in this order.
@@ -39,6 +50,13 @@ class Queue {
   /// Always waits. Returns the time that the device spent, by its own clock.
   double run_timed(const Commands& commands, const Operands& operands);
 
+  /// These two wait.
+  void write(const Buffer& buffer, size_t offset, std::span<const std::byte> bytes);
+  void copy(const Buffer& from, const Buffer& to, size_t size);
+
+  /// The constant with this key, which `upload` makes unless some step still holds it.
+  Buffer table(const std::string& key, FunctionRef<Buffer()> upload);
+
   /// Distinct buffers of at least these sizes. Partitions run one at a time and keep nothing between runs, so those of
   /// a session share buffers, whichever input shapes they are for.
   std::vector<Buffer> borrow(const std::vector<size_t>& sizes);
@@ -58,6 +76,7 @@ class Queue {
   Handle<cl_command_queue> timed_;  ///< Made when first needed: timestamps slow some drivers down.
   int unflushed_ = 0;
   std::vector<Lent> lent_;
+  std::map<std::string, Buffer::weak_type> tables_;
 };
 
 }  // namespace edgewise::gpu_acc
