@@ -23,6 +23,8 @@ enum class Walk : uint8_t {
 };
 constexpr std::string_view kWalkNames[] = {"pointwise", "gemv", "conv", "transposed"};
 
+constexpr int64_t kSlicesPerRun = 32;
+
 bool has_zero_points(const LinearView& layer) {
   return std::ranges::any_of(layer.weights.quantization.zero_points, [](int32_t zero) { return zero != 0; });
 }
@@ -172,8 +174,18 @@ class ConvolutionWriter {
     VALUE sum$r_$c = read_bias(slice$c);)");
   }
 
-  /// Adds one tap, given where each row's slices begin. `loop` runs over them, and `load` reads the slice `s` of a row.
-  void add_tap(std::string_view loop, std::string_view load) {
+  /// Adds one tap, given where each row's slices begin. `load` reads the slice `s` of a row.
+  void add_tap(std::string_view load) {
+    if (walk_ == Walk::Shared) return add_slices("int s = member; s < span; s += team", load);
+    if (arithmetic_ != Arithmetic::Float || weights_.span <= kSlicesPerRun) return add_slices("int s = 0; s < span; ++s", load);
+    // One long float sum would lose a few bits more than other engines do.
+    kernel_.define("RUN", std::to_string(kSlicesPerRun));
+    add("for (int run = 0; run < span; run += RUN) {\nconst VALUE earlier$r_$c = sum$r_$c;\nsum$r_$c = (VALUE)(0);");
+    add_slices("int s = run; s < min(span, run + RUN); ++s", load);
+    add("sum$r_$c += earlier$r_$c;\n}");
+  }
+
+  void add_slices(std::string_view loop, std::string_view load) {
     add(fmt::format(R"(
         const int block$c = (slice$c * taps + tap) * span;
         for ({}) {{
@@ -196,8 +208,7 @@ class ConvolutionWriter {
       start_tile(pixels, 1);
     }
     add("const int tap = 0;\nconst int at$r = position$r * in_slices + start;");
-    add_tap(walk_ == Walk::Shared ? "int s = member; s < span; s += team" : "int s = 0; s < span; ++s",
-            "factor(at$r + s)");
+    add_tap("factor(at$r + s)");
     if (walk_ == Walk::Pointwise) return add("store(first + $r, first_slice + $c, sum$r_$c);");
     combine(kernel_, "sum0_0", "plus");
     add("if (member == 0 && !spare) store(position0, slice0, sum0_0 + read_bias(slice0));");
@@ -232,7 +243,7 @@ class ConvolutionWriter {
     add(R"(
         const bool inside$r = (uint)y$r < (uint)height && (uint)x$r < (uint)width;
         const int at$r = inside$r ? ((image$r * height + y$r) * width + x$r) * in_slices + start : 0;)");
-    add_tap("int s = 0; s < span; ++s", "inside$r ? factor(at$r + s) : padding");
+    add_tap("inside$r ? factor(at$r + s) : padding");
     add("}\n}");
     add(transposed ? R"(
     const int out_y$r = row$r * stride_y + phase_y, out_x$r = column$r * stride_x + phase_x;

@@ -1,4 +1,5 @@
-// The product of two computed matrices. A work item takes four rows by one slice of columns.
+// The product of two computed matrices. A work item takes four rows by one slice of columns. It sums in
+// runs of 64 products, since attention adds thousands of one sign, and their rounding errors would pile up.
 #include "backends/gpu_acc/kernels/linear.h"
 #include "ops/strided.h"
 
@@ -53,7 +54,7 @@ KernelWriter write_matmul(Recorder& recorder, const Node& node) {
     if (slice >= slices || first >= rows) return;
     const int a_start$r = (element_a_matrices(matrix) * rows + min(first + $r, rows - 1)) * span;
     const int b_start = element_b_matrices(matrix) * b_size;
-    VALUE sum$r = (VALUE)(0);
+    VALUE sum$r = (VALUE)(0), earlier$r = (VALUE)(0);
     for (int s = 0; s < span; ++s) {
       VALUE in$r = read_a(a_start$r + s);)",
              tile);
@@ -72,8 +73,9 @@ KernelWriter write_matmul(Recorder& recorder, const Node& node) {
   }
   kernel.add(R"(
       sum$r += in$r.s$c * w$c;
+      if (s % 16 == 15) { earlier$r += sum$r; sum$r = (VALUE)(0); }
     }
-    if (first + $r < rows) store(matrix * rows + first + $r, slice, sum$r);)",
+    if (first + $r < rows) store(matrix * rows + first + $r, slice, earlier$r + sum$r);)",
              tile);
   finish_sums(recorder, kernel, a_type, b_type, output, {}, op.rounding);
   return kernel;
