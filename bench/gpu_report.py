@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Checks and times GpuAcc on this machine's GPU, and prints a report to send to the project.
 
-    pip install edgewise onnx pyopencl      # and for the peers: ncnn pnnx torch
+    pip install . onnx pyopencl      # and for the peers: ncnn pnnx torch
     bench/gpu_report.py [--device N|NAME] [--networks NAME...] > report.md
 
 Each network is first checked against CpuRef, node by node. Every time includes the transfer of input and output.
