@@ -36,7 +36,9 @@ class Network:
         return self.add("Conv", x, weights, self.weights([outputs], 10), group=groups, **window)
 
     def dense(self, x: str, inputs: int, outputs: int) -> str:
-        return self.add("Add", self.add("MatMul", x, self.weights([inputs, outputs], inputs)), self.weights([outputs], 10))
+        return self.add(
+            "Add", self.add("MatMul", x, self.weights([inputs, outputs], inputs)), self.weights([outputs], 10)
+        )
 
     def classifier(self, x: str, channels: int) -> Any:
         return self.model(self.dense(self.add("Flatten", self.add("GlobalAveragePool", x)), channels, 1000), [1, 1000])

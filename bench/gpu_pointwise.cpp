@@ -132,7 +132,7 @@ void race(const std::shared_ptr<gpu_acc::Queue>& queue, const Pointwise& shape) 
 
 int main(int argc, char** argv) try {
   using namespace edgewise;
-  const auto queue = std::make_shared<gpu_acc::Queue>(gpu_acc::Device::shared(argc > 1 ? argv[1] : ""));
+  const auto queue = std::make_shared<gpu_acc::Queue>(gpu_acc::Device::shared(argc > 1 ? argv[1] : "", ""));
   fmt::print("{}\n\n", queue->device().info.description);
   fmt::print("| MobileNet | Image | Channels | GpuAcc ms | GMAC/s | CLBlast ms | GMAC/s | Speed-up |\n");
   fmt::print("|---|---|---|--:|--:|--:|--:|--:|\n");

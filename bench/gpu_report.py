@@ -130,7 +130,8 @@ def print_table(headings: list[str], rows: list[list[object]]) -> None:
     def text(cell: object) -> str:
         return "" if cell is None else f"{cell:.4g}" if isinstance(cell, float) else str(cell)
 
-    for row in [headings, ["---"] * len(headings), *rows]:
+    lines: list[Any] = [headings, ["---"] * len(headings), *rows]
+    for row in lines:
         print("|", " | ".join(map(text, row)), "|")
     print()
 

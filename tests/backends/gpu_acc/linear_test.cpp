@@ -154,6 +154,13 @@ TensorId float_block(Case& c) {
   return c.add(Reshape{{c.size(x) / 10, 10}}, {add_conv(c, Form::Float, x, same(1), 10)});
 }
 
+TEST(GpuAccKernels, DeepFloatSumsGoInRuns) {
+  check_on_gpu(4, [](Case& c) {
+    const TensorId x = input_for(c, Form::Float, {1, 6, 6, c.between(129, 300)});
+    return add_conv(c, Form::Float, x, same(c.one_of({1, 3})), 7);
+  });
+}
+
 TEST(GpuAccKernels, Float16Storage) { check_on_gpu(2, float_block, {.fp16 = true}); }
 
 TEST(GpuAccKernels, TensorsReadAsImages) {

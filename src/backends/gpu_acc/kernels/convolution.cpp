@@ -177,7 +177,8 @@ class ConvolutionWriter {
   /// Adds one tap, given where each row's slices begin. `load` reads the slice `s` of a row.
   void add_tap(std::string_view load) {
     if (walk_ == Walk::Shared) return add_slices("int s = member; s < span; s += team", load);
-    if (arithmetic_ != Arithmetic::Float || weights_.span <= kSlicesPerRun) return add_slices("int s = 0; s < span; ++s", load);
+    if (arithmetic_ != Arithmetic::Float || weights_.span <= kSlicesPerRun)
+      return add_slices("int s = 0; s < span; ++s", load);
     // One long float sum would lose a few bits more than other engines do.
     kernel_.define("RUN", std::to_string(kSlicesPerRun));
     add("for (int run = 0; run < span; run += RUN) {\nconst VALUE earlier$r_$c = sum$r_$c;\nsum$r_$c = (VALUE)(0);");
