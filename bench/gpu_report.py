@@ -31,13 +31,14 @@ from gpu_networks import NETWORKS, as_torch
 SECONDS = 2
 PROBES = """
 __kernel void multiply(__global float4* out, float seed) {
-  float4 a = seed + get_global_id(0) + (float4)(0, 1, 2, 3), b = a + 4, c = a + 8, d = a + 12;
-  for (int i = 0; i < 512; ++i) { a = a * seed + seed; b = b * seed + seed; c = c * seed + seed; d = d * seed + seed; }
-  out[get_global_id(0)] = a + b + c + d;
+  float8 a = seed + get_global_id(0) + (float8)(0, 1, 2, 3, 4, 5, 6, 7), b = a + 8, c = a + 16, d = a + 24;
+  for (int i = 0; i < 256; ++i) { a = a * seed + seed; b = b * seed + seed; c = c * seed + seed; d = d * seed + seed; }
+  a += b + c + d;
+  out[get_global_id(0)] = a.lo + a.hi;
 }
 __kernel void copy(__global float4* out, __global const float4* in) { out[get_global_id(0)] = in[get_global_id(0)]; }
 """
-PROBE_MULTIPLY_ADDS = 512 * 16
+PROBE_MULTIPLY_ADDS = 256 * 32
 BYTES = {"float32": 4, "float16": 2}
 
 
