@@ -19,8 +19,9 @@ using ::testing::Contains;
 using ::testing::HasSubstr;
 using ::testing::IsSupersetOf;
 
+// A sweep multiplies the counts, and cases of attention and of blocks are large for Oclgrind.
 TEST(GpuAccKernels, Attention) {
-  EXPECT_THAT(check_on_gpu(8, random_attention), Contains("attention"));
+  EXPECT_THAT(check_on_gpu(is_sweep() ? 2 : 8, random_attention), Contains("attention"));
   check_on_gpu(1, [](Case& c) {
     const Shape wide{1, 2, 3, 150};  // More than a work item's registers hold.
     return c.add(Attention{.scale = 0.1F}, {float_input(c, wide), float_input(c, wide), float_input(c, wide)});
@@ -30,7 +31,7 @@ TEST(GpuAccKernels, Attention) {
 TEST(GpuAccKernels, CacheAppends) { EXPECT_THAT(check_on_gpu(6, random_cache_append), Contains("append")); }
 
 TEST(GpuAccKernels, BlocksStayPacked) {
-  EXPECT_THAT(check_on_gpu(12, random_block_dense), Contains(HasSubstr("blocks 4-bit")));
+  EXPECT_THAT(check_on_gpu(is_sweep() ? 4 : 12, random_block_dense), Contains(HasSubstr("blocks 4-bit")));
 }
 
 DataType plain_type(Case& c) { return c.one_of({DataType::Int64, DataType::Int32, DataType::UInt8, DataType::Int8}); }

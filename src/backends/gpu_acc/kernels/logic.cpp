@@ -58,7 +58,9 @@ std::string unary_formula(const Unary& op, const TensorType& input) {
 std::string cast_formula(DataType from, DataType to) {
   if (to == DataType::Bool) return as_bool(fmt::format("{{0}} != ({})(0)", value_type(from)));
   if (is_float(to)) return to == DataType::Float16 ? "rounded_to_half(convert_float4({0}))" : "convert_float4({0})";
-  return wrapped(is_float(from) ? fmt::format("convert_{}4_sat({{0}})", scalar_type(to)) : "{0}", to);
+  if (!is_float(from)) return wrapped("{0}", to);
+  // A saturating conversion should make NaN 0, but not every driver's does.
+  return wrapped(fmt::format("convert_{}4_sat(select({{0}}, (float4)(0), {{0}} != {{0}}))", scalar_type(to)), to);
 }
 
 }  // namespace
