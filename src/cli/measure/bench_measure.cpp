@@ -41,7 +41,7 @@ std::vector<int> listed_cores(const std::string& list) {
 /// By default the fastest clusters that hold the threads: left to itself, the scheduler may start on a little core.
 std::vector<int> choose_cores(const std::string& wanted, int threads) {
   if (wanted == "all" || (wanted.empty() && (threads == 0 || !kConventions.pins_threads))) return allowed_cores();
-  require_supported(kConventions.pins_threads, "--cores: this system does not let a program choose its cores");
+  require_supported(kConventions.pins_threads, "--cpus: this system does not let a program choose its cores");
   const std::vector<std::vector<int>> clusters = core_clusters(allowed_cores());
   if (clusters.empty()) return {};
   if (wanted == "little") return clusters.back();

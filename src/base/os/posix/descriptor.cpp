@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <charconv>
 #include <cstdio>
 #include <tuple>
 
@@ -10,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/number_text.h"
 #include "base/os/native_path.h"
 #include "base/os/path.h"
 
@@ -87,12 +87,10 @@ bool Descriptor::reserve([[maybe_unused]] uint64_t size) const {
 }
 
 std::optional<int> descriptor_named(const std::string& path) {
-  const std::string name = file_name_of(path);
-  int fd = 0;
-  if (name.empty() || std::from_chars(name.data(), name.data() + name.size(), fd).ptr != name.data() + name.size())
-    return std::nullopt;
+  const std::optional<int> fd = number_in<int>(file_name_of(path));
+  if (!fd) return std::nullopt;
   const std::string folder = path_in(folder_of(path), ".");
-  return is_same_file(folder, "/proc/self/fd") || is_same_file(folder, "/dev/fd") ? std::optional(fd) : std::nullopt;
+  return is_same_file(folder, "/proc/self/fd") || is_same_file(folder, "/dev/fd") ? fd : std::nullopt;
 }
 
 bool is_device_name(const std::string& /*path*/) { return false; }
